@@ -1,0 +1,111 @@
+// Package spec is the cluster file: what the user wants, and whether it makes sense.
+package spec
+
+import (
+	"github.com/hk/hk/provisioner/hetzner"
+)
+
+// The values of a cluster file's first two keys.
+const (
+	APIVersion = "hk/v1"
+	Kind       = "Cluster"
+)
+
+// Cluster is a whole cluster file. It holds references to secrets, never secrets.
+type Cluster struct {
+	APIVersion string     `json:"apiVersion"`
+	Kind       string     `json:"kind"`
+	Name       string     `json:"name"`
+	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
+	SSH        SSH        `json:"ssh,omitzero"`
+	Pools      []Pool     `json:"pools"`
+	Nodes      Settings   `json:"nodes,omitzero"`
+	Network    Network    `json:"network,omitzero"`
+	API        API        `json:"api,omitzero"`
+	Firewall   Firewall   `json:"firewall,omitzero"`
+	Components Components `json:"components,omitzero"`
+	Mirrors    Mirrors    `json:"mirrors,omitzero"`
+	Registries []Registry `json:"registries,omitempty"`
+	Proxy      Proxy      `json:"proxy,omitzero"`
+
+	Hetzner            hetzner.Config `json:"hetzner,omitzero"`
+	DeletionProtection bool           `json:"deletionProtection,omitempty"`
+}
+
+// SSH is how hk logs in.
+type SSH struct {
+	// PrivateKey is a path. It is the operator's own business, so changing it
+	// is no change to the cluster.
+	PrivateKey string `json:"privateKey,omitempty"`
+}
+
+// Network has the cluster's IPv4 ranges, which are fixed once it exists.
+type Network struct {
+	Mesh     string `json:"mesh,omitempty"`
+	Pods     string `json:"pods,omitempty"`
+	Services string `json:"services,omitempty"`
+	// MTU is wg0's. By default it comes from the smallest underlay.
+	MTU int `json:"mtu,omitempty"`
+}
+
+// API is how people reach the Kubernetes API.
+type API struct {
+	// Hostname is a DNS name that the user points at the masters.
+	Hostname string `json:"hostname,omitempty"`
+	// ExtraNames are more DNS names or addresses for the serving certificate.
+	ExtraNames []string `json:"extraNames,omitempty"`
+}
+
+// Firewall opens more than SSH, WireGuard and the API.
+type Firewall struct {
+	Rules []Rule `json:"rules,omitempty"`
+}
+
+// Rule lets traffic in, at the cloud firewall and on the nodes.
+type Rule struct {
+	Name string `json:"name"`
+	// Protocol is tcp (the default) or udp.
+	Protocol string `json:"protocol,omitempty"`
+	// Port is one port, or a range such as 30000-32767.
+	Port string `json:"port"`
+	// From has ranges or addresses. The default is everywhere.
+	From []string `json:"from,omitempty"`
+}
+
+// Components overrides versions of hk's table.
+type Components struct {
+	Containerd string `json:"containerd,omitempty"`
+	Runc       string `json:"runc,omitempty"`
+	CNI        string `json:"cni,omitempty"`
+	Etcd       string `json:"etcd,omitempty"`
+}
+
+// Mirrors replace the upstream sources.
+type Mirrors struct {
+	// Files turns https://HOST/PATH into MIRROR/HOST/PATH.
+	Files string `json:"files,omitempty"`
+	// Images is containerd's mirror for every registry that has none of its own.
+	Images string `json:"images,omitempty"`
+}
+
+// Registry says how nodes reach one image registry.
+type Registry struct {
+	// Host is the registry's name as images spell it, with an optional port.
+	Host string `json:"host"`
+	// Mirrors are URLs, tried in order before the registry. One may have a path.
+	Mirrors []string `json:"mirrors,omitempty"`
+	// CA is the PEM certificate that the registry and its mirrors are trusted by.
+	CA       Content `json:"ca,omitzero"`
+	Username string  `json:"username,omitempty"`
+	Password Secret  `json:"password,omitzero"`
+}
+
+// Proxy is the nodes' way out.
+type Proxy struct {
+	// URL is http://HOST:PORT or https://HOST:PORT, without credentials.
+	URL      string `json:"url,omitempty"`
+	Username string `json:"username,omitempty"`
+	Password Secret `json:"password,omitzero"`
+	// NoProxy is reached directly, as are the cluster's own ranges and names.
+	NoProxy []string `json:"noProxy,omitempty"`
+}

@@ -1,0 +1,132 @@
+// Package provisioner says what a cloud must offer hk. The packages beneath it
+// hold everything that touches a machine.
+package provisioner
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+)
+
+// Provider is one cloud account, bound to one cluster and its pools. Every
+// method is safe for concurrent use and can be repeated after an interruption.
+type Provider interface {
+	// Observe reads what carries the cluster's id label, and changes nothing.
+	// A machine in known (by id) that the list lacks is asked for by its id.
+	Observe(ctx context.Context, known []string) (Inventory, error)
+	// Quote checks that every order can be placed, and prices each.
+	Quote(ctx context.Context, orders []Order) ([]Quote, error)
+	// Prepare makes or mends what the machines share, with room for orders.
+	Prepare(ctx context.Context, orders []Order) error
+	// Create returns the running machine for an order that was quoted and
+	// prepared. If the cluster already has it, that one is returned. Whatever
+	// it has to wait for is told to say.
+	Create(ctx context.Context, order Order, say func(string)) (Machine, error)
+	// PublishHostKey records a machine's host key where other operators find it.
+	PublishHostKey(ctx context.Context, machine Machine, fingerprint string) error
+	// MarkEstablished records that the cluster must never be initialised again.
+	MarkEstablished(ctx context.Context) error
+	// Delete removes a machine by its id. One that is already gone is no error.
+	Delete(ctx context.Context, id string) error
+	// Destroy removes what the machines shared, once they are gone.
+	Destroy(ctx context.Context) error
+	// Find lists the clusters with this cluster's name, whatever their id.
+	Find(ctx context.Context) ([]string, error)
+}
+
+// Cluster is what a provider needs to know of the cluster that it serves.
+type Cluster struct {
+	Name string
+	ID   string
+	// AuthorizedKey is the operator's public key, as in authorized_keys.
+	AuthorizedKey string
+	// Firewall is all that may reach a machine from outside.
+	Firewall []Rule
+}
+
+// Rule lets traffic in.
+type Rule struct {
+	Name     string
+	Protocol string // tcp, udp or icmp
+	// FromPort and ToPort are inclusive, and zero for icmp.
+	FromPort, ToPort int
+	Sources          []netip.Prefix
+}
+
+// Order asks for the machine of one node.
+type Order struct {
+	Node string
+	Pool string
+	// Location, when set, is the only one allowed. Otherwise the provider takes
+	// the pool's least used location, and the next when that one is sold out.
+	Location string
+	// Image, when set, is the name that was resolved earlier.
+	Image string
+	// UserData is for cloud-init, and secret. Only Create needs it.
+	UserData string
+	// HostKey is the fingerprint ("SHA256:...") of the ed25519 key in UserData.
+	HostKey string
+}
+
+// Price is what something costs a month, without VAT.
+type Price struct {
+	Cents    int64  `json:"cents"`
+	Currency string `json:"currency"`
+}
+
+// Quote is what an order would bring.
+type Quote struct {
+	Type, Location, Image string
+	Arch                  string // amd64 or arm64
+	Monthly               Price  // with its public address
+}
+
+// Machine is a server that exists.
+type Machine struct {
+	ID         string
+	Node, Pool string
+	Quote
+	Address netip.Addr
+	Running bool
+	// HostKey is the fingerprint that was ordered or last published.
+	HostKey string
+	// ProviderID is the node's name for Kubernetes' cloud controllers.
+	ProviderID string
+}
+
+// Resource is anything but a machine that the cloud holds for the cluster.
+type Resource struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	ID   string `json:"id"`
+}
+
+// Inventory is what the cloud holds for the cluster.
+type Inventory struct {
+	Machines []Machine
+	// Gone has the known ids for which the cloud answered "no such machine".
+	Gone []string
+	// Shared is what Destroy would remove. It is empty in a project that the
+	// cluster was never in.
+	Shared []Resource
+	// Drift has a sentence for each thing that Prepare would make or mend.
+	Drift []string
+	// Established is true once MarkEstablished has been called.
+	Established bool
+}
+
+// ErrRefused marks an error that the user's input or account caused, and that
+// no retry can mend: a wrong token, an unknown type, a name that is taken.
+var ErrRefused = errors.New("refused")
+
+// Refuse marks err as ErrRefused and keeps its text.
+func Refuse(err error) error {
+	if err == nil {
+		return nil
+	}
+	return refusal{err}
+}
+
+type refusal struct{ error }
+
+func (r refusal) Unwrap() []error { return []error{r.error, ErrRefused} }
