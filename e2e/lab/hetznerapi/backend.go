@@ -1,0 +1,55 @@
+package hetznerapi
+
+import (
+	"context"
+	"net/netip"
+)
+
+// Host is what a backend needs for a server's first boot.
+type Host struct {
+	ID   int64
+	Name string
+	// Image is "debian-13" or "debian-12".
+	Image          string
+	UserData       string
+	AuthorizedKeys []string
+}
+
+// Addresses are a server's public addresses.
+type Addresses struct {
+	IPv4 netip.Addr
+	// IPv6 is a /64, of which the host has ::1.
+	IPv6 netip.Prefix
+}
+
+// Rule lets traffic in through the cloud firewall.
+type Rule struct {
+	// Protocol is tcp, udp, icmp, esp or gre.
+	Protocol string
+	// FromPort and ToPort are inclusive, and zero unless Protocol is tcp or udp.
+	FromPort, ToPort int
+	Sources          []netip.Prefix
+}
+
+// Backend runs the machines behind the API. Its methods are called from many
+// goroutines. Reserve, Running and Filter are called while a request waits.
+type Backend interface {
+	// Reserve is quick, and fails if another machine has the name.
+	Reserve(name string) (Addresses, error)
+	// Boot is the first boot of a reserved host.
+	Boot(ctx context.Context, h Host) error
+	PowerOn(ctx context.Context, name string) error
+	PowerOff(ctx context.Context, name string) error
+	// Running shows machines that were stopped or destroyed behind the API's back.
+	Running(name string) (running, exists bool)
+	// Destroy also releases a mere reservation.
+	Destroy(ctx context.Context, name string) error
+	// Filter is the cloud firewall. It is called before Boot and on every change.
+	Filter(name string, filtered bool, inbound []Rule) error
+}
+
+// Options configure a Server.
+type Options struct {
+	// Tokens each open a project of their own.
+	Tokens []string
+}
