@@ -27,6 +27,15 @@ type Pool struct {
 	Settings
 }
 
+// Pool finds a pool by its name.
+func (c Cluster) Pool(name string) (Pool, bool) {
+	i := slices.IndexFunc(c.Pools, func(p Pool) bool { return p.Name == name })
+	if i < 0 {
+		return Pool{}, false
+	}
+	return c.Pools[i], true
+}
+
 // Has reports whether the pool's nodes have the role.
 func (p Pool) Has(role Role) bool { return slices.Contains(p.Roles, role) }
 

@@ -1,10 +1,10 @@
 package spec
 
-import "encoding/json"
-
-// Fields is part of a Kubernetes component's own configuration. Its shape
-// depends on the Kubernetes version, so hk passes it through.
-type Fields map[string]json.RawMessage
+import (
+	"cmp"
+	"io/fs"
+	"strconv"
+)
 
 // Settings is what a node can be told, for the whole cluster or in a pool.
 type Settings struct {
@@ -34,6 +34,17 @@ type File struct {
 	Roles []Role `json:"roles,omitempty"`
 }
 
+// Perm is the file's mode, with the default applied.
+func (f File) Perm() fs.FileMode {
+	if mode, err := strconv.ParseUint(f.Mode, 8, 9); err == nil {
+		return fs.FileMode(mode)
+	}
+	if f.Content.IsSecret() {
+		return 0o600
+	}
+	return 0o644
+}
+
 // Stage is a point in a node's making that hooks can attach to.
 type Stage string
 
@@ -59,6 +70,11 @@ type Hook struct {
 	Unit Content `json:"unit,omitzero"`
 	// Container cannot run before the runtime stage has ended.
 	Container *Container `json:"container,omitempty"`
+}
+
+// When says which stage the hook is attached to, and on which side.
+func (h Hook) When() (stage Stage, before bool) {
+	return cmp.Or(h.Before, h.After, StageJoin), h.Before != ""
 }
 
 // Container is a hook that runs privileged on the host's network, with the

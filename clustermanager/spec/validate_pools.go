@@ -1,0 +1,172 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxNodes   = 1000
+	maxMembers = 7
+)
+
+var cloudNodePattern = regexp.MustCompile(`^(.*)-\d{2,}$`)
+
+// size counts the nodes. Counts are clamped, so that absurd ones cannot overflow.
+func (c Cluster) size(roles ...Role) int {
+	total := 0
+	for _, p := range c.Pools {
+		if len(roles) == 0 || slices.ContainsFunc(roles, p.Has) {
+			total += min(max(p.Count, 0), maxNodes+1) + len(p.Hosts)
+		}
+	}
+	return total
+}
+
+func (ps *Problems) topology(c Cluster) {
+	masters, members := c.size(Master), c.size(Etcd)
+	etcdPool := slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Has(Etcd) })
+	switch {
+	case c.size() > maxNodes:
+		ps.addf("pools", "more nodes than the limit of 1,000")
+		return
+	case masters == 0:
+		ps.addf("pools", "a cluster needs at least one node with the master role")
+	case masters == 2 && !etcdPool:
+		ps.addf("pools", "with 2 masters only one could hold etcd, and the cluster would stop with it: use 1 or 3 masters, or an etcd pool")
+	}
+	switch {
+	case members > maxMembers:
+		ps.addf("pools", "%d nodes have the etcd role, and each slows every write: use at most %d", members, maxMembers)
+	case etcdPool && members%2 == 0:
+		ps.addf("pools", "%d nodes have the etcd role, and a quorum needs an odd number: use 1, 3, 5 or 7", members)
+	}
+}
+
+func (ps *Problems) pools(c Cluster) {
+	names := unique{}
+	for i, p := range c.Pools {
+		at := keyPath("pools").index(i)
+		ps.check(at.key("name"), cmp.Or(validPoolName(c.Name, p), names.claim(p.Name, at)))
+		if len(p.Roles) == 0 {
+			ps.addf(at.key("roles"), "is required: list any of master, etcd, worker")
+		}
+		ps.roles(at.key("roles"), p.Roles)
+		ps.provider(at, p)
+		ps.settings(at, p.Settings)
+	}
+	ps.hosts(c)
+}
+
+func validPoolName(cluster string, p Pool) error {
+	if err := validDNSLabel(p.Name, maxNodeName); err != nil {
+		return err
+	}
+	if node := cluster + "-" + p.Name + "-NNNN"; p.Hetzner != nil && len(cluster) <= maxName && len(node) > maxNodeName {
+		return fmt.Errorf("node names such as %s would be longer than %d characters", quote(node), maxNodeName)
+	}
+	return nil
+}
+
+func (ps *Problems) roles(at keyPath, roles []Role) {
+	seen := unique{}
+	for i, role := range roles {
+		ps.check(at.index(i), cmp.Or(oneOf(role, Master, Etcd, Worker), seen.claim(string(role), at.index(i))))
+	}
+}
+
+func (ps *Problems) provider(at keyPath, p Pool) {
+	switch {
+	case p.Hetzner != nil && len(p.Hosts) > 0:
+		ps.addf(at, "has both hetzner and hosts: a pool has one provider, so make two pools")
+	case p.Hetzner != nil:
+		if p.Count < 0 {
+			ps.addf(at.key("count"), "must not be negative")
+		}
+		ps.hetznerPool(at.key("hetzner"), *p.Hetzner)
+	case len(p.Hosts) > 0:
+		if p.Count != 0 {
+			ps.addf(at.key("count"), "is for cloud pools: a pool of hosts has a node for each host")
+		}
+		if !p.CloudInit.IsZero() {
+			ps.addf(at.key("cloudInit"), "is for cloud pools: on your own hosts, use a hook")
+		}
+	default:
+		ps.addf(at, "needs a provider: either hetzner ({} for its defaults) with a count, or at least one of hosts")
+	}
+}
+
+func (ps *Problems) hosts(c Cluster) {
+	cloud := map[string]string{}
+	for _, p := range c.Pools {
+		if p.Hetzner != nil {
+			cloud[c.Name+"-"+p.Name] = p.Name
+		}
+	}
+	names, machines, ranges := unique{}, unique{}, c.Network.ranges()
+	for i, p := range c.Pools {
+		for j, h := range p.Hosts {
+			at := keyPath("pools").index(i).key("hosts").index(j)
+			ps.check(at.key("name"), cmp.Or(validDNSLabel(h.Name, maxNodeName), names.claim(h.Name, at)))
+			if m := cloudNodePattern.FindStringSubmatch(h.Name); m != nil && cloud[m[1]] != "" {
+				ps.addf(at.key("name"), "%s is kept for a node of pool %s", quote(h.Name), quote(cloud[m[1]]))
+			}
+			ps.host(at, h)
+			if isHost(h.Address) {
+				ps.check(at.key("address"), machines.claim(h.machine(), at))
+			}
+			for _, r := range ranges {
+				if addr, ok := parseIP(h.Address); ok && r.prefix.Contains(addr) {
+					ps.addf(at.key("address"), "%s lies in %s (%s): choose another range", addr, r.at, r.prefix)
+				}
+			}
+		}
+	}
+}
+
+// machine is the same for two hosts that SSH would reach the same way.
+func (h Host) machine() string {
+	address := strings.ToLower(strings.TrimSuffix(h.Address, "."))
+	if addr, ok := parseIP(h.Address); ok {
+		address = addr.String()
+	}
+	id := net.JoinHostPort(address, strconv.Itoa(cmp.Or(h.Port, 22)))
+	if host, port, ok := splitHostPort(h.Bastion[strings.LastIndex(h.Bastion, "@")+1:]); ok {
+		id += " behind " + net.JoinHostPort(strings.ToLower(host), strconv.Itoa(cmp.Or(port, 22)))
+	}
+	return id
+}
+
+func (ps *Problems) host(at keyPath, h Host) {
+	switch {
+	case h.Address == "":
+		ps.check(at.key("address"), errRequired)
+	case strings.Contains(h.Address, "@"):
+		ps.addf(at.key("address"), "must be only an address or a name: the user has its own key")
+	case !isHost(h.Address):
+		ps.addf(at.key("address"), "%s is not an address or a host name, without port or brackets", quote(h.Address))
+	}
+	if h.User != "" {
+		ps.check(at.key("user"), matches(userPattern, h.User, "a user name"))
+	}
+	if h.Port < 0 || h.Port > 65535 {
+		ps.addf(at.key("port"), "%d is not a port from 1 to 65535", h.Port)
+	}
+	if h.Bastion != "" && !isBastion(h.Bastion) {
+		ps.addf(at.key("bastion"), "must be [user@]host[:port], with an IPv6 address in brackets before a port")
+	}
+	if _, _, ok := splitHostPort(h.Endpoint); h.Endpoint != "" && !ok {
+		ps.addf(at.key("endpoint"), "%s is not host[:port], with an IPv6 address in brackets before a port", quote(h.Endpoint))
+	}
+}
+
+func isBastion(text string) bool {
+	at := strings.LastIndex(text, "@")
+	_, _, ok := splitHostPort(text[at+1:])
+	return ok && (at < 0 || userPattern.MatchString(text[:at]))
+}

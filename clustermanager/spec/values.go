@@ -1,0 +1,115 @@
+package spec
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+var errTwoForms = errors.New("is needed both byte for byte and as plain text: save it as UTF-8 with LF line ends and no byte order mark")
+
+// Values is what a cluster's references held when they were read. It is never stored.
+type Values struct {
+	contents  map[Content][]byte
+	passwords map[Secret]string
+	secrets   []string
+}
+
+// ReadAll reads every reference once, checks what it holds, and returns all
+// failures together as Problems.
+func (c Cluster) ReadAll() (Values, error) {
+	v := Values{contents: map[Content][]byte{}, passwords: map[Secret]string{}}
+	var ps Problems
+	type reading struct {
+		data []byte
+		err  error
+	}
+	// A reference may be a pipe, which can be read only once.
+	readings := map[Content]reading{}
+	for _, u := range c.uses() {
+		r, ok := readings[u.content]
+		if !ok {
+			r.data, r.err = u.content.Read()
+			readings[u.content] = r
+		}
+		switch {
+		case r.err != nil:
+			ps.check(u.at, r.err)
+		case u.prepare == nil:
+			ps.check(u.at, v.addPassword(u.content.Secret, r.data))
+		default:
+			ps.check(u.at, v.addContent(u, r.data))
+		}
+	}
+	if len(ps) > 0 {
+		return Values{}, ps
+	}
+	for _, r := range c.Registries {
+		v.addLogin(r.Username, r.Password)
+	}
+	v.addLogin(c.Proxy.Username, c.Proxy.Password)
+	slices.SortFunc(v.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	v.secrets = slices.Compact(v.secrets)
+	return v, nil
+}
+
+func (v *Values) addPassword(s Secret, raw []byte) error {
+	value, err := s.trim(raw)
+	if err != nil {
+		return err
+	}
+	// JSON keys of several lines are passwords at some registries.
+	if !isLine(strings.NewReplacer("\n", "", "\r", "", "\t", "").Replace(string(value))) {
+		return fmt.Errorf("%s holds control characters, or is not UTF-8 text", s.origin())
+	}
+	v.passwords[s] = string(value)
+	return nil
+}
+
+func (v *Values) addContent(u use, raw []byte) error {
+	data, err := u.prepare(raw)
+	switch {
+	case err != nil && u.content.IsSecret():
+		return fmt.Errorf("%s: %w", u.content.origin(), err)
+	case err != nil:
+		return err
+	}
+	if earlier, ok := v.contents[u.content]; ok && !bytes.Equal(earlier, data) {
+		return errTwoForms
+	}
+	v.contents[u.content] = data
+	// Redacting a word or two would garble a log, and no log holds a huge file.
+	const shortest, longest = 6, 64 << 10
+	if text := bytes.TrimSpace(data); u.content.IsSecret() && len(text) >= shortest && len(text) <= longest {
+		v.secrets = append(v.secrets, string(text))
+	}
+	return nil
+}
+
+// addLogin notes the forms that a password takes in URLs and in HTTP headers.
+func (v *Values) addLogin(username string, s Secret) {
+	if password, ok := v.passwords[s]; ok {
+		v.secrets = append(v.secrets, password,
+			strings.TrimPrefix(url.UserPassword("", password).String(), ":"),
+			base64.StdEncoding.EncodeToString([]byte(username+":"+password)))
+	}
+}
+
+// Content returns c's bytes as a node gets them. They must not be changed.
+func (v Values) Content(c Content) []byte {
+	if data, ok := v.contents[c]; ok {
+		return data
+	}
+	return []byte(c.Text)
+}
+
+// Secret returns a password, or "" for the zero Secret.
+func (v Values) Secret(s Secret) string { return v.passwords[s] }
+
+// Secrets lists the text that logs must not show, longest first.
+func (v Values) Secrets() []string { return slices.Clone(v.secrets) }
