@@ -1,0 +1,21 @@
+//go:build linux
+
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hk/hk/e2e/lab"
+)
+
+func execCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "exec -- COMMAND...",
+		Short:   "Run a command inside the lab's network, with hk pointed at the lab",
+		Example: "  hk-lab exec -- hk cluster create demo --ha",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return lab.Exec(cmd.Context(), args) },
+	}
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}

@@ -1,0 +1,75 @@
+//go:build linux
+
+package lab
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hk/hk/e2e/lab/artifacts"
+	"github.com/hk/hk/e2e/lab/network"
+)
+
+// The API's two projects. Like real tokens, these have 64 characters.
+const (
+	token      = "LabTokenForTheFirstProject00000000000000000000000000000000000001"
+	otherToken = "LabTokenForTheOtherProject00000000000000000000000000000000000002"
+)
+
+// Nodes see the whole machine's disk, which may be nearly full of other things.
+const kubeletDefaults = `{"evictionHard":{"memory.available":"50Mi","nodefs.available":"100Mi","nodefs.inodesFree":"0%",` +
+	`"imagefs.available":"100Mi","imagefs.inodesFree":"0%"},"imageGCHighThresholdPercent":100,"imageGCLowThresholdPercent":99}`
+
+// A session is what a command needs to run inside the lab. It comes from the
+// background process, so that it describes the lab that is really running.
+type session struct {
+	// Network is the path of the network namespace.
+	Network   string
+	Variables map[string]string
+	// Tools is a folder for PATH.
+	Tools string
+}
+
+func variables() map[string]string {
+	return map[string]string{
+		"HCLOUD_ENDPOINT":          "http://" + hetznerAddress + "/v1",
+		"HCLOUD_TOKEN":             token,
+		"HK_LAB_OTHER_TOKEN":       otherToken,
+		"HK_LAB_GATEWAY":           network.Gateway,
+		"HK_LAB_IMAGE":             artifacts.TestImage,
+		"HK_MIRRORS_FILES":         "http://" + filesAddress,
+		"HK_MIRRORS_IMAGES":        "http://" + registryAddress,
+		"HK_KUBERNETES_VERSION":    artifacts.KubernetesVersion,
+		"HK_COMPONENTS_ETCD":       artifacts.EtcdVersion,
+		"HK_COMPONENTS_CONTAINERD": artifacts.ContainerdVersion,
+		"HK_COMPONENTS_RUNC":       artifacts.RuncVersion,
+		"HK_COMPONENTS_CNI":        artifacts.CNIVersion,
+		"HK_NODES_KUBELET":         kubeletDefaults,
+	}
+}
+
+// environment returns the caller's environment as it is inside the lab. The
+// caller's own HK_* settings win. Its HCLOUD_TOKEN does not: that may be real.
+func (s session) environment(caller []string, programDir string) []string {
+	values := map[string]string{}
+	for _, pair := range caller {
+		name, value, _ := strings.Cut(pair, "=")
+		if !slices.Contains([]string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}, strings.ToLower(name)) {
+			values[name] = value
+		}
+	}
+	for name, value := range s.Variables {
+		if _, set := values[name]; !set || !strings.HasPrefix(name, "HK_") {
+			values[name] = value
+		}
+	}
+	// An empty last element would put the current folder on the path.
+	values["PATH"] = strings.TrimSuffix(programDir+":"+s.Tools+":"+values["PATH"], ":")
+
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, name+"="+values[name])
+	}
+	return pairs
+}

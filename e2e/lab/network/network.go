@@ -1,0 +1,155 @@
+//go:build linux
+
+// Package network is the lab's network: a bridge in a namespace with no route
+// out, a port for each machine, and the filters in front of those ports.
+//
+// As at Hetzner, a machine has a /32 and sends everything to the gateway, which
+// routes it. So a stateful firewall needs no connection tracking on the bridge,
+// which many kernels lack, and a full mesh does not overflow the neighbour
+// table, which all namespaces share.
+package network
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/hk/hk/e2e/lab/command"
+)
+
+// Bridge is the name of the device that carries all traffic between machines.
+const Bridge = "br0"
+
+// A Network is safe for concurrent use.
+type Network struct {
+	*Namespace
+	// IPv6 says whether the kernel has it.
+	IPv6 bool
+
+	mu       sync.Mutex
+	policies map[Slot]policy
+}
+
+// New makes the network. It ends with this process and those that entered it.
+func New(ctx context.Context) (*Network, error) {
+	namespace, err := newNamespace()
+	if err != nil {
+		return nil, err
+	}
+	_, err = os.Stat("/proc/sys/net/ipv6")
+	n := &Network{Namespace: namespace, IPv6: err == nil, policies: map[Slot]policy{}}
+
+	sysctls := map[string]string{
+		"ipv4/ip_forward":                  "1",
+		"ipv4/conf/all/send_redirects":     "0",
+		"ipv4/conf/default/send_redirects": "0",
+		// What is bound for the internet fails at once, every time.
+		"ipv4/icmp_ratemask": "0",
+	}
+	commands := fmt.Sprintf(`link set lo up
+link add %[1]s address %[2]s type bridge mcast_snooping 0
+address add %[3]s/16 dev %[1]s
+link set %[1]s up
+`, Bridge, Slot(1).mac(), Gateway)
+	if n.IPv6 {
+		sysctls["ipv6/conf/all/forwarding"] = "1"
+		sysctls["ipv6/conf/default/disable_ipv6"] = "0"
+		sysctls["ipv6/conf/default/accept_dad"] = "0"
+		commands += fmt.Sprintf("address add %[2]s/32 dev %[1]s nodad\naddress add fe80::1/64 dev %[1]s nodad\n", Bridge, Gateway6)
+	}
+	if err = n.sysctl(sysctls); err == nil {
+		err = n.ip(ctx, commands)
+	}
+	if err == nil {
+		err = n.loadRules(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	return n, nil
+}
+
+// Plug returns a new namespace whose eth0 is connected to the slot's port.
+func (n *Network) Plug(ctx context.Context, s Slot) (*Namespace, error) {
+	machine, err := newNamespace()
+	if err != nil {
+		return nil, err
+	}
+	// The gateway's neighbour entries are permanent, so that a machine that is
+	// off is silent, like a distant one, and not "unreachable".
+	outside := fmt.Sprintf(`link add %[1]s type veth peer name eth0 address %[2]s mtu 1500 netns %[3]s
+link set %[1]s master %[4]s up
+link set %[1]s type bridge_slave isolated on
+neighbour replace %[5]s lladdr %[2]s dev %[4]s nud permanent
+`, s.port(), s.mac(), machine.Path(), Bridge, s.IPv4())
+	inside := fmt.Sprintf(`link set lo up
+link set eth0 up
+address add %[1]s/32 dev eth0
+route add %[2]s dev eth0
+route add default via %[2]s dev eth0
+`, s.IPv4(), Gateway)
+	// A new namespace copies these from the machine that runs the lab.
+	sysctls := map[string]string{"ipv4/ip_forward": "0"}
+	if n.IPv6 {
+		sysctls["ipv6/conf/default/disable_ipv6"] = "0"
+		sysctls["ipv6/conf/default/accept_dad"] = "0"
+		outside += fmt.Sprintf("neighbour replace %s lladdr %s dev %s nud permanent\n", s.host6(), s.mac(), Bridge)
+		inside += fmt.Sprintf("address add %s/64 dev eth0 nodad\nroute add ::/0 via fe80::1 dev eth0\n", s.host6())
+	}
+	if err = machine.sysctl(sysctls); err == nil {
+		err = n.ip(ctx, outside)
+	}
+	if err == nil {
+		err = machine.ip(ctx, inside)
+	}
+	if err != nil {
+		return nil, errors.Join(err, machine.Close())
+	}
+	return machine, nil
+}
+
+// Unplug removes the slot's port and closes the namespace that Plug returned.
+// The kernel would remove the port too, but perhaps after the next Plug.
+func (n *Network) Unplug(ctx context.Context, s Slot, machine *Namespace) error {
+	return errors.Join(n.ip(ctx, "link delete "+s.port()), machine.Close())
+}
+
+// Cut drops all of a slot's packets, or stops doing so.
+func (n *Network) Cut(ctx context.Context, s Slot, cut bool) error {
+	return n.change(ctx, s, func(p *policy) { p.cut = cut })
+}
+
+// Filter puts a stateful firewall in front of a slot, or takes it away. It lets
+// in answers and what inbound allows, and lets everything out.
+func (n *Network) Filter(ctx context.Context, s Slot, filtered bool, inbound []Rule) error {
+	return n.change(ctx, s, func(p *policy) { p.filtered, p.inbound = filtered, inbound })
+}
+
+// Release readies a slot for its next machine.
+func (n *Network) Release(ctx context.Context, s Slot) error {
+	return n.change(ctx, s, func(p *policy) { *p = policy{} })
+}
+
+func (n *Network) change(ctx context.Context, s Slot, edit func(*policy)) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	before := n.policies[s]
+	after := before
+	edit(&after)
+	n.policies[s] = after
+	if err := n.loadRules(ctx); err != nil {
+		n.policies[s] = before
+		return err
+	}
+	return nil
+}
+
+func (n *Network) loadRules(ctx context.Context) error {
+	rules, err := ruleset(n.policies)
+	if err != nil {
+		return err
+	}
+	return n.Do(func() error { return command.Feed(ctx, rules, "nft", "-f", "-") })
+}

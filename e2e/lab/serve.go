@@ -1,0 +1,138 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hk/hk/e2e/lab/aptproxy"
+	"github.com/hk/hk/e2e/lab/artifacts"
+	"github.com/hk/hk/e2e/lab/cache"
+	"github.com/hk/hk/e2e/lab/debian"
+	"github.com/hk/hk/e2e/lab/hetznerapi"
+	"github.com/hk/hk/e2e/lab/machine"
+	"github.com/hk/hk/e2e/lab/mirror"
+	"github.com/hk/hk/e2e/lab/nameserver"
+	"github.com/hk/hk/e2e/lab/network"
+)
+
+// Serve is the lab's background process. It runs until ctx ends, and then
+// destroys every machine. The process itself stays in the machine's network,
+// where it reaches the package mirrors; only its listeners are in the lab's.
+func Serve(ctx context.Context) error {
+	if err := becomeServer(); err != nil {
+		return err
+	}
+	syscall.Umask(0o022)
+	if err := os.WriteFile(resolverFile, []byte("nameserver "+network.Gateway+"\n"), 0o644); err != nil {
+		return err
+	}
+	debianMirror, err := debian.Mirror(ctx)
+	if err != nil {
+		return err
+	}
+	lan, err := network.New(ctx)
+	if err != nil {
+		return err
+	}
+
+	store := newStore(os.Stderr)
+	catalog := artifacts.NewCatalog(store)
+	build := func(r cache.Recipe) (string, error) { return store.Get(ctx, r) }
+	fleet, err := machine.NewFleet(machine.Options{
+		Dir: diskDir, Runc: runc, Network: lan,
+		Image: func(ctx context.Context, name string) (string, error) {
+			recipe, err := imageRecipe(name)
+			if err != nil {
+				return "", err
+			}
+			return store.Get(ctx, recipe)
+		},
+	})
+	if err != nil {
+		return err
+	}
+
+	services := map[string]http.Handler{
+		hetznerAddress:  hetznerapi.New(hetznerBackend{fleet}, hetznerapi.Options{Tokens: []string{token, otherToken}}),
+		aptAddress:      &aptproxy.Proxy{Upstream: debianMirror, Dir: cacheDir + "/apt"},
+		filesAddress:    mirror.Files(catalog.Files, build),
+		registryAddress: mirror.Registry{Images: catalog.Images, Store: store, Build: build},
+		echoAddress:     http.HandlerFunc(echoSource),
+	}
+	if lan.IPv6 {
+		services["["+network.Gateway6+"]:80"] = services[echoAddress]
+	}
+	control := controlHandler(fleet, session{Network: lan.Path(), Variables: variables(), Tools: store.Dir(catalog.Kubectl)})
+	err = listenAndServe(ctx, fleet, services, control)
+	return errors.Join(err, fleet.DestroyAll(context.WithoutCancel(ctx)))
+}
+
+// listenAndServe runs the services until ctx ends or one of them fails.
+func listenAndServe(ctx context.Context, fleet *machine.Fleet, services map[string]http.Handler, control http.Handler) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	group, ctx := errgroup.WithContext(ctx)
+	var config net.ListenConfig
+	serve := func(kind, address string, handler http.Handler) error {
+		listener, err := config.Listen(ctx, kind, address)
+		if err != nil {
+			return err
+		}
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+		context.AfterFunc(ctx, func() { _ = server.Close() })
+		group.Go(func() error { return server.Serve(listener) })
+		return nil
+	}
+
+	err := fleet.Network.Do(func() error {
+		for address, handler := range services {
+			if err := serve("tcp", address, handler); err != nil {
+				return err
+			}
+		}
+		conn, err := config.ListenPacket(ctx, "udp", dnsAddress)
+		if err != nil {
+			return err
+		}
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		group.Go(func() error {
+			return nameserver.Serve(conn, func(name string) (netip.Addr, bool) {
+				info, err := fleet.Get(name)
+				return info.Address, err == nil
+			})
+		})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// This comes last, so that a lab that answers is ready.
+	if err := serve("unix", controlSocket, control); err != nil {
+		return err
+	}
+	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// echoSource tells callers their address, which shows whether it was translated.
+func echoSource(w http.ResponseWriter, r *http.Request) {
+	source, _, err := net.SplitHostPort(r.RemoteAddr)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	_, _ = fmt.Fprintln(w, source)
+}
