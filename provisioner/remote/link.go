@@ -1,0 +1,163 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	// maxSessions is sshd's default. One that allows fewer says so by refusing.
+	maxSessions = 10
+	// silentProbes is how many keepalives in a row may pass without a byte.
+	silentProbes = 4
+)
+
+var errDropped = errors.New("the SSH connection dropped")
+
+// wire notes signs of life on a connection. Any byte counts, because a
+// keepalive can queue for long behind an upload.
+type wire struct {
+	net.Conn
+	heard, broken atomic.Bool
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	n, err := w.Conn.Read(p)
+	if err != nil {
+		w.broken.Store(true)
+	} else {
+		w.heard.Store(true)
+	}
+	return n, err
+}
+
+// link is one logged-in connection. Once dead it stays dead.
+type link struct {
+	client *ssh.Client
+	user   string
+	timing timing
+
+	dead  chan struct{}
+	close func()
+
+	slots    chan struct{}
+	sessions atomic.Int32
+	staging  staging
+}
+
+func newLink(client *ssh.Client, w *wire, user string, t timing) *link {
+	l := &link{
+		client:  client,
+		user:    user,
+		timing:  t,
+		dead:    make(chan struct{}),
+		slots:   make(chan struct{}, maxSessions),
+		staging: staging{turn: make(chan struct{}, 1)},
+	}
+	l.close = sync.OnceFunc(func() {
+		close(l.dead)
+		_ = w.Close()
+	})
+	go func() {
+		_ = client.Wait()
+		l.close()
+	}()
+	go l.watch(w)
+	return l
+}
+
+// watch closes the link when the peer falls silent.
+func (l *link) watch(w *wire) {
+	ticker := time.NewTicker(l.timing.keepalive)
+	defer ticker.Stop()
+	for silent := 0; silent < silentProbes; {
+		select {
+		case <-l.dead:
+			return
+		case <-ticker.C:
+		}
+		if silent++; w.heard.Swap(false) {
+			silent = 0
+		}
+		go l.ping()
+	}
+	l.close()
+}
+
+// ping waits for the peer's answer, or the link's death.
+func (l *link) ping() {
+	if _, _, err := l.client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
+		l.close()
+	}
+}
+
+// blame returns the real cause of err: the context, the link or err itself.
+func (l *link) blame(ctx context.Context, err error) error {
+	_ = do(ctx, func() error {
+		l.ping()
+		return nil
+	})
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case isDone(l.dead):
+		return errDropped
+	}
+	return err
+}
+
+// session is an SSH session that holds one of its link's slots until released.
+type session struct {
+	*ssh.Session
+	// release closes the session without waiting for the peer.
+	release func()
+}
+
+// session opens a session, and waits while sshd allows no more of them.
+func (l *link) session(ctx context.Context) (*session, error) {
+	if err := acquire(ctx, l.slots); err != nil {
+		return nil, err
+	}
+	s, err := l.openSession(ctx)
+	if err != nil {
+		<-l.slots
+		return nil, err
+	}
+	l.sessions.Add(1)
+	return &session{s, sync.OnceFunc(func() {
+		go func() {
+			_ = s.Close()
+			l.sessions.Add(-1)
+			<-l.slots
+		}()
+	})}, nil
+}
+
+func (l *link) openSession(ctx context.Context) (*ssh.Session, error) {
+	lastBusy := time.Now()
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, l.timing.poll) {
+		s, err := interruptible(ctx, l.client.NewSession, func(s *ssh.Session) { _ = s.Close() })
+		if err == nil {
+			return s, nil
+		}
+		if _, refused := errors.AsType[*ssh.OpenChannelError](err); !refused {
+			return nil, l.blame(ctx, fmt.Errorf("open an SSH session: %w", err))
+		}
+		l.staging.closeIdle()
+		if l.sessions.Load() > 0 {
+			lastBusy = time.Now()
+		} else if time.Since(lastBusy) > l.timing.handshake {
+			return nil, fmt.Errorf("sshd opens no session; check MaxSessions in its sshd_config: %w", err)
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
