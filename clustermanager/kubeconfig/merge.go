@@ -9,13 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
-	v1 "k8s.io/client-go/tools/clientcmd/api/v1"
-	"sigs.k8s.io/yaml"
-
 	"github.com/hk/hk/clustermanager/atomicfile"
 )
 
@@ -62,24 +55,6 @@ func (a Access) Merge(path string) (context, backup string, err error) {
 		return "", "", err
 	}
 	return context, backup, nil
-}
-
-// decode leaves relative paths as they are, which clientcmd's file loaders do not.
-func decode(data []byte) (*api.Config, error) {
-	// Windows PowerShell's ">" writes UTF-16, and Notepad a byte order mark.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
-	config, err := clientcmd.Load(data)
-	if err != nil {
-		return nil, err
-	}
-	// clientcmd reads any YAML as a kubeconfig, and drops the keys that it does not know.
-	if err := yaml.UnmarshalStrict(data, new(v1.Config)); err != nil {
-		return nil, err
-	}
-	return config, nil
 }
 
 func keep(path string, data []byte) (string, error) {
