@@ -63,13 +63,11 @@ func (r *nodeRow) apply(e events.Event) {
 		r.begin(r.step(name), e.Time)
 		r.output.add(e.Status, joinSet(": ", name, e.Message))
 	case events.Waiting:
-		wait := &r.wait
-		if step := r.steps[name]; step != nil && !step.started.IsZero() {
-			wait = &step.wait
-		}
-		if text := waitText(Clean(e.Message)); text != *wait {
-			*wait = text
-			r.output.add(e.Status, joinSet(": ", name, text))
+		wait := waitText(Clean(e.Message))
+		if step := r.steps[name]; slices.Contains(r.running, step) {
+			step.wait = wait
+		} else {
+			r.wait = joinSet(": ", name, wait)
 		}
 	case events.Done, events.Failed, events.Skipped:
 		step := r.step(name)
@@ -151,6 +149,19 @@ func (r *nodeRow) activity() string {
 		return strconv.Itoa(r.skipped) + " of " + strconv.Itoa(r.total) + " skipped"
 	}
 	return r.state().String()
+}
+
+func (r *nodeRow) waits() []string {
+	var waits []string
+	for _, step := range r.running {
+		if step.wait != "" {
+			waits = append(waits, joinSet(": ", step.name, step.wait))
+		}
+	}
+	if r.wait != "" {
+		waits = append(waits, r.wait)
+	}
+	return waits
 }
 
 // clock runs from the node's first start to its last end.

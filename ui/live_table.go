@@ -29,13 +29,13 @@ func newRunTable(t *theme, b *board, rows []*nodeRow, width int) runTable {
 		table.address = max(table.address, ansi.StringWidth(row.address))
 	}
 	// The step gets what is left. Other columns give way, in this order, until that is enough.
-	enough := min(max(18, width/4), width/2)
+	enough := min(max(len("install packages"), width/3-12), width/2)
 	for _, cut := range []struct {
 		column *int
 		least  int
 	}{
 		{&table.address, len("255.255.255.255")}, {&table.name, 24}, {&table.roles, len("master,etcd")},
-		{&table.address, 0}, {&table.roles, 0}, {&table.bar, 0}, {&table.clock, 0}, {&table.name, 8},
+		{&table.name, 16}, {&table.address, 0}, {&table.roles, 0}, {&table.bar, 0}, {&table.clock, 0}, {&table.name, 8},
 	} {
 		lack := enough - table.spare(width)
 		if lack <= 0 {

@@ -155,7 +155,13 @@ func (m *liveModel) paneLines(height, width int) []string {
 	}
 	label := t.faint.Render(" ── ") + joinSet(t.faint.Render(" · "), t.bold.Render(row.name), row.roles, row.address) + " "
 	lines = append(lines, label+t.faint.Render(strings.Repeat("─", max(0, width-ansi.StringWidth(label)))))
-	return append(lines, row.output.tail(t, width, height-len(lines))...)
+	// What the node waits for stays at the foot, where output cannot scroll it away.
+	var waits []string
+	for _, text := range row.waits() {
+		waits = append(waits, outputLine{status: events.Waiting, text: text}.render(t, width)...)
+	}
+	waits = waits[:min(len(waits), height-len(lines))]
+	return slices.Concat(lines, row.output.tail(t, width, height-len(lines)-len(waits)), waits)
 }
 
 func (m *liveModel) helpLine(width int) string {
