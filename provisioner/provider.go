@@ -28,6 +28,10 @@ type Provider interface {
 	MarkEstablished(ctx context.Context) error
 	// Delete removes a machine by its id. One that is already gone is no error.
 	Delete(ctx context.Context, id string) error
+	// Leftovers lists the volumes attached to, and the load balancers aimed at,
+	// these machines that are not hk's own, and so stay billed when they are
+	// gone. Ask before deleting the machines.
+	Leftovers(ctx context.Context, machineIDs []string) ([]Resource, error)
 	// Destroy removes what the machines shared, once they are gone.
 	Destroy(ctx context.Context) error
 	// Find lists the clusters with this cluster's name, whatever their id.

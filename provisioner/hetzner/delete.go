@@ -1,0 +1,146 @@
+package hetzner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/provisioner"
+)
+
+// Delete implements provisioner.Provider. It refuses a server that has not been
+// seen to carry the cluster's label.
+func (p *Provider) Delete(ctx context.Context, machineID string) error {
+	id, err := parseID(machineID)
+	if err != nil {
+		return err
+	}
+	if !p.enrolled(id) {
+		server, err := p.api.server(ctx, id)
+		if err != nil || server == nil {
+			return err
+		}
+		if !p.owns(server.Labels) {
+			return p.notOurs(server)
+		}
+	}
+	return p.deleteServer(ctx, p.api, id)
+}
+
+func (p *Provider) deleteServer(ctx context.Context, a api, id int64) error {
+	what := "delete server " + formatID(id)
+	result, err := call(ctx, a, what, func() (*hcloud.ServerDeleteResult, *hcloud.Response, error) {
+		return a.Server.DeleteWithResult(ctx, &hcloud.Server{ID: id})
+	})
+	if err == nil {
+		if err := p.actions.wait(ctx, a.say, result.Action); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
+		}
+	} else if !hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+		return err
+	}
+	p.strike(id)
+	return nil
+}
+
+// sharedResource is something that Destroy removes, and how.
+type sharedResource struct {
+	provisioner.Resource
+	remove func(context.Context) (*hcloud.Response, error)
+}
+
+// shared is in the order of removal. What says that the cluster is established,
+// and in this project, goes last.
+func (p *Provider) shared(s survey) []sharedResource {
+	var all []sharedResource
+	for _, k := range s.keys {
+		all = append(all, sharedResource{resource("SSH key", k.Name, k.ID), func(ctx context.Context) (*hcloud.Response, error) {
+			return p.api.SSHKey.Delete(ctx, k)
+		}})
+	}
+	for _, g := range slices.Backward(s.groups) {
+		all = append(all, sharedResource{resource("placement group", g.Name, g.ID), func(ctx context.Context) (*hcloud.Response, error) {
+			return p.api.PlacementGroup.Delete(ctx, g)
+		}})
+	}
+	for _, f := range s.firewalls {
+		all = append(all, sharedResource{resource("firewall", f.Name, f.ID), func(ctx context.Context) (*hcloud.Response, error) {
+			return p.api.Firewall.Delete(ctx, f)
+		}})
+	}
+	return all
+}
+
+func resource(kind, name string, id int64) provisioner.Resource {
+	return provisioner.Resource{Kind: kind, Name: name, ID: formatID(id)}
+}
+
+// Destroy implements provisioner.Provider. It never takes the firewall off a
+// server: one that somebody else put behind it leaves it in use, and named in
+// the error.
+func (p *Provider) Destroy(ctx context.Context) error {
+	s, err := p.survey(ctx)
+	if err != nil {
+		return err
+	}
+	var remaining []string
+	for _, server := range s.servers {
+		if server.Status != hcloud.ServerStatusDeleting {
+			remaining = append(remaining, server.Name)
+		}
+	}
+	if len(remaining) > 0 {
+		return fmt.Errorf("the cluster still has servers, which are billed: %s", choices(remaining))
+	}
+	var left error
+	for _, r := range p.shared(s) {
+		_, err := call(ctx, p.api, "delete it", func() (struct{}, *hcloud.Response, error) {
+			resp, err := r.remove(ctx)
+			return struct{}{}, resp, err
+		})
+		if err == nil || hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+			continue
+		}
+		left = errors.Join(left, fmt.Errorf("%s %s (id %s) is left: %w", r.Kind, r.Name, r.ID, err))
+		if !hcloud.IsError(err, hcloud.ErrorCodeResourceInUse) {
+			break // the rest would only meet the same error
+		}
+	}
+	return left
+}
+
+// Leftovers implements provisioner.Provider.
+func (p *Provider) Leftovers(ctx context.Context, machineIDs []string) ([]provisioner.Resource, error) {
+	if len(machineIDs) == 0 {
+		return nil, nil
+	}
+	among := func(s *hcloud.Server) bool { return s != nil && slices.Contains(machineIDs, formatID(s.ID)) }
+	var aimed func(hcloud.LoadBalancerTarget) bool
+	aimed = func(t hcloud.LoadBalancerTarget) bool {
+		// A label selector lists the servers that it matches as its own targets.
+		return t.Server != nil && among(t.Server.Server) || slices.ContainsFunc(t.Targets, aimed)
+	}
+	volumes, err := p.api.volumes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	balancers, err := p.api.balancers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var left []provisioner.Resource
+	for _, v := range volumes {
+		if among(v.Server) && !p.owns(v.Labels) {
+			left = append(left, resource("volume", v.Name, v.ID))
+		}
+	}
+	for _, b := range balancers {
+		if slices.ContainsFunc(b.Targets, aimed) && !p.owns(b.Labels) {
+			left = append(left, resource("load balancer", b.Name, b.ID))
+		}
+	}
+	return left, nil
+}

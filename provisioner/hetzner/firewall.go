@@ -1,0 +1,170 @@
+package hetzner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+)
+
+const (
+	modeManaged = "managed"
+	modeCheck   = "check"
+	modeIgnore  = "ignore"
+)
+
+// firewallState is the cloud firewall against what the cluster wants. Only a
+// managed one can have anything to mend.
+type firewallState struct {
+	// current is what new servers go behind. It is nil if there is none.
+	current *hcloud.Firewall
+	rules   []hcloud.FirewallRule
+
+	missing    bool
+	wrongRules bool
+	outside    []*hcloud.Server
+}
+
+func (p *Provider) inspectFirewall(s survey) (firewallState, error) {
+	config := p.config.Firewall
+	switch mode := cmp.Or(config.Mode, modeManaged); {
+	case mode == modeManaged && config.Name == "":
+		return p.inspectManaged(s)
+	case mode == modeCheck && config.Name != "":
+		f, err := namedFirewall(s.allFirewalls, config.Name)
+		if err != nil {
+			return firewallState{}, err
+		}
+		if missing := blocked(f.Rules, p.cluster.Firewall); len(missing) > 0 {
+			return firewallState{}, refuse("firewall %s does not let in: %s", f.Name, strings.Join(missing, "; "))
+		}
+		return firewallState{current: f}, nil
+	case mode == modeIgnore:
+		// Its absence matters only to an order, and Quote refuses that.
+		f, _ := namedFirewall(s.allFirewalls, config.Name)
+		return firewallState{current: f}, nil
+	}
+	return firewallState{}, refuse("hetzner.firewall: mode must be managed (without a name), check (with one) or ignore")
+}
+
+func namedFirewall(all []*hcloud.Firewall, name string) (*hcloud.Firewall, error) {
+	var names []string
+	for _, f := range all {
+		if f.Name == name {
+			return f, nil
+		}
+		names = append(names, f.Name)
+	}
+	return nil, refuse("this Hetzner project has no firewall named %q; it has: %s", name, choices(names))
+}
+
+func (p *Provider) inspectManaged(s survey) (firewallState, error) {
+	rules, err := encodeRules(p.cluster.Firewall)
+	if err != nil {
+		return firewallState{}, err
+	}
+	state := firewallState{rules: rules, missing: len(s.firewalls) == 0}
+	if !state.missing {
+		state.current = s.firewalls[0]
+		state.wrongRules = !sameRules(state.current.Rules, rules)
+	}
+	for _, server := range s.servers {
+		behind := !state.missing && slices.ContainsFunc(server.PublicNet.Firewalls, func(f *hcloud.ServerFirewallStatus) bool {
+			return f.Firewall.ID == state.current.ID
+		})
+		if !behind && server.Status != hcloud.ServerStatusDeleting {
+			state.outside = append(state.outside, server)
+		}
+	}
+	return state, nil
+}
+
+func (f firewallState) drift() []string {
+	if f.missing {
+		return []string{"the cloud firewall does not exist"}
+	}
+	var drift []string
+	if f.wrongRules {
+		drift = append(drift, fmt.Sprintf("cloud firewall %s has other rules than the cluster's", f.current.Name))
+	}
+	for _, server := range f.outside {
+		drift = append(drift, fmt.Sprintf("%s is not behind cloud firewall %s", server.Name, f.current.Name))
+	}
+	return drift
+}
+
+// mendFirewall returns the firewall that new servers go behind, if any.
+func (p *Provider) mendFirewall(ctx context.Context, state firewallState) (f *hcloud.Firewall, err error) {
+	if f = state.current; state.missing {
+		if f, err = p.createFirewall(ctx, state.rules); err != nil {
+			return nil, err
+		}
+	}
+	if state.wrongRules {
+		err := p.act(ctx, "set the rules of firewall "+f.Name, func() ([]*hcloud.Action, *hcloud.Response, error) {
+			return p.api.Firewall.SetRules(ctx, f, hcloud.FirewallSetRulesOpts{Rules: state.rules})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return f, p.putBehind(ctx, f, state.outside)
+}
+
+func (p *Provider) createFirewall(ctx context.Context, rules []hcloud.FirewallRule) (*hcloud.Firewall, error) {
+	name := p.sharedName()
+	result, err := call(ctx, p.api, "create firewall "+name, func() (hcloud.FirewallCreateResult, *hcloud.Response, error) {
+		return p.api.Firewall.Create(ctx, hcloud.FirewallCreateOpts{Name: name, Labels: p.labels(), Rules: rules})
+	})
+	if err == nil {
+		return result.Firewall, p.actions.wait(ctx, p.api.say, result.Actions...)
+	}
+	if mayExist(err) {
+		found, listErr := p.api.firewalls(ctx, labelID+"="+p.cluster.ID)
+		if listErr == nil && len(found) > 0 {
+			return found[0], nil
+		}
+	}
+	return nil, err
+}
+
+func (p *Provider) putBehind(ctx context.Context, f *hcloud.Firewall, servers []*hcloud.Server) error {
+	if len(servers) == 0 {
+		return nil
+	}
+	resources := make([]hcloud.FirewallResource, len(servers))
+	for i, s := range servers {
+		resources[i] = hcloud.FirewallResource{Type: hcloud.FirewallResourceTypeServer, Server: &hcloud.FirewallResourceServer{ID: s.ID}}
+	}
+	err := p.act(ctx, "put servers behind firewall "+f.Name, func() ([]*hcloud.Action, *hcloud.Response, error) {
+		return p.api.Firewall.ApplyResources(ctx, f, resources)
+	})
+	if !hcloud.IsError(err, hcloud.ErrorCodeFirewallAlreadyApplied, hcloud.ErrorCodeFirewallResourceNotFound) {
+		return err
+	}
+	if len(servers) == 1 {
+		return nil
+	}
+	// One server that needs nothing fails the request for all.
+	for one := range slices.Chunk(servers, 1) {
+		if err := p.putBehind(ctx, f, one); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// act sends a request, and waits for the actions that it starts.
+func (p *Provider) act(ctx context.Context, what string, request func() ([]*hcloud.Action, *hcloud.Response, error)) error {
+	actions, err := call(ctx, p.api, what, request)
+	if err != nil {
+		return err
+	}
+	if err := p.actions.wait(ctx, p.api.say, actions...); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}

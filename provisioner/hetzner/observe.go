@@ -1,0 +1,160 @@
+package hetzner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hk/hk/provisioner"
+)
+
+// survey is what the project holds for the cluster, from four lists.
+type survey struct {
+	servers   []*hcloud.Server
+	firewalls []*hcloud.Firewall
+	groups    []*hcloud.PlacementGroup
+	keys      []*hcloud.SSHKey
+
+	// A project's firewalls and groups each fit on a page, so all are read.
+	allFirewalls []*hcloud.Firewall
+	allGroups    int
+}
+
+func (p *Provider) survey(ctx context.Context) (survey, error) {
+	selector, err := p.selector()
+	if err != nil {
+		return survey{}, err
+	}
+	var s survey
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() (err error) { s.servers, err = p.api.servers(ctx, selector); return err })
+	g.Go(func() (err error) { s.keys, err = p.api.keys(ctx, selector); return err })
+	g.Go(func() (err error) { s.allFirewalls, err = p.api.firewalls(ctx, ""); return err })
+	g.Go(func() (err error) { s.groups, err = p.api.groups(ctx, ""); return err })
+	if err := g.Wait(); err != nil {
+		return survey{}, err
+	}
+	s.allGroups = len(s.groups)
+	s.servers = own(p, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
+	s.keys = own(p, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
+	s.firewalls = own(p, s.allFirewalls, func(r *hcloud.Firewall) map[string]string { return r.Labels })
+	s.groups = own(p, s.groups, func(r *hcloud.PlacementGroup) map[string]string { return r.Labels })
+
+	roster := map[int64]string{}
+	for _, server := range s.servers {
+		roster[server.ID] = server.Labels[labelNode]
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.roster = roster
+	return s, nil
+}
+
+// own keeps the cluster's resources, and notes if one says that it is established.
+func own[T any](p *Provider, resources []T, labels func(T) map[string]string) []T {
+	var kept []T
+	for _, r := range resources {
+		if p.owns(labels(r)) {
+			kept = append(kept, r)
+			if _, marked := labels(r)[labelEstablished]; marked {
+				p.established.Store(true)
+			}
+		}
+	}
+	return kept
+}
+
+// Observe implements provisioner.Provider. It takes five requests, plus one for
+// each further 50 servers and for each known server that is missing.
+func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inventory, error) {
+	s, err := p.survey(ctx)
+	if err != nil {
+		return provisioner.Inventory{}, err
+	}
+	var inv provisioner.Inventory
+	if inv.Gone, err = p.askAfter(ctx, &s, known); err != nil {
+		return provisioner.Inventory{}, err
+	}
+	firewall, err := p.inspectFirewall(s)
+	if err != nil {
+		return provisioner.Inventory{}, err
+	}
+	if len(s.servers) > 0 {
+		prices, err := p.loadPrices(ctx, p.api)
+		if err != nil {
+			return provisioner.Inventory{}, err
+		}
+		for _, server := range s.servers {
+			inv.Machines = append(inv.Machines, prices.machine(server))
+		}
+	}
+	for _, r := range p.shared(s) {
+		inv.Shared = append(inv.Shared, r.Resource)
+	}
+	inv.Drift, inv.Established = firewall.drift(), p.established.Load()
+	return inv, nil
+}
+
+// askAfter adds to the survey the known servers that its list missed, as a list
+// that shrinks between two pages does, and returns those that do not exist.
+func (p *Provider) askAfter(ctx context.Context, s *survey, known []string) (gone []string, err error) {
+	for _, text := range known {
+		id, err := parseID(text)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(s.servers, func(server *hcloud.Server) bool { return server.ID == id }) {
+			continue
+		}
+		server, err := p.api.server(ctx, id)
+		switch {
+		case err != nil:
+			return nil, err
+		case server == nil:
+			gone = append(gone, text)
+		case !p.owns(server.Labels):
+			return nil, p.notOurs(server)
+		default:
+			s.servers = append(s.servers, server)
+			p.enrol(server)
+		}
+	}
+	return gone, nil
+}
+
+func (p *Provider) notOurs(s *hcloud.Server) error {
+	return refuse("server %s (id %d) does not carry the label %s=%s, so hk will not touch it: if it belongs to cluster %s, put the label back",
+		s.Name, s.ID, labelID, p.cluster.ID, p.cluster.Name)
+}
+
+// Find implements provisioner.Provider. It returns cluster ids, sorted, and
+// needs none itself.
+func (p *Provider) Find(ctx context.Context) ([]string, error) {
+	selector := labelCluster + "=" + p.cluster.Name + "," + labelID
+	servers, err := p.api.servers(ctx, selector)
+	if err != nil {
+		return nil, err
+	}
+	firewalls, err := p.api.firewalls(ctx, selector)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := p.api.groups(ctx, selector)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, r := range servers {
+		ids = append(ids, r.Labels[labelID])
+	}
+	for _, r := range firewalls {
+		ids = append(ids, r.Labels[labelID])
+	}
+	for _, r := range groups {
+		ids = append(ids, r.Labels[labelID])
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}

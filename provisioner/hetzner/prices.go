@@ -1,0 +1,83 @@
+package hetzner
+
+import (
+	"context"
+	"math"
+	"net/netip"
+	"strconv"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/provisioner"
+)
+
+// prices is what a server type does not say about its own cost.
+type prices struct {
+	currency string
+	ipv4     map[string]string // a month, by location
+}
+
+func (p *Provider) loadPrices(ctx context.Context, a api) (*prices, error) {
+	p.pricesMu.Lock()
+	defer p.pricesMu.Unlock()
+	if p.prices != nil {
+		return p.prices, nil
+	}
+	pricing, err := call(ctx, a, "read prices", func() (hcloud.Pricing, *hcloud.Response, error) { return a.Pricing.Get(ctx) })
+	if err != nil {
+		return nil, err
+	}
+	p.prices = &prices{currency: pricing.Currency, ipv4: map[string]string{}}
+	for _, address := range pricing.PrimaryIPs {
+		for _, at := range address.Pricings {
+			if address.Type == string(hcloud.PrimaryIPTypeIPv4) {
+				p.prices.ipv4[at.Location] = at.Monthly.Net
+			}
+		}
+	}
+	return p.prices, nil
+}
+
+// quote also reports whether the type has a price there. One that has been
+// withdrawn may not, and then the quote has none either.
+func (ps *prices) quote(t *hcloud.ServerType, location, image string) (provisioner.Quote, bool) {
+	q := provisioner.Quote{
+		Type: t.Name, Location: location, Image: image, Arch: goArch(t.Architecture),
+		Monthly: provisioner.Price{Currency: ps.currency},
+	}
+	for _, at := range t.Pricings {
+		if server, priced := cents(at.Monthly.Net); priced && at.Location.Name == location {
+			address, _ := cents(ps.ipv4[location])
+			q.Monthly.Cents = server + address
+			return q, true
+		}
+	}
+	return q, false
+}
+
+func (ps *prices) machine(s *hcloud.Server) provisioner.Machine {
+	image := "" // Hetzner forgets an image that it has withdrawn
+	if s.Image != nil {
+		image = s.Image.Name
+	}
+	quote, _ := ps.quote(s.ServerType, s.Location.Name, image)
+	address, _ := netip.AddrFromSlice(s.PublicNet.IPv4.IP.To4())
+	return provisioner.Machine{
+		ID: formatID(s.ID), Node: s.Labels[labelNode], Pool: s.Labels[labelPool], Quote: quote, Address: address,
+		Running:    s.Status == hcloud.ServerStatusRunning || s.Status == hcloud.ServerStatusMigrating,
+		HostKey:    hostKeyFingerprint(s.Labels[labelHostKey]),
+		ProviderID: "hcloud://" + formatID(s.ID),
+	}
+}
+
+func cents(amount string) (int64, bool) {
+	value, err := strconv.ParseFloat(amount, 64)
+	return int64(math.Round(value * 100)), err == nil
+}
+
+func goArch(a hcloud.Architecture) string {
+	if a == hcloud.ArchitectureARM {
+		return "arm64"
+	}
+	return "amd64"
+}
