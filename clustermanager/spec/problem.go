@@ -45,7 +45,7 @@ func (ps Problems) Error() string {
 }
 
 func (ps *Problems) addf(at keyPath, format string, args ...any) {
-	*ps = append(*ps, Problem{Path: string(at), Message: escape(fmt.Sprintf(format, args...))})
+	*ps = append(*ps, at.problem(0, format, args...))
 }
 
 // check records err, unless it is nil.
@@ -78,6 +78,17 @@ func (p keyPath) key(name string) keyPath {
 }
 
 func (p keyPath) index(i int) keyPath { return p + "[" + keyPath(strconv.Itoa(i)) + "]" }
+
+// upwards yields the path, each one above it, and last the empty one.
+func (p keyPath) upwards(yield func(keyPath) bool) {
+	for yield(p) && p != "" {
+		p = p[:max(strings.LastIndexAny(string(p), ".["), 0)]
+	}
+}
+
+func (p keyPath) problem(line int, format string, args ...any) Problem {
+	return Problem{Path: string(p), Line: line, Message: escape(fmt.Sprintf(format, args...))}
+}
 
 // maxQuoted is how many bytes of the user's text a message repeats.
 const maxQuoted = 100

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"regexp"
@@ -15,7 +16,11 @@ const (
 	maxMembers = 7
 )
 
-var cloudNodePattern = regexp.MustCompile(`^(.*)-\d{2,}$`)
+var (
+	errTooManyNodes = errors.New("more nodes than the limit of 1,000")
+
+	cloudNodePattern = regexp.MustCompile(`^(.*)-\d{2,}$`)
+)
 
 // size counts the nodes. Counts are clamped, so that absurd ones cannot overflow.
 func (c Cluster) size(roles ...Role) int {
@@ -33,7 +38,7 @@ func (ps *Problems) topology(c Cluster) {
 	etcdPool := slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Has(Etcd) })
 	switch {
 	case c.size() > maxNodes:
-		ps.addf("pools", "more nodes than the limit of 1,000")
+		ps.check("pools", errTooManyNodes)
 		return
 	case masters == 0:
 		ps.addf("pools", "a cluster needs at least one node with the master role")

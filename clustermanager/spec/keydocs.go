@@ -1,0 +1,146 @@
+package spec
+
+import "strings"
+
+// keyDoc is what the schema and docs/cluster-file.md say about a key.
+type keyDoc struct {
+	meaning string
+	// fallback is what holds where the key is left out.
+	fallback string
+	choices  []string
+}
+
+type keyDocTable map[string]keyDoc
+
+// find knows that a pool's settings are described once, under nodes.
+func (t keyDocTable) find(path string) keyDoc {
+	if doc, ok := t[path]; ok {
+		return doc
+	}
+	return t[strings.Replace(path, "pools[]", "nodes", 1)]
+}
+
+// keyDocs describes every key. After a change, write the tables of the docs
+// again: go test ./clustermanager/spec -run Reference -update
+func keyDocs() keyDocTable {
+	roles := []string{string(Master), string(Etcd), string(Worker)}
+	stages := []string{string(StagePackages), string(StageNetwork), string(StageRuntime), string(StageJoin)}
+	return keyDocTable{
+		"apiVersion":         {meaning: "The format of this file.", choices: []string{APIVersion}},
+		"kind":               {meaning: "What this file describes.", choices: []string{Kind}},
+		"name":               {meaning: "The cluster's name: up to 51 lower-case letters, digits and `-`. Fixed."},
+		"deletionProtection": {meaning: "Makes hk refuse to delete the cluster.", fallback: "`false`"},
+
+		"kubernetes":                         {meaning: "The version and the control plane's settings."},
+		"kubernetes.version":                 {meaning: "`v1.34.3`, `1.34.3` or `1.34`. hk's table has 1.33 to 1.37.", fallback: "the newest in hk's table, resolved once at `create`"},
+		"kubernetes.apiServer":               {meaning: "The API server."},
+		"kubernetes.apiServer.flags":         {meaning: "More flags for the API server, named without their dashes."},
+		"kubernetes.controllerManager":       {meaning: "The controller manager."},
+		"kubernetes.controllerManager.flags": {meaning: "More flags for the controller manager, named without their dashes."},
+		"kubernetes.scheduler":               {meaning: "The scheduler."},
+		"kubernetes.scheduler.flags":         {meaning: "More flags for the scheduler, named without their dashes."},
+		"kubernetes.kubeProxy":               {meaning: "kube-proxy."},
+		"kubernetes.kubeProxy.config":        {meaning: "KubeProxyConfiguration fields, except `apiVersion`, `kind` and `clusterCIDR`."},
+		"kubernetes.oidc":                    {meaning: "Makes the API server accept the tokens of an OpenID Connect issuer."},
+		"kubernetes.oidc.issuerURL":          {meaning: "The issuer's `https://` URL. Needed with any other OIDC key."},
+		"kubernetes.oidc.clientID":           {meaning: "The audience that tokens must name. Needed with any other OIDC key."},
+		"kubernetes.oidc.usernameClaim":      {meaning: "The claim that holds the user's name.", fallback: "the API server's"},
+		"kubernetes.oidc.usernamePrefix":     {meaning: "Put before each user name.", fallback: "the API server's"},
+		"kubernetes.oidc.groupsClaim":        {meaning: "The claim that holds the user's groups."},
+		"kubernetes.oidc.groupsPrefix":       {meaning: "Put before each group name."},
+		"kubernetes.oidc.ca":                 {meaning: "The PEM certificates that the issuer is trusted by.", fallback: "the system's"},
+		"kubernetes.audit":                   {meaning: "The API server's audit log."},
+		"kubernetes.audit.policy":            {meaning: "An `audit.k8s.io/v1` Policy. With one, each master writes `/var/log/kubernetes/audit.log`."},
+		"kubernetes.encryption":              {meaning: "Encryption of Secrets in etcd."},
+		"kubernetes.encryption.disabled":     {meaning: "Stores Secrets in clear. Fixed.", fallback: "`false`"},
+
+		"ssh":            {meaning: "How hk logs in to nodes."},
+		"ssh.privateKey": {meaning: "The path of a private key. Changing it is no change to the cluster.", fallback: "`HK_SSH_PRIVATE_KEY`, else an agent's or your usual key, else a new one"},
+
+		"pools":                     {meaning: "Groups of like nodes. Each has one provider, `hetzner` or `hosts`, and takes every key of `nodes` too."},
+		"pools[].name":              {meaning: "Lower-case letters, digits and `-`. Cloud nodes are named `CLUSTER-POOL-NN`."},
+		"pools[].roles":             {meaning: "The jobs of the pool's nodes. Fixed.", choices: roles},
+		"pools[].count":             {meaning: "The number of servers in a cloud pool.", fallback: "`0`"},
+		"pools[].hetzner":           {meaning: "Orders the pool's servers from Hetzner Cloud. `{}` takes every default."},
+		"pools[].hetzner.type":      {meaning: "The server type, x86 or Arm.", fallback: "`cx23`"},
+		"pools[].hetzner.locations": {meaning: "The places that servers are spread over.", fallback: "those of `fsn1`, `nbg1` and `hel1` that sell the type"},
+		"pools[].hetzner.image":     {meaning: "The name of a system image.", fallback: "`debian-13`"},
+		"pools[].hosts":             {meaning: "Your own machines, reached over SSH."},
+		"pools[].hosts[].name":      {meaning: "The node's name: up to 63 lower-case letters, digits and `-`."},
+		"pools[].hosts[].address":   {meaning: "An IPv4 or IPv6 address, a DNS name, or a `Host` of `~/.ssh/config`."},
+		"pools[].hosts[].user":      {meaning: "Who logs in: root, or a user with sudo.", fallback: "from `~/.ssh/config`, else `root`"},
+		"pools[].hosts[].port":      {meaning: "The SSH port.", fallback: "from `~/.ssh/config`, else `22`"},
+		"pools[].hosts[].bastion":   {meaning: "The way to the host, as `[user@]host[:port]`."},
+		"pools[].hosts[].endpoint":  {meaning: "Where other nodes send WireGuard packets, as `host` or `host:port`.", fallback: "`address`, port 51820"},
+		"pools[].hosts[].behindNAT": {meaning: "Other nodes cannot reach this host first, so it dials them.", fallback: "`false`"},
+
+		"nodes":                           {meaning: "Settings for every node. A pool's own are laid over them."},
+		"nodes.labels":                    {meaning: "Kubernetes node labels."},
+		"nodes.taints":                    {meaning: "Kubernetes node taints, as `key=value:Effect` or `key:Effect`."},
+		"nodes.kubelet":                   {meaning: "KubeletConfiguration fields, except `apiVersion`, `kind`, `staticPodPath`, `cgroupDriver`, `containerRuntimeEndpoint` and `providerID`."},
+		"nodes.packages":                  {meaning: "More apt packages, by name."},
+		"nodes.sysctls":                   {meaning: "Kernel parameters, each with a value of one line. `net.ipv4.ip_forward` can only be 1."},
+		"nodes.cloudInit":                 {meaning: "More user data for new cloud servers. It starts with `#cloud-config` or `#!`."},
+		"nodes.files":                     {meaning: "Files to put on the node."},
+		"nodes.files[].path":              {meaning: "An absolute, clean path."},
+		"nodes.files[].content":           {meaning: "What the file holds, byte for byte. `\"\"` is an empty file."},
+		"nodes.files[].mode":              {meaning: "Octal permissions, up to `0777`.", fallback: "`0644`, or `0600` where `content` is a reference"},
+		"nodes.files[].roles":             {meaning: "Limits the file to nodes with one of these roles.", fallback: "every node", choices: roles},
+		"nodes.hooks":                     {meaning: "Your own steps. Each has one of `script`, `unit` and `container`, and runs again only when it changes."},
+		"nodes.hooks[].name":              {meaning: "Up to 63 lower-case letters, digits and `-`."},
+		"nodes.hooks[].before":            {meaning: "The stage that the hook runs before. Not with `after`.", choices: stages},
+		"nodes.hooks[].after":             {meaning: "The stage that the hook runs after.", fallback: "`join`", choices: stages},
+		"nodes.hooks[].roles":             {meaning: "Limits the hook to nodes with one of these roles.", fallback: "every node", choices: roles},
+		"nodes.hooks[].script":            {meaning: "Runs as root, by its `#!` line or else with bash."},
+		"nodes.hooks[].unit":              {meaning: "The text of a systemd service, which is enabled and started."},
+		"nodes.hooks[].container":         {meaning: "Runs privileged on the host's network, with the host's files at `/host`. Only after `runtime`, or before or after `join`."},
+		"nodes.hooks[].container.image":   {meaning: "The image to run."},
+		"nodes.hooks[].container.command": {meaning: "The program and its arguments.", fallback: "the image's"},
+		"nodes.automaticUpdates":          {meaning: "Turns unattended-upgrades on or off.", fallback: "as the image has it"},
+
+		"network":          {meaning: "The cluster's IPv4 ranges, which overlap neither each other nor a host's address."},
+		"network.mesh":     {meaning: "The nodes' WireGuard addresses. Fixed.", fallback: "`" + defaultMesh + "`"},
+		"network.pods":     {meaning: "Pod addresses: a /24 for each node. Fixed.", fallback: "`" + defaultPods + "`"},
+		"network.services": {meaning: "Service addresses: from a /12 to a /27. Fixed.", fallback: "`" + defaultServices + "`"},
+		"network.mtu":      {meaning: "The MTU of `wg0`, from 1200 to 8920.", fallback: "from the smallest underlay"},
+
+		"api":            {meaning: "How people reach the Kubernetes API."},
+		"api.hostname":   {meaning: "A DNS name that you point at the masters."},
+		"api.extraNames": {meaning: "More DNS names or addresses for the API's certificate."},
+
+		"firewall":                  {meaning: "What may reach nodes from outside, beyond SSH, WireGuard and the API."},
+		"firewall.rules":            {meaning: "Rules that let traffic in, at the cloud firewall and on the nodes alike."},
+		"firewall.rules[].name":     {meaning: "Up to 100 bytes of printable text, unique among the rules."},
+		"firewall.rules[].protocol": {meaning: "The protocol.", fallback: "`tcp`", choices: []string{"tcp", "udp"}},
+		"firewall.rules[].port":     {meaning: "One port, or a range such as `30000-32767`."},
+		"firewall.rules[].from":     {meaning: "Up to 100 addresses or ranges, IPv4 or IPv6.", fallback: "`0.0.0.0/0` and `::/0`"},
+
+		"components":            {meaning: "Overrides versions of hk's table. Each is written `1.2.3` or `v1.2.3`."},
+		"components.containerd": {meaning: "The version of containerd.", fallback: "from hk's table"},
+		"components.runc":       {meaning: "The version of runc.", fallback: "from hk's table"},
+		"components.cni":        {meaning: "The version of the CNI plugins.", fallback: "from hk's table"},
+		"components.etcd":       {meaning: "The version of etcd.", fallback: "from hk's table"},
+
+		"mirrors":        {meaning: "Replacements for the upstream sources, as URLs without credentials."},
+		"mirrors.files":  {meaning: "Release files come from `MIRROR/HOST/PATH` instead of `https://HOST/PATH`."},
+		"mirrors.images": {meaning: "containerd's mirror for every registry that has none of its own."},
+
+		"registries":            {meaning: "How nodes reach image registries."},
+		"registries[].host":     {meaning: "The registry as images spell it, with an optional port. `HOST` and `HOST:443` are the same."},
+		"registries[].mirrors":  {meaning: "URLs that are tried in order before the registry. One may have a path."},
+		"registries[].ca":       {meaning: "The PEM certificates that the registry and its mirrors are trusted by.", fallback: "the system's"},
+		"registries[].username": {meaning: "Who logs in. Needs `password`."},
+		"registries[].password": {meaning: "The password or token. Needs `username`."},
+
+		"proxy":          {meaning: "The nodes' way out, for apt, downloads, containerd and the kubelet."},
+		"proxy.url":      {meaning: "`http://HOST:PORT` or `https://HOST:PORT`, without credentials. Needed with any other proxy key."},
+		"proxy.username": {meaning: "Who logs in. Needs `password`."},
+		"proxy.password": {meaning: "The password. Needs `username`."},
+		"proxy.noProxy":  {meaning: "Names, domains, addresses or ranges to reach directly, one an item. The cluster's own are added."},
+
+		"hetzner":               {meaning: "Settings for all of the cluster's Hetzner pools."},
+		"hetzner.firewall":      {meaning: "Who looks after the cloud firewall."},
+		"hetzner.firewall.mode": {meaning: "`managed`: hk makes and mends it. `check`: hk refuses to go on unless yours lets the cluster's traffic in. `ignore`: hk does neither.", fallback: "`managed`", choices: []string{"managed", "check", "ignore"}},
+		"hetzner.firewall.name": {meaning: "Your firewall, which new servers are put behind. Needed with `check`, and refused with `managed`."},
+	}
+}
