@@ -97,7 +97,7 @@ func (d *decoder) object(at keyPath, n *yaml.Node, v reflect.Value) {
 	if d.fieldsOf[v.Type()] == nil {
 		d.fieldsOf[v.Type()] = fieldsOf(v.Type())
 	}
-	fields := d.fieldsOf[v.Type()]
+	fields, hasContent := d.fieldsOf[v.Type()], false
 	for key, value := range pairs(n) {
 		if d.full() {
 			return
@@ -108,15 +108,16 @@ func (d *decoder) object(at keyPath, n *yaml.Node, v reflect.Value) {
 			continue
 		}
 		f := fields[i]
+		d.lines[at.key(f.name)] = key.Line
 		// A key without a value is left out, but a bare "hetzner:" names a provider.
 		if isNull(value) && (value.Value != "" || f.typ.Kind() != reflect.Pointer || f.typ.Elem().Kind() != reflect.Struct) {
 			continue
 		}
-		d.lines[at.key(f.name)] = key.Line
+		hasContent = hasContent || f.name == "content"
 		d.value(at.key(f.name), value, v.FieldByIndex(f.index))
 	}
 	// Validate cannot tell an empty file from content that was forgotten.
-	if content := at.key("content"); v.Type() == reflect.TypeFor[File]() && d.lines[content] == 0 && !d.unread[content] {
+	if content := at.key("content"); v.Type() == reflect.TypeFor[File]() && !hasContent && !d.unread[content] {
 		d.refuse(content, n, `is required: write "" for an empty file`)
 	}
 }

@@ -58,6 +58,7 @@ func parse(data []byte, folder string) (Cluster, Problems) {
 	}
 	var c Cluster
 	d := newDecoder(folder)
+	d.lines[""] = root.Line
 	d.value("", root, reflect.ValueOf(&c).Elem())
 	if c.APIVersion != APIVersion && c.APIVersion != "" || c.Kind != Kind && c.Kind != "" {
 		// This is some other document, and its keys are not mistakes.
@@ -105,7 +106,7 @@ func (d *decoder) line(at keyPath) int {
 			return line
 		}
 	}
-	return 1
+	return 0
 }
 
 func (d *decoder) absolute(name string) string {
