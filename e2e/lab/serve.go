@@ -63,8 +63,9 @@ func Serve(ctx context.Context) error {
 		return err
 	}
 
+	hetzner := hetznerapi.New(hetznerBackend{fleet}, hetznerapi.Options{Tokens: []string{token, otherToken}})
 	services := map[string]http.Handler{
-		hetznerAddress:  hetznerapi.New(hetznerBackend{fleet}, hetznerapi.Options{Tokens: []string{token, otherToken}}),
+		hetznerAddress:  hetzner,
 		aptAddress:      &aptproxy.Proxy{Upstream: debianMirror, Dir: cacheDir + "/apt"},
 		filesAddress:    mirror.Files(catalog.Files, build),
 		registryAddress: mirror.Registry{Images: catalog.Images, Store: store, Build: build},
@@ -75,6 +76,7 @@ func Serve(ctx context.Context) error {
 	}
 	control := controlHandler(fleet, session{Network: lan.Path(), Variables: variables(), Tools: store.Dir(catalog.Kubectl)})
 	err = listenAndServe(ctx, fleet, services, control)
+	hetzner.Close()
 	return errors.Join(err, fleet.DestroyAll(context.WithoutCancel(ctx)))
 }
 

@@ -43,6 +43,12 @@ echo "$1" >/var/lib/lab-shutdown
 END
 chmod +x usr/lib/systemd/system-shutdown/lab
 
+# A pod that ignores SIGTERM would hold up every reboot for 90 seconds.
+put etc/systemd/system/cri-containerd-.scope.d/lab.conf <<'END'
+[Scope]
+TimeoutStopSec=10s
+END
+
 put etc/cloud/cloud.cfg.d/90-lab.cfg <<'END'
 datasource_list: [NoCloud]
 network: {config: disabled}
