@@ -21,11 +21,8 @@ func (h *Host) Stage(ctx context.Context, content io.Reader) (path string, err e
 			return "", err
 		}
 		path, err := l.stage(ctx, src)
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		if _, readErr := src.stop(); readErr != nil {
-			return "", fmt.Errorf("read the content: %w", readErr)
+		if readErr := do(ctx, src.stop); readErr != nil {
+			return "", readErr
 		}
 		return path, err
 	})
@@ -36,37 +33,33 @@ func (h *Host) Stage(ctx context.Context, content io.Reader) (path string, err e
 }
 
 func (l *link) stage(ctx context.Context, content io.Reader) (string, error) {
-	dir, err := l.stagingDir(ctx, false)
-	if err != nil {
-		return "", err
-	}
-	path := dir + "/" + rand.Text()
-	if err := l.upload(ctx, path, content); !errors.Is(err, errNoSFTP) {
-		return path, err
-	}
-	// SFTP also fails when the folder has gone since it was made, and then the
-	// fallback would too.
+	name := rand.Text()
 	if !l.staging.off() {
-		if _, err := l.stagingDir(ctx, true); err != nil {
+		dir, err := l.stagingDir(ctx)
+		if err != nil {
 			return "", err
 		}
+		if err := l.upload(ctx, dir+"/"+name, content); !errors.Is(err, errNoSFTP) {
+			return dir + "/" + name, err
+		}
 	}
-	_, err = l.exchange(ctx, &request{
-		Command: Command{Script: transport.Receive(), Args: []string{path}},
+	// This way also makes the folder again, should it have been removed.
+	dir, err := l.exchange(ctx, &request{
+		Command: Command{Script: transport.Stage(), Args: []string{name}},
 		mode:    modeFeed,
 		feed:    content,
 	})
-	return path, err
+	return string(dir) + "/" + name, err
 }
 
-// stagingDir makes the staging folder, once a connection unless told again.
-func (l *link) stagingDir(ctx context.Context, again bool) (string, error) {
+// stagingDir makes the staging folder, once a connection.
+func (l *link) stagingDir(ctx context.Context) (string, error) {
 	s := &l.staging
 	if err := acquire(ctx, s.turn); err != nil {
 		return "", err
 	}
 	defer func() { <-s.turn }()
-	if s.dir == "" || again {
+	if s.dir == "" {
 		dir, err := l.exchange(ctx, &request{Command: Command{Script: transport.Stage()}, mode: modeRun})
 		if err != nil {
 			return "", err
@@ -95,27 +88,28 @@ func (s *source) Read(p []byte) (int, error) {
 	n, err := s.reader.Read(p)
 	s.read += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
-		s.err = err
+		s.err = fmt.Errorf("read the content: %w", err)
 	}
 	return n, err
 }
 
-// stop takes the reader away from whatever is left of a failed upload.
-func (s *source) stop() (read int64, err error) {
+// stop takes the reader away from whatever is left of a failed upload. It
+// waits for a read that is under way.
+func (s *source) stop() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stopped = true
-	return s.read, s.err
+	return s.err
 }
 
-// again returns the same content from its start.
+// again returns the content of an unused or stopped source from its start.
 func (s *source) again() (*source, error) {
-	if read, _ := s.stop(); read > 0 {
+	if s.read > 0 {
 		seeker, ok := s.reader.(io.Seeker)
 		if !ok {
 			return nil, errDropped
 		}
-		if _, err := seeker.Seek(-read, io.SeekCurrent); err != nil {
+		if _, err := seeker.Seek(-s.read, io.SeekCurrent); err != nil {
 			return nil, fmt.Errorf("%w, and the content cannot be read again: %w", errDropped, err)
 		}
 	}

@@ -11,8 +11,6 @@ var (
 	runner string
 	//go:embed stage.sh
 	stage string
-	//go:embed receive.sh
-	receive string
 )
 
 // Runner returns the program that reads one command from stdin and runs it.
@@ -29,7 +27,5 @@ func Runner() string {
 }
 
 // Stage returns the script that makes the staging folder and prints its path.
+// Given a name, it also writes stdin to a new file of that name there.
 func Stage() string { return stage }
-
-// Receive returns the script that writes stdin to the new file "$1".
-func Receive() string { return receive }
