@@ -147,7 +147,9 @@ func (s *Server) listImages(c *call) (reply, error) {
 
 func (s *Server) getPricing(*call) (reply, error) {
 	ipv4 := schema.PricingPrimaryIP{Type: "ipv4"}
+	floating := schema.PricingFloatingIPType{Type: "ipv4"}
 	for _, l := range locations() {
+		floating.Prices = append(floating.Prices, schema.PricingFloatingIPTypePrice{Location: l.Name, PriceMonthly: price(300)})
 		ipv4.Prices = append(ipv4.Prices, schema.PricingPrimaryIPTypePrice{
 			Location: l.Name, PriceMonthly: price(ipv4Cents), PriceHourly: hourly(ipv4Cents),
 		})
@@ -158,7 +160,8 @@ func (s *Server) getPricing(*call) (reply, error) {
 		Image:             schema.PricingImage{PricePerGBMonth: price(1.1)},
 		Volume:            schema.PricingVolume{PricePerGBPerMonth: price(4.4)},
 		ServerBackup:      schema.PricingServerBackup{Percentage: "20.000000"},
-		FloatingIPs:       []schema.PricingFloatingIPType{},
+		FloatingIPs:       []schema.PricingFloatingIPType{floating},
+		FloatingIP:        schema.PricingFloatingIP{PriceMonthly: price(300)},
 		PrimaryIPs:        []schema.PricingPrimaryIP{ipv4},
 		LoadBalancerTypes: []schema.PricingLoadBalancerType{{ID: lb.ID, Name: lb.Name, Prices: lb.Prices}},
 	}
