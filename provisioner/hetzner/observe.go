@@ -16,6 +16,8 @@ type survey struct {
 	firewalls []*hcloud.Firewall
 	groups    []*hcloud.PlacementGroup
 	keys      []*hcloud.SSHKey
+	// established is true if any of them says so.
+	established bool
 
 	// A project's firewalls and groups each fit on a page, so all are read.
 	allFirewalls []*hcloud.Firewall
@@ -37,10 +39,13 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 		return survey{}, err
 	}
 	s.allGroups = len(s.groups)
-	s.servers = own(p, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
-	s.keys = own(p, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
-	s.firewalls = own(p, s.allFirewalls, func(r *hcloud.Firewall) map[string]string { return r.Labels })
-	s.groups = own(p, s.groups, func(r *hcloud.PlacementGroup) map[string]string { return r.Labels })
+	s.servers = own(p, &s, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
+	s.keys = own(p, &s, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
+	s.firewalls = own(p, &s, s.allFirewalls, func(r *hcloud.Firewall) map[string]string { return r.Labels })
+	s.groups = own(p, &s, s.groups, func(r *hcloud.PlacementGroup) map[string]string { return r.Labels })
+	if s.established {
+		p.established.Store(true)
+	}
 
 	roster := map[int64]string{}
 	for _, server := range s.servers {
@@ -52,14 +57,14 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 	return s, nil
 }
 
-// own keeps the cluster's resources, and notes if one says that it is established.
-func own[T any](p *Provider, resources []T, labels func(T) map[string]string) []T {
+// own keeps the cluster's resources, and notes in s if one says that it is established.
+func own[T any](p *Provider, s *survey, resources []T, labels func(T) map[string]string) []T {
 	var kept []T
 	for _, r := range resources {
 		if p.owns(labels(r)) {
 			kept = append(kept, r)
 			if _, marked := labels(r)[labelEstablished]; marked {
-				p.established.Store(true)
+				s.established = true
 			}
 		}
 	}
@@ -93,7 +98,7 @@ func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inv
 	for _, r := range p.shared(s) {
 		inv.Shared = append(inv.Shared, r.Resource)
 	}
-	inv.Drift, inv.Established = firewall.drift(), p.established.Load()
+	inv.Drift, inv.Established = firewall.drift(), s.established
 	return inv, nil
 }
 

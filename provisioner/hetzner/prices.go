@@ -3,10 +3,12 @@ package hetzner
 import (
 	"context"
 	"math"
+	"net/http"
 	"net/netip"
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 
 	"github.com/hk/hk/provisioner"
 )
@@ -23,15 +25,24 @@ func (p *Provider) loadPrices(ctx context.Context, a api) (*prices, error) {
 	if p.prices != nil {
 		return p.prices, nil
 	}
-	pricing, err := call(ctx, a, "read prices", func() (hcloud.Pricing, *hcloud.Response, error) { return a.Pricing.Get(ctx) })
+	// Pricing.Get panics if there are more kinds of primary IP than of floating IP.
+	pricing, err := call(ctx, a, "read prices", func() (schema.Pricing, *hcloud.Response, error) {
+		req, err := a.NewRequest(ctx, http.MethodGet, "/pricing", nil)
+		if err != nil {
+			return schema.Pricing{}, nil, err
+		}
+		var body schema.PricingGetResponse
+		resp, err := a.Do(req, &body)
+		return body.Pricing, resp, err
+	})
 	if err != nil {
 		return nil, err
 	}
 	p.prices = &prices{currency: pricing.Currency, ipv4: map[string]string{}}
 	for _, address := range pricing.PrimaryIPs {
-		for _, at := range address.Pricings {
+		for _, at := range address.Prices {
 			if address.Type == string(hcloud.PrimaryIPTypeIPv4) {
-				p.prices.ipv4[at.Location] = at.Monthly.Net
+				p.prices.ipv4[at.Location] = at.PriceMonthly.Net
 			}
 		}
 	}
