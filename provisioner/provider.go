@@ -3,8 +3,10 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 )
 
@@ -76,6 +78,13 @@ type Order struct {
 type Price struct {
 	Cents    int64  `json:"cents"`
 	Currency string `json:"currency"`
+}
+
+func (p Price) String() string { return fmt.Sprintf("%.2f %s", float64(p.Cents)/100, p.Currency) }
+
+// Plus adds two prices.
+func (p Price) Plus(other Price) Price {
+	return Price{p.Cents + other.Cents, cmp.Or(p.Currency, other.Currency)}
 }
 
 // Quote is what an order would bring.

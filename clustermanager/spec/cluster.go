@@ -13,20 +13,21 @@ const (
 
 // Cluster is a whole cluster file. It holds references to secrets, never secrets.
 type Cluster struct {
-	APIVersion string     `json:"apiVersion"`
-	Kind       string     `json:"kind"`
-	Name       string     `json:"name"`
-	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
-	SSH        SSH        `json:"ssh,omitzero"`
-	Pools      []Pool     `json:"pools"`
-	Nodes      Settings   `json:"nodes,omitzero"`
-	Network    Network    `json:"network,omitzero"`
-	API        API        `json:"api,omitzero"`
-	Firewall   Firewall   `json:"firewall,omitzero"`
-	Components Components `json:"components,omitzero"`
-	Mirrors    Mirrors    `json:"mirrors,omitzero"`
-	Registries []Registry `json:"registries,omitempty"`
-	Proxy      Proxy      `json:"proxy,omitzero"`
+	APIVersion string      `json:"apiVersion"`
+	Kind       string      `json:"kind"`
+	Name       string      `json:"name"`
+	Kubernetes Kubernetes  `json:"kubernetes,omitzero"`
+	SSH        SSH         `json:"ssh,omitzero"`
+	Pools      []Pool      `json:"pools"`
+	Nodes      Settings    `json:"nodes,omitzero"`
+	Network    Network     `json:"network,omitzero"`
+	API        API         `json:"api,omitzero"`
+	Firewall   Firewall    `json:"firewall,omitzero"`
+	Etcd       EtcdMembers `json:"etcd,omitzero"`
+	Components Components  `json:"components,omitzero"`
+	Mirrors    Mirrors     `json:"mirrors,omitzero"`
+	Registries []Registry  `json:"registries,omitempty"`
+	Proxy      Proxy       `json:"proxy,omitzero"`
 
 	Hetzner            hetzner.Config `json:"hetzner,omitzero"`
 	DeletionProtection bool           `json:"deletionProtection,omitempty"`
@@ -46,6 +47,12 @@ type Network struct {
 	Services string `json:"services,omitempty"`
 	// MTU is wg0's. By default it comes from the smallest underlay.
 	MTU int `json:"mtu,omitempty"`
+}
+
+// EtcdMembers is the size of the etcd cluster.
+type EtcdMembers struct {
+	// Members overrides hk's choice, and may then borrow masters and workers.
+	Members int `json:"members,omitempty"`
 }
 
 // API is how people reach the Kubernetes API.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -33,7 +34,7 @@ func Frozen(live, next Cluster) error {
 		if old, ok := live.Pool(p.Name); ok {
 			const advice = "; add a new pool, then remove this one"
 			changed(at.key("roles"), old.roleSet(), p.roleSet(), "a node is built for its roles"+advice)
-			changed(at, old.providerName(), p.providerName(), "a machine stays with its provider"+advice)
+			changed(at, cmp.Or(old.Provider(), "hosts"), cmp.Or(p.Provider(), "hosts"), "a machine stays with its provider"+advice)
 		}
 		for j, h := range p.Hosts {
 			for _, id := range []string{h.Name, h.machine()} {
@@ -48,10 +49,3 @@ func Frozen(live, next Cluster) error {
 }
 
 func (p Pool) roleSet() string { return fmt.Sprint(slices.Sorted(slices.Values(p.Roles))) }
-
-func (p Pool) providerName() string {
-	if p.Hetzner != nil {
-		return "hetzner"
-	}
-	return "hosts"
-}

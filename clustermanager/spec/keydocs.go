@@ -31,6 +31,9 @@ func keyDocs() keyDocTable {
 		"name":               {meaning: "The cluster's name: up to 51 lower-case letters, digits and `-`. Fixed."},
 		"deletionProtection": {meaning: "Makes hk refuse to delete the cluster.", fallback: "`false`"},
 
+		"etcd":         {meaning: "The etcd cluster."},
+		"etcd.members": {meaning: "How many members it has: 1, 3, 5 or 7. They go to nodes with the `etcd` role first, then to masters, then to workers.", fallback: "the largest odd number of `etcd` nodes, else of masters, at most 5"},
+
 		"kubernetes":                         {meaning: "The version and the control plane's settings."},
 		"kubernetes.version":                 {meaning: "`v1.34.3`, `1.34.3` or `1.34`. hk's table has 1.33 to 1.37.", fallback: "the newest in hk's table, resolved once at `create`"},
 		"kubernetes.apiServer":               {meaning: "The API server."},

@@ -82,7 +82,7 @@ func (ps *Problems) network(c Cluster) {
 			ps.addf(blamed.at, "%s overlaps %s (%s)", blamed.prefix, other.at, other.prefix)
 		}
 	}
-	ps.rangeSizes(c.Ranges(), min(c.size(), maxNodes))
+	ps.rangeSizes(c.Ranges(), min(c.Count(), maxNodes))
 	if mtu := c.Network.MTU; mtu != 0 && (mtu < minMTU || mtu > maxMTU) {
 		ps.addf("network.mtu", "%d is not between %d and %d", mtu, minMTU, maxMTU)
 	}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hk/hk/provisioner/hetzner"
@@ -41,6 +42,34 @@ func (p Pool) Has(role Role) bool { return slices.Contains(p.Roles, role) }
 
 // Size is the number of nodes in the pool.
 func (p Pool) Size() int { return p.Count + len(p.Hosts) }
+
+// Provider names the pool's cloud, and is empty for the user's own hosts.
+func (p Pool) Provider() string {
+	if p.Hetzner != nil {
+		return "hetzner"
+	}
+	return ""
+}
+
+// Server returns what the pool asks of its servers. Empty values leave the choice open.
+func (p Pool) Server() (serverType, image string, locations []string) {
+	if p.Hetzner != nil {
+		return p.Hetzner.Type, p.Hetzner.Image, p.Hetzner.Locations
+	}
+	return "", "", nil
+}
+
+// Fits reports whether a server of this type and image is what the pool asks for.
+func (p Pool) Fits(serverType, image string) bool {
+	wantType, wantImage, _ := p.Server()
+	return cmp.Or(wantType, serverType) == serverType && cmp.Or(wantImage, image) == image
+}
+
+// Allows reports whether the pool may have a server in the location.
+func (p Pool) Allows(location string) bool {
+	_, _, locations := p.Server()
+	return len(locations) == 0 || slices.Contains(locations, location)
+}
 
 // Host is a machine that the user brings. What it leaves out comes from
 // ~/.ssh/config, else it is root on port 22.

@@ -22,8 +22,9 @@ var (
 	cloudNodePattern = regexp.MustCompile(`^(.*)-\d{2,}$`)
 )
 
-// size counts the nodes. Counts are clamped, so that absurd ones cannot overflow.
-func (c Cluster) size(roles ...Role) int {
+// Count returns the number of nodes with any of the roles, or of all nodes.
+// Counts are clamped, so that absurd ones cannot overflow.
+func (c Cluster) Count(roles ...Role) int {
 	total := 0
 	for _, p := range c.Pools {
 		if len(roles) == 0 || slices.ContainsFunc(roles, p.Has) {
@@ -34,23 +35,36 @@ func (c Cluster) size(roles ...Role) int {
 }
 
 func (ps *Problems) topology(c Cluster) {
-	masters, members := c.size(Master), c.size(Etcd)
-	etcdPool := slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Has(Etcd) })
 	switch {
-	case c.size() > maxNodes:
+	case c.Count() > maxNodes:
 		ps.check("pools", errTooManyNodes)
 		return
-	case masters == 0:
+	case c.Count(Master) == 0:
 		ps.addf("pools", "a cluster needs at least one node with the master role")
-	case masters == 2 && !etcdPool:
-		ps.addf("pools", "with 2 masters only one could hold etcd, and the cluster would stop with it: use 1 or 3 masters, or an etcd pool")
 	}
-	switch {
-	case members > maxMembers:
+	if members := c.Count(Etcd); members > maxMembers {
 		ps.addf("pools", "%d nodes have the etcd role, and each slows every write: use at most %d", members, maxMembers)
-	case etcdPool && members%2 == 0:
-		ps.addf("pools", "%d nodes have the etcd role, and a quorum needs an odd number: use 1, 3, 5 or 7", members)
 	}
+	switch members := c.Etcd.Members; {
+	case members != 0 && (members < 0 || members > maxMembers || members%2 == 0):
+		ps.addf("etcd.members", "is %d, and a quorum needs an odd number: use 1, 3, 5 or 7", members)
+	case members > c.Count():
+		ps.addf("etcd.members", "is %d, and the cluster has only %d nodes", members, c.Count())
+	}
+}
+
+// Lopsided says why the shape wastes a node and survives no failure that it
+// seems to, or returns nil. A cluster may pass through such a shape, as when it
+// loses a node, but is not created in one.
+func (c Cluster) Lopsided() error {
+	switch members := c.Count(Etcd); {
+	case c.Etcd.Members != 0:
+	case members == 0 && c.Count(Master) == 2:
+		return errors.New("with 2 masters only one can hold etcd, and the cluster stops with it: use 1 or 3 masters, or an etcd pool")
+	case members > 0 && members%2 == 0:
+		return fmt.Errorf("%d nodes have the etcd role, and a quorum needs an odd number: use 1, 3, 5 or 7", members)
+	}
+	return nil
 }
 
 func (ps *Problems) pools(c Cluster) {

@@ -1,0 +1,177 @@
+package clustermanager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/release"
+)
+
+// checkOpen refuses a cluster that this run has no business changing.
+func (ch *Change) checkOpen() error {
+	s := ch.state()
+	if s.Operation != nil && s.Operation.Kind == state.Delete {
+		return refusef("%s is half deleted: finish that with hk cluster delete %[1]s", s.Spec.Name)
+	}
+	if s.Phase == state.Initialising && ch.command != state.Create && ch.command != state.Apply {
+		return refusef("%s has never worked yet: finish it first with hk cluster apply %[1]s", s.Spec.Name)
+	}
+	ours, err := version.ParseSemantic(ch.Version)
+	theirs, theirErr := version.ParseSemantic(s.WrittenBy)
+	if err == nil && theirErr == nil && ours.LessThan(theirs) && !ch.options.OlderHK {
+		return refusef("hk %s last changed %s, and this older hk %s could undo its work: get the newer one, or pass --allow-older-hk", s.WrittenBy, s.Spec.Name, ch.Version)
+	}
+	return nil
+}
+
+// preflight reports every problem on every new host of the user's, before anything changes.
+func (ch *Change) preflight(context.Context) error {
+	var problems []string
+	for _, n := range ch.state().Where(func(n state.Node) bool { return n.Host != nil && n.Stage == state.Planned && !n.Leaving }) {
+		if err := ch.seen.Silent[n.Name]; err != nil {
+			problems = append(problems, fmt.Sprintf("%s: %v", n.Name, err))
+			continue
+		}
+		for _, problem := range ch.facts(n.Name).Preflight(ch.needs(n)) {
+			problems = append(problems, n.Name+": "+problem)
+		}
+	}
+	if len(problems) > 0 {
+		return refusef("preflight failed, and nothing was changed:\n  %s", strings.Join(problems, "\n  "))
+	}
+	return nil
+}
+
+func (c *cluster) needs(n state.Node) node.Needs {
+	s := c.state()
+	ranges := s.Spec.Ranges()
+	return node.Needs{
+		ClusterID: s.ID, KubernetesMinor: s.Versions.Minor(), MTU: s.MTU,
+		Master: n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(),
+		Ranges: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
+	}
+}
+
+// pinChecksums fetches the sums that the state lacks, which also shows that the
+// versions exist before money is spent. One that hk cannot reach from here is
+// left for a node to fetch.
+func (ch *Change) pinChecksums(ctx context.Context) error {
+	s := ch.state()
+	wants := plan.NewWants(s, ch.values)
+	files := map[string]release.File{}
+	for _, n := range s.Where(func(n state.Node) bool { return n.Arch != "" && !n.Leaving }) {
+		for _, file := range component.AllDownloads(wants.Node(n, nil).Components()) {
+			if s.Checksums[file.URL] == "" {
+				files[file.URL] = file
+			}
+		}
+	}
+	var fetches sync.WaitGroup
+	missing := make(chan string, len(files))
+	for _, file := range files {
+		fetches.Go(func() {
+			sums, err := file.FetchSums(ctx, s.Spec.Mirrors.Files)
+			if errors.Is(err, release.ErrMissing) {
+				missing <- fmt.Sprintf("%s %s cannot be had: %v", file.Name, file.Version, err)
+			} else if err == nil {
+				_, _ = ch.pinChecksum(file, sums) // the step that needs it says why not
+			}
+		})
+	}
+	fetches.Wait()
+	close(missing)
+	var problems []string
+	for problem := range missing {
+		problems = append(problems, problem)
+	}
+	if slices.Sort(problems); len(problems) > 0 {
+		return refusef("%s", strings.Join(problems, "\n"))
+	}
+	return nil
+}
+
+// pinChecksum keeps a file's sum in the state. The first one stays.
+func (c *cluster) pinChecksum(file release.File, sums []byte) (string, error) {
+	sum, err := file.Sum(sums)
+	if err != nil {
+		return "", err
+	}
+	err = c.live.Update(func(s *state.State) {
+		if s.Checksums[file.URL] == "" {
+			s.Checksums[file.URL] = sum
+		}
+	})
+	return c.state().Checksums[file.URL], err
+}
+
+// going returns the nodes that this request removes, now or in their turn,
+// and that no earlier one has already had consent for.
+func (ch *Change) going() []state.Node {
+	s := ch.state()
+	var later []string
+	if ch.command == state.Apply {
+		later = topology.Outdated(s.Spec, s.Nodes)
+	}
+	return s.Where(func(n state.Node) bool {
+		before := ch.before.Node(n.Name)
+		return slices.Contains(later, n.Name) || n.Leaving && before != nil && !before.Leaving
+	})
+}
+
+// checkRemovals finds the volumes on the nodes that go, and refuses to lose
+// nodes or data without the flag that says so.
+func (ch *Change) checkRemovals(ctx context.Context) error {
+	ch.seen.Volumes = map[string][]kube.Volume{}
+	var nodes, data []string
+	for _, n := range ch.going() {
+		if !ch.seen.Gone[n.Name] && (n.Server != nil || n.Stage != state.Planned) {
+			nodes = append(nodes, n.Name)
+		}
+		if ch.seen.Nodes == nil && n.Member() && n.HasKubelet() && len(ch.readyMasters()) > 0 {
+			return fmt.Errorf("look for volumes on %s: %w", n.Name, ch.seen.APIError)
+		}
+		object, registered := ch.seen.Nodes[n.Name]
+		if !registered {
+			continue
+		}
+		volumes, err := ch.api.Volumes(ctx, object)
+		if err != nil {
+			return fmt.Errorf("look for volumes on %s: %w", n.Name, err)
+		}
+		ch.seen.Volumes[n.Name] = volumes
+		for _, volume := range volumes {
+			if volume.Local && !ch.seen.Gone[n.Name] {
+				data = append(data, volume.Claim+" on "+n.Name)
+			}
+		}
+	}
+
+	var lacks []error
+	if len(nodes) > 0 && ch.command == state.Apply && !ch.options.AllowDestroy {
+		lacks = append(lacks, fmt.Errorf("this removes %s, which needs --allow-destroy", strings.Join(nodes, ", ")))
+	}
+	if len(data) > 0 && !ch.options.DeleteData {
+		lacks = append(lacks, fmt.Errorf("this loses the data of the local volumes %s, which needs --delete-data", strings.Join(data, ", ")))
+	}
+	if !ch.options.DryRun {
+		return provisioner.Refuse(errors.Join(lacks...))
+	}
+	for _, lack := range lacks {
+		ch.warnings = append(ch.warnings, lack.Error())
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package clustermanager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+)
+
+// sharedState is where each master keeps its copy.
+const sharedState = "/var/lib/hk/state.json"
+
+// ErrNoToken is what Manager.Hetzner returns when it has no token.
+var ErrNoToken = provisioner.Refuse(errors.New("there is no Hetzner token: set HCLOUD_TOKEN, or run hk context add NAME"))
+
+// connect fetches the state of a cluster that is not in the store: from the
+// servers that carry its name, and the own masters that the file names.
+func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) error {
+	// A sketch of the cluster, just enough to log in with.
+	sketch := &state.State{Spec: spec.Cluster{Name: name}}
+	providers := []string{"hetzner"}
+	if file != nil {
+		providers = providersOf(*file, nil)
+		for _, pool := range file.Pools {
+			for _, host := range pool.Hosts {
+				if pool.Has(spec.Master) {
+					sketch.Nodes = append(sketch.Nodes, state.Node{Name: host.Name, Host: &host, Address: host.Address, Stage: state.Planned})
+				}
+			}
+		}
+	}
+	for _, provider := range providers {
+		if err := c.findServers(ctx, provider, sketch); err != nil && (file != nil || !errors.Is(err, ErrNoToken)) {
+			return err
+		}
+	}
+	none := provisioner.Refuse(fmt.Errorf("%w: %s. Only hk cluster create makes one", state.ErrNoCluster, name))
+	if sketch.ID == "" && len(sketch.Nodes) == 0 {
+		return none
+	}
+
+	c.live = state.NewLive(sketch)
+	if err := c.loadKeys(file); err != nil {
+		return err
+	}
+	c.observeNodes(ctx, everyNode)
+	if found, err := c.takeNewerState(ctx); err != nil || found {
+		return err
+	}
+	var silent []string
+	for name, err := range c.seen.Silent {
+		silent = append(silent, fmt.Sprintf("\n  %s: %v", name, err))
+	}
+	slices.Sort(silent)
+	if sketch.ID == "" && len(silent) == 0 {
+		return none
+	}
+	return refusef("there is no local state of %s, and no master gave its copy, so hk cannot tell what exists.%s", name, strings.Join(silent, ""))
+}
+
+// findServers adds the servers of the cluster with the sketch's name.
+func (c *cluster) findServers(ctx context.Context, provider string, sketch *state.State) error {
+	ids, err := c.find(ctx, provider, sketch)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	if len(ids) > 1 {
+		return refusef("%d clusters in this %s project are called %s (ids %s)", len(ids), provider, sketch.Spec.Name, strings.Join(ids, ", "))
+	}
+	sketch.ID = ids[0]
+	cloud, err := c.cloud(provider, sketch, false)
+	if err != nil {
+		return err
+	}
+	inventory, err := cloud.Observe(ctx, nil)
+	for _, machine := range inventory.Machines {
+		n := state.Node{Name: machine.Node, Provider: provider, Stage: state.Claimed}
+		adopt(&n, machine)
+		sketch.Nodes = append(sketch.Nodes, n)
+	}
+	return err
+}
+
+// find returns the ids of the clusters in a cloud that have the state's name.
+func (c *cluster) find(ctx context.Context, provider string, s *state.State) ([]string, error) {
+	cloud, err := c.cloud(provider, s, false)
+	if err != nil {
+		return nil, err
+	}
+	return cloud.Find(ctx)
+}
+
+// takeNewerState replaces the state by a master's copy, if one has a higher serial.
+func (c *cluster) takeNewerState(ctx context.Context) (bool, error) {
+	local := c.state()
+	var newest state.Node
+	serial := local.Serial
+	for _, n := range local.Nodes {
+		if facts := c.facts(n.Name); facts != nil && facts.StateSerial > serial && (local.ID == "" || facts.Owner == local.ID) {
+			newest, serial = n, facts.StateSerial
+		}
+	}
+	if serial == local.Serial {
+		return false, nil
+	}
+	files, err := c.machine(newest).Read(ctx, []string{sharedState})
+	if err != nil {
+		return false, fmt.Errorf("read the newer state on %s: %w", newest.Name, err)
+	}
+	theirs, err := state.Decode(files[0])
+	if err != nil {
+		return false, refusef("the state on %s is newer than the one here, and %w", newest.Name, err)
+	}
+	if theirs.Spec.Name != local.Spec.Name {
+		return false, refusef("%s belongs to the cluster %s", newest.Name, theirs.Spec.Name)
+	}
+	// The serial is written first, and an interruption may have left the copy behind it.
+	theirs.Serial = serial
+	return true, c.live.Update(func(s *state.State) { *s = *theirs })
+}

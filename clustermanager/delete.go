@@ -1,0 +1,186 @@
+package clustermanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// Deletion is the end of a cluster, ready to run. The caller must Close it.
+type Deletion struct {
+	*cluster
+	steps    graph.Graph
+	actions  map[*graph.Step]func(context.Context, func(string)) error
+	warnings []string
+}
+
+// Delete plans the removal of all that is the cluster's, by its id and never
+// by name. It needs no working node. With force, it also gives up hosts that do
+// not answer, and a cloud that holds nothing of the cluster.
+func (m *Manager) Delete(ctx context.Context, name string, force bool) (*Deletion, error) {
+	c, err := m.begin(name, state.Delete)
+	if err != nil {
+		return nil, err
+	}
+	d := &Deletion{cluster: c, actions: map[*graph.Step]func(context.Context, func(string)) error{}}
+	if err = d.look(ctx, name, force); err == nil {
+		err = d.makePlan(ctx, force)
+	}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Close lets others at the cluster.
+func (d *Deletion) Close() { d.close() }
+
+func (d *Deletion) look(ctx context.Context, name string, force bool) error {
+	// Servers must be deletable by someone who has lost the SSH key.
+	if err := d.load(ctx, name, nil); err != nil && (d.live == nil || d.state().Format == 0) {
+		return err
+	}
+	clouds := func() error {
+		err := d.observeClouds(ctx, false)
+		if _, empty := errors.AsType[wrongProject](err); empty && force {
+			return nil
+		} else if empty {
+			return fmt.Errorf("%w. If you removed them yourself, --force forgets the cluster", err)
+		}
+		return err
+	}
+	if d.dialer == nil {
+		d.seen.Facts, d.seen.Silent = map[string]*node.Facts{}, map[string]error{}
+		d.warnings = append(d.warnings, "no SSH key was found, so the masters were not asked whether someone else is changing or protecting the cluster")
+		return clouds()
+	}
+	return d.observeSome(ctx, clouds, func(n state.Node) bool { return n.IsMaster() || n.Host != nil })
+}
+
+func (d *Deletion) makePlan(ctx context.Context, force bool) error {
+	s := d.state()
+	if s.Spec.DeletionProtection {
+		return refusef("%s has deletionProtection: take that out of its file and apply the file first", s.Spec.Name)
+	}
+	for _, n := range s.Where(func(n state.Node) bool { return n.Host != nil }) {
+		if facts := d.facts(n.Name); facts != nil && facts.Owner == s.ID {
+			d.add(n.Name, "clean", []string{"all that hk put on " + n.Address}, nil, func(ctx context.Context, say func(string)) error {
+				return clean(ctx, node.Node{Shell: d.host(n), Output: say}, s.ID)
+			})
+		} else if facts == nil && n.Stage != state.Planned && !errors.Is(d.seen.Silent[n.Name], errUnmarked) {
+			if !force {
+				return refusef("%s cannot be cleaned: %v. Bring it back, or pass --force to leave hk's files on it", n.Name, cmp.Or(d.seen.Silent[n.Name], errors.New("there is no SSH key")))
+			}
+			d.warnings = append(d.warnings, n.Name+" does not answer, so hk's files and keys stay on it: reinstall it")
+		}
+	}
+	for provider, inventory := range d.seen.Clouds {
+		if err := d.planCloud(ctx, provider, inventory); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Deletion) planCloud(ctx context.Context, provider string, inventory provisioner.Inventory) error {
+	cloud := d.clouds[provider]
+	var servers []*graph.Step
+	var ids, shared []string
+	for _, machine := range inventory.Machines {
+		ids = append(ids, machine.ID)
+		what := fmt.Sprintf("server %s in %s, %s a month", machine.Type, machine.Location, machine.Monthly)
+		servers = append(servers, d.add(machine.Node, "delete server "+machine.ID, []string{what}, nil, func(ctx context.Context, _ func(string)) error {
+			if err := cloud.Delete(ctx, machine.ID); err != nil {
+				return err
+			}
+			return d.live.UpdateNode(machine.Node, func(n *state.Node) { n.Server = nil })
+		}))
+	}
+	leftovers, err := cloud.Leftovers(ctx, ids)
+	for _, r := range leftovers {
+		d.warnings = append(d.warnings, fmt.Sprintf("the %s %s (id %s) is not hk's, so it stays and is still billed: delete it yourself once you are sure", r.Kind, r.Name, r.ID))
+	}
+	for _, r := range inventory.Shared {
+		shared = append(shared, r.Kind+" "+r.Name)
+	}
+	d.add("", "clear "+provider, shared, servers, func(ctx context.Context, _ func(string)) error {
+		// From here on, a project that holds nothing of the cluster may be the right one.
+		if err := d.live.Update(func(s *state.State) {
+			s.Leftovers, s.Nodes = nil, slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Provider == provider })
+		}); err != nil {
+			return err
+		}
+		err := cloud.Destroy(ctx)
+		if err != nil {
+			return errors.Join(err, d.live.Update(func(s *state.State) { s.Leftovers = inventory.Shared }))
+		}
+		return nil
+	})
+	return err
+}
+
+func (d *Deletion) add(nodeName, name string, destroyed []string, needs []*graph.Step, do func(context.Context, func(string)) error) *graph.Step {
+	step := &graph.Step{Node: nodeName, Name: name, Kind: plan.Delete, Needs: needs}
+	for _, what := range destroyed {
+		step.Changes = append(step.Changes, graph.Change{Effect: graph.Destroy, What: what})
+	}
+	d.steps, d.actions[step] = append(d.steps, step), do
+	return step
+}
+
+// Preview describes the deletion.
+func (d *Deletion) Preview(context.Context) Preview {
+	s := d.state()
+	return Preview{
+		Cluster: s.Spec.Name, Kubernetes: s.Versions.Kubernetes, Changed: true, Steps: append(graph.Graph{}, d.steps...),
+		MonthlyBefore: s.Monthly(), Notes: []string{}, Warnings: append([]string{}, d.warnings...),
+	}
+}
+
+// Interrupts is always true: a deletion needs consent.
+func (d *Deletion) Interrupts() bool { return true }
+
+// Run deletes the cluster, and then its local state. It closes the service.
+func (d *Deletion) Run(ctx context.Context, service *events.Service) error {
+	defer func() { _ = service.Close() }()
+	// Another run must not be cut short, but a cluster without a majority must be deletable.
+	lease, err := d.newLease(state.Delete)
+	if err == nil {
+		_, err = lease.ask(ctx, leaseTerm)
+	}
+	if err != nil && !errors.Is(err, errNoMajority) {
+		lease.giveBack(ctx)
+		return err
+	}
+	if err := cmp.Or(d.live.Update(func(s *state.State) { s.Operation = &state.Operation{Kind: state.Delete} }), d.live.Keep(d.Store)); err != nil {
+		return err
+	}
+
+	if err := d.logged(ctx, service, "hk cluster delete "+d.name(), func() []error {
+		for _, n := range d.state().Nodes {
+			service.Publish(described(n))
+		}
+		runner := graph.Runner{Publish: service.Publish, Halt: func() error { return nil }, Do: func(ctx context.Context, step *graph.Step) error {
+			ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+			defer cancel()
+			return d.actions[step](ctx, func(line string) {
+				service.Publish(events.Event{Node: step.Node, Step: step.Name, Status: events.Output, Message: line})
+			})
+		}}
+		return runner.Run(ctx, d.steps)
+	}); err != nil {
+		return err
+	}
+	return errors.Join(d.Store.Remove(d.name()), os.RemoveAll(d.KubeconfigPath(d.name(), "")))
+}

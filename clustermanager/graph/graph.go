@@ -1,0 +1,87 @@
+// Package graph holds a plan's steps as data, and runs each as soon as what it needs is done.
+package graph
+
+import "slices"
+
+// Effect is what a Change does to something that exists, from least to most.
+type Effect string
+
+// The effects.
+const (
+	Create  Effect = "create"
+	Update  Effect = "change"
+	Restart Effect = "restart"
+	Destroy Effect = "destroy"
+)
+
+// Change is one line of a plan.
+type Change struct {
+	Effect Effect `json:"effect"`
+	What   string `json:"what"`
+	// Path is set for a file whose Diff can be shown.
+	Path string `json:"path,omitempty"`
+	Diff string `json:"diff,omitempty"`
+}
+
+// Kind says which action a step is.
+type Kind string
+
+// Step is one action, on one node or (with no Node) on the cluster.
+type Step struct {
+	Node string `json:"node,omitempty"`
+	Name string `json:"step"`
+	Kind Kind   `json:"-"`
+	// Of is what the action applies to, where its Kind leaves that open.
+	Of string `json:"-"`
+	// Phases are those that the step belongs to.
+	Phases  []string `json:"-"`
+	Changes []Change `json:"changes,omitempty"`
+	// Needs must succeed first. After need only have ended.
+	Needs, After []*Step `json:"-"`
+}
+
+// Meeting reports whether the step only gathers others, so that many steps can
+// wait for many without an edge for each pair. Nobody is shown one.
+func (s *Step) Meeting() bool { return s.Kind == "" }
+
+// Graph is a list of steps, in which each comes after all that it waits for.
+type Graph []*Step
+
+// Work returns the steps that are not meetings.
+func (g Graph) Work() Graph { return slices.DeleteFunc(slices.Clone(g), (*Step).Meeting) }
+
+// Has reports whether any change has the effect.
+func (g Graph) Has(effect Effect) bool {
+	return slices.ContainsFunc(g, func(s *Step) bool { return s.Has(effect) })
+}
+
+// Has reports whether any of the step's changes has the effect.
+func (s *Step) Has(effect Effect) bool {
+	return slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Effect == effect })
+}
+
+// Keep turns each step that is not wanted into a meeting, so that the others
+// keep their order. It returns those steps, and which of them a wanted one needs.
+func (g Graph) Keep(wanted func(*Step) bool) (dropped, needed Graph) {
+	isNeeded := map[*Step]bool{}
+	for _, s := range slices.Backward(g) {
+		keep := !s.Meeting() && wanted(s)
+		if keep || isNeeded[s] {
+			for _, need := range s.Needs {
+				isNeeded[need] = true
+			}
+		}
+		if keep || s.Meeting() {
+			continue
+		}
+		was := *s
+		dropped = append(dropped, &was)
+		if isNeeded[s] {
+			needed = append(needed, &was)
+		}
+		s.Kind, s.Changes = "", nil
+	}
+	slices.Reverse(dropped)
+	slices.Reverse(needed)
+	return dropped, needed
+}

@@ -1,0 +1,75 @@
+// Package kube is what hk itself asks of a cluster's Kubernetes API.
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/hk/hk/provisioner/pki"
+)
+
+// ServerName is in every API server's certificate, whatever its addresses.
+const ServerName = "kubernetes"
+
+// Client talks to whichever API server its dial function reaches.
+type Client struct{ api kubernetes.Interface }
+
+// New returns a client with a credential of its own, which lives only in memory.
+func New(ca pki.Pair, dial func(ctx context.Context) (net.Conn, error)) (*Client, error) {
+	pair, err := ca.Issue(pki.Subject{Name: "hk", Groups: []string{"kubeadm:cluster-admins"}, Lifetime: 7 * 24 * time.Hour})
+	if err != nil {
+		return nil, err
+	}
+	api, err := kubernetes.NewForConfig(&rest.Config{
+		Host:            "https://" + ServerName,
+		TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert, CertData: pair.Cert, KeyData: pair.Key},
+		Dial:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		// The dial function is the whole way there.
+		Proxy:          func(*http.Request) (*url.URL, error) { return nil, nil },
+		Timeout:        15 * time.Second,
+		QPS:            200,
+		Burst:          400,
+		WarningHandler: rest.NoWarnings{},
+	})
+	return &Client{api}, err
+}
+
+// HasAddons reports whether CoreDNS and kube-proxy are installed.
+func (c *Client) HasAddons(ctx context.Context) (bool, error) {
+	_, err := c.api.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	if err == nil {
+		_, err = c.api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	}
+	return err == nil, ignoreNotFound(err)
+}
+
+// MakeAdmin gives one user every right, by a binding of their own. A
+// certificate cannot be revoked, and that binding can be deleted.
+func (c *Client) MakeAdmin(ctx context.Context, user string) error {
+	_, err := c.api.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: user},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: user}},
+	}, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("make %s an administrator: %w", user, err)
+	}
+	return nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

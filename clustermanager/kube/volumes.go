@@ -1,0 +1,68 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	affinity "k8s.io/component-helpers/scheduling/corev1"
+)
+
+// Volume is a claimed persistent volume on a node.
+type Volume struct {
+	// Claim is NAMESPACE/NAME.
+	Claim string
+	// Local data is on the node's own disk, and goes with it.
+	Local bool
+}
+
+// Volumes returns those that are bound to a Node or used by its pods.
+func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
+	volumes, err := c.api.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	if err != nil || len(volumes.Items) == 0 {
+		return nil, err
+	}
+	pods, err := c.api.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + n.object.Name})
+	if err != nil {
+		return nil, err
+	}
+	used := map[string]bool{}
+	for _, pod := range pods.Items {
+		for _, volume := range pod.Spec.Volumes {
+			if claim := volume.PersistentVolumeClaim; claim != nil {
+				used[pod.Namespace+"/"+claim.ClaimName] = true
+			}
+		}
+	}
+
+	var found []Volume
+	for _, volume := range volumes.Items {
+		if volume.Spec.ClaimRef == nil {
+			continue
+		}
+		claim := volume.Spec.ClaimRef.Namespace + "/" + volume.Spec.ClaimRef.Name
+		if local := pinned(volume.Spec, n.object) || used[claim] && volume.Spec.HostPath != nil; local || used[claim] {
+			found = append(found, Volume{claim, local})
+		}
+	}
+	return found, nil
+}
+
+// pinned reports whether a volume can be used on this Node, and on no Node of another name.
+func pinned(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
+	if volume.NodeAffinity == nil || volume.NodeAffinity.Required == nil {
+		return false
+	}
+	other := node.DeepCopy()
+	other.Name = "another"
+	for key, value := range other.Labels {
+		if value == node.Name {
+			other.Labels[key] = other.Name
+		}
+	}
+	fits := func(n *corev1.Node) bool {
+		matches, _ := affinity.MatchNodeSelectorTerms(n, volume.NodeAffinity.Required)
+		return matches
+	}
+	return fits(node) && (!fits(other) || volume.Local != nil || volume.HostPath != nil)
+}

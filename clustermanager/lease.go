@@ -1,0 +1,175 @@
+package clustermanager
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hk/hk/clustermanager/atomicfile"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/scripts"
+)
+
+const (
+	leaseTerm    = 60 * time.Second
+	leaseRenewal = 10 * time.Second
+	// leaseMargin is how long before its end a lease that was not renewed counts as lost.
+	leaseMargin = 5 * time.Second
+)
+
+// errNoMajority says that too few masters answered to tell who holds the lease.
+var errNoMajority = errors.New("a change needs a majority of the masters")
+
+// lease keeps runs on other machines off the cluster. Each master holds a
+// share, and a majority of them is the lease.
+type lease struct {
+	c          *cluster
+	id, holder string
+
+	mu    sync.Mutex
+	until time.Time
+	lost  error
+	stop  func()
+}
+
+func (c *cluster) newLease(command state.Command) (*lease, error) {
+	id, err := c.leaseID()
+	return &lease{c: c, id: id, holder: holder(command)}, err
+}
+
+// leaseID is the same for every run from this home folder. Those exclude each
+// other by the local lock, so one may take over from another that was killed.
+func (m *Manager) leaseID() (string, error) {
+	path := filepath.Join(m.Store.Home, "id")
+	id, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		id = []byte(rand.Text())
+		err = atomicfile.Write(path, id, 0o600)
+	}
+	host, _ := os.Hostname()
+	return node.Sum(fmt.Appendln(id, host, path))[:32], err
+}
+
+// take gets the lease, and renews it until release.
+func (l *lease) take(ctx context.Context) error {
+	serial, err := l.ask(ctx, leaseTerm)
+	if err == nil && serial > l.c.state().Serial {
+		err = refusef("someone changed %s while this run was being planned: run it again", l.c.name())
+	}
+	if err != nil {
+		l.giveBack(ctx)
+		return err
+	}
+
+	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
+		ticker := time.NewTicker(leaseRenewal)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-renewing.Done():
+				return
+			case <-ticker.C:
+				if l.held() == nil {
+					_, _ = l.ask(renewing, leaseTerm) // held tells once the misses matter
+				}
+			}
+		}
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stop = func() { cancel(); renewer.Wait() }
+	return nil
+}
+
+// taken reports whether take has succeeded.
+func (l *lease) taken() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.stop != nil
+}
+
+// held returns an error once a lease that was taken may have lapsed. That is final.
+func (l *lease) held() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// By the wall clock, which goes on while a laptop sleeps.
+	if l.stop != nil && l.lost == nil && time.Now().Round(0).After(l.until) {
+		l.lost = errors.New("this run lost its lease, since no majority of the masters renewed it, and started no further step")
+	}
+	return l.lost
+}
+
+func (l *lease) release(ctx context.Context) {
+	if l.taken() {
+		l.stop()
+		l.giveBack(ctx)
+	}
+}
+
+func (l *lease) giveBack(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	_, _ = l.ask(ctx, 0) // it lapses by itself
+}
+
+// ask puts the question to every master at once, and returns the highest serial of their states.
+func (l *lease) ask(ctx context.Context, term time.Duration) (serial int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, leaseRenewal)
+	defer cancel()
+	began := time.Now().Round(0)
+	voters := l.c.leaseVoters()
+	answers := l.c.onMasters(func(machine node.Node) ([]byte, error) {
+		return machine.Run(ctx, node.Script{Text: scripts.Lease, Vars: map[string]string{
+			"id": l.id, "holder": l.holder, "seconds": strconv.Itoa(int(term.Seconds())),
+		}})
+	})
+
+	shares, other := 0, ""
+	for name, answer := range answers {
+		switch verdict, rest, _ := strings.Cut(strings.TrimSpace(string(answer.out)), " "); verdict {
+		case "held":
+			other = rest
+		case "ours":
+			theirs, _ := strconv.Atoi(rest)
+			serial = max(serial, theirs)
+			if voters[name] {
+				shares++
+			}
+		}
+	}
+	switch {
+	case shares >= topology.Quorum(len(voters)):
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.until = began.Add(term - leaseMargin)
+		return serial, nil
+	case other != "":
+		return 0, refusef("another run holds the lease on %s: %s. It lapses %s after that run ends", l.c.name(), other, leaseTerm)
+	}
+	return 0, refusef("%w, and only %d of %d answer", errNoMajority, shares, len(voters))
+}
+
+// leaseVoters returns the masters of which a majority is needed. One whose
+// server the cloud says is gone can hold nobody's lease.
+func (c *cluster) leaseVoters() map[string]bool {
+	s := c.state()
+	voters := map[string]bool{}
+	for _, n := range s.Where(state.Node.IsMaster) {
+		if !c.seen.Gone[n.Name] && (n.Member() || s.Phase == state.Initialising && !n.Leaving) {
+			voters[n.Name] = true
+		}
+	}
+	return voters
+}

@@ -1,0 +1,117 @@
+// Package clustermanager builds and changes clusters. Every change takes one
+// path: a request edits the spec, the cluster is observed, a plan is made from
+// both, and its steps are run. Package plan shows what makes a cluster.
+package clustermanager
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+	"time"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/provisioner/remote"
+)
+
+// Manager is the way to every cluster of one operator.
+type Manager struct {
+	Store state.Store
+	// Version is hk's own.
+	Version string
+	// Keys says where the operator's SSH key is. Its Path outranks a cluster's own.
+	Keys remote.KeyOptions
+	// Hetzner is asked only when a cluster uses that cloud.
+	Hetzner  func() (hetzner.Account, error)
+	Defaults Defaults
+}
+
+// Defaults are the operator's settings for what a spec leaves out.
+type Defaults struct {
+	Versions release.Versions
+	Mirrors  spec.Mirrors
+	Kubelet  spec.Fields
+}
+
+// Refused reports whether err says that the input was bad or a safety check
+// said no, and that nothing was changed.
+func Refused(err error) bool {
+	_, ran := errors.AsType[*RunError](err)
+	_, invalid := errors.AsType[spec.Problems](err)
+	return !ran && (invalid || errors.Is(err, provisioner.ErrRefused))
+}
+
+func refusef(format string, args ...any) error {
+	return provisioner.Refuse(fmt.Errorf(format, args...))
+}
+
+// Name returns the cluster that is meant: the one named, else the only one.
+func (m *Manager) Name(name string) (string, error) {
+	if name != "" {
+		return name, provisioner.Refuse(spec.ValidName(name))
+	}
+	names, err := m.Store.Names()
+	switch {
+	case err != nil:
+		return "", err
+	case len(names) == 0:
+		return "", refusef("there is no cluster here yet: name one that exists elsewhere, or make one with hk cluster create")
+	case len(names) > 1:
+		return "", refusef("there are several clusters (%s): name one", strings.Join(names, ", "))
+	}
+	return names[0], nil
+}
+
+// Summary is a cluster as its local state has it.
+type Summary struct {
+	Name string `json:"name"`
+	// State is ready, "unfinished COMMAND" or "unreadable".
+	State      string            `json:"state"`
+	Kubernetes string            `json:"kubernetes"`
+	Masters    int               `json:"masters"`
+	Etcd       int               `json:"etcd"`
+	Workers    int               `json:"workers"`
+	Monthly    provisioner.Price `json:"monthly"`
+	Error      string            `json:"error,omitempty"`
+}
+
+// List returns the clusters that are known here, without asking any of them.
+func (m *Manager) List() ([]Summary, error) {
+	names, err := m.Store.Names()
+	list := []Summary{}
+	for _, name := range names {
+		s, err := m.Store.Load(name)
+		if err != nil {
+			list = append(list, Summary{Name: name, State: "unreadable", Error: err.Error()})
+			continue
+		}
+		summary := Summary{
+			Name: name, State: "ready", Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
+			Masters: len(s.Where(state.Node.IsMaster)), Etcd: len(s.Where(state.Node.HasEtcd)), Workers: len(s.Where(state.Node.IsWorker)),
+		}
+		if s.Operation != nil {
+			summary.State = "unfinished " + string(s.Operation.Kind)
+		}
+		list = append(list, summary)
+	}
+	return list, err
+}
+
+// login returns the operator's name on this machine.
+func login() string {
+	if u, err := user.Current(); err == nil && u.Username != "" {
+		return u.Username[strings.LastIndex(u.Username, `\`)+1:]
+	}
+	return "operator"
+}
+
+// holder describes this run to others who find the cluster taken.
+func holder(command state.Command) string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("hk cluster %s, by %s on %s (pid %d) since %s", command, login(), host, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
+}

@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+)
+
+func (p *planner) shareAuthority() {
+	phases := []string{Etcd, Masters}
+	if p.State.Authority == "" {
+		p.authority = p.add(nil, graph.Step{Name: "certificate authorities", Kind: Authority, Phases: phases, Changes: creates("the cluster's CAs, on every master")}, p.lease)
+	}
+	for _, t := range p.tracks {
+		t.certified = p.authority
+		if t.IsMaster() && p.authority == nil && t.facts.Authority != p.State.Authority {
+			t.certified = p.add(t, graph.Step{Name: "copy CAs", Kind: Authority, Phases: phases, Changes: creates("the cluster's CAs")}, t.connected)
+		}
+		if t.view.LacksEtcdCertificates() {
+			t.certified = p.add(t, graph.Step{Name: "etcd certificates", Kind: Certificates, Phases: phases, Changes: creates("etcd certificates")}, t.connected, t.certified)
+		}
+	}
+}
+
+// entering reports whether the node needs a member: a first one, or one for the data that it lost.
+func (p *planner) entering(t *track) bool {
+	return t.Etcd == state.Entering || t.Etcd == state.Voter && p.answers(t) && !t.facts.Is[node.EtcdData]
+}
+
+func (p *planner) growEtcd() {
+	// Stopped members come first, since a change of membership needs them.
+	var started []step
+	for _, t := range where(p.tracks, func(t *track) bool { return t.KeepsEtcd() && !p.entering(t) }) {
+		started = append(started, p.apply(t, component.EtcdName, Etcd, t.downloaded, t.checked, t.certified))
+	}
+	last := p.all(started...)
+	// etcd admits nobody while a voter is down.
+	for _, t := range where(p.leavers, p.exitsFirst) {
+		last = p.exitEtcd(t, last)
+	}
+
+	entered := []step{last}
+	for _, t := range where(p.tracks, p.entering) {
+		ready := p.all(t.downloaded, t.checked, t.certified, p.lease)
+		if !t.HasKubelet() {
+			ready = p.hooks(t, spec.StageJoin, true, Etcd, ready, t.runtime)
+		}
+		t.working = p.add(t, graph.Step{Name: "etcd", Kind: EtcdEnter, Phases: []string{Etcd}, Changes: creates("an etcd member")}, ready, last)
+		entered = append(entered, t.working)
+		if !p.initialising() {
+			last = t.working
+		}
+	}
+	p.etcd = p.all(entered...)
+}
+
+// readyToJoin is all that a node needs of itself before kubeadm runs.
+func (p *planner) readyToJoin(t *track) step {
+	return p.hooks(t, spec.StageJoin, true, t.phase(), t.hostKey, t.checked, t.runtime, t.kubelet, t.balancer)
+}
+
+// founder reports whether the node is the one that initialises the cluster.
+func (p *planner) founder(t *track) bool {
+	return p.initialising() && t.Name == p.wants.Masters[0].Name
+}
+
+func (p *planner) initialise() {
+	for _, t := range where(p.tracks, p.founder) {
+		ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
+		if !t.facts.Is[node.Joined] || !t.component(component.ControlPlaneName).Compare(t.facts).None() {
+			ready = p.add(t, graph.Step{Name: "kubeadm init", Kind: Apply, Of: component.ControlPlaneName, Phases: []string{Masters}, Changes: creates("the first control plane")}, ready)
+		}
+		p.established = p.add(t, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: creates("the mark that forbids another init")}, ready)
+		t.working = p.established
+	}
+}
+
+func (p *planner) join() {
+	// A kubelet must not be newer than any API server.
+	var upgraded step
+	if p.State.Upgrade != nil {
+		upgraded = p.rolled
+	}
+	for _, t := range where(p.tracks, (*track).HasKubelet) {
+		phases := []string{t.phase()}
+		joins := !t.Member() || !t.facts.Is[node.Joined]
+		if !p.founder(t) {
+			t.working = p.readyToJoin(t)
+			if joins {
+				t.working = p.add(t, graph.Step{Name: "kubeadm join", Kind: Join, Phases: phases, Changes: creates("a Kubernetes node")}, t.working, p.established, upgraded)
+			}
+			if t.IsMaster() {
+				t.working = p.apply(t, component.ControlPlaneName, Masters, t.working, t.certified, p.etcd)
+			}
+		}
+
+		marks := creates("labels, taints and pod range")
+		if object, registered := p.Seen.Nodes[t.Name]; registered {
+			marks = updates(object.Lacks(p.wants.Marks(t.Node))...)
+		} else if t.Stage == state.Ready && p.Seen.Nodes == nil {
+			marks = nil
+		}
+		if len(marks) > 0 || joins || t.Stage != state.Ready {
+			t.working = p.add(t, graph.Step{Name: "register", Kind: Register, Phases: phases, Changes: marks}, t.working)
+		}
+	}
+	p.joined = p.all(points(p.tracks, func(t *track) step { return t.working })...)
+}
+
+func (p *planner) installAddons() {
+	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
+	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
+		s := graph.Step{Name: "kube-proxy and CoreDNS", Kind: Addons, Phases: []string{AddonsPhase}, Changes: updates("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
+		if p.State.Published == "" {
+			s.Changes = creates("kube-proxy and CoreDNS")
+		}
+		// After the joins, so that CoreDNS's pods are spread over the nodes.
+		s.After = []step{p.joined}
+		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled)
+	}
+
+	var verified []step
+	for _, t := range p.tracks {
+		ready := t.working
+		if t.HasKubelet() {
+			ready = p.all(ready, p.addons)
+		} else if !p.entering(t) {
+			ready = p.hooks(t, spec.StageJoin, true, Etcd, t.checked, t.runtime)
+		}
+		if t.Stage != state.Ready {
+			phase := Etcd
+			if t.HasKubelet() {
+				phase = AddonsPhase
+			}
+			ready = p.add(t, graph.Step{Name: "verify", Kind: Verify, Phases: []string{phase}, Changes: creates("a check that it works")}, ready, t.hostKey, t.checked)
+			verified = append(verified, ready)
+		}
+		// Last, so that a hook finds a cluster that works.
+		p.hooks(t, spec.StageJoin, false, t.phase(), ready)
+	}
+	p.settled = p.all(slices.Concat(verified, []step{p.settled, p.addons})...)
+}

@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"errors"
+
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// Observation is what one look at the cluster showed. What could not be seen
+// is unknown, never absent.
+type Observation struct {
+	Clouds map[string]provisioner.Inventory
+	// Gone and Off have the nodes of whose server the cloud says so.
+	Gone, Off map[string]bool
+	// Facts has the nodes that answered, and Silent why each other one did not.
+	Facts  map[string]*node.Facts
+	Silent map[string]error
+
+	// Nodes is nil if the API did not answer, and APIError then says why.
+	Nodes     map[string]kube.Node
+	APIError  error
+	HasAddons bool
+	// Volumes has those on the nodes that are leaving.
+	Volumes map[string][]kube.Volume
+}
+
+// Has reports whether the node is known to have the trait.
+func (o Observation) Has(name string, trait node.Trait) bool {
+	return o.Facts[name] != nil && o.Facts[name].Is[trait]
+}
+
+// Trouble returns why a node does not do its job, or nil.
+func (o Observation) Trouble(n state.Node) error {
+	object, registered := o.Nodes[n.Name]
+	switch {
+	case o.Silent[n.Name] != nil:
+		return o.Silent[n.Name]
+	case n.Leaving:
+		return errors.New("it is being removed")
+	case n.Stage != state.Ready:
+		return errors.New("it is not finished")
+	case n.Etcd == state.Voter && !o.Has(n.Name, node.EtcdHealthy):
+		return errors.New("its etcd member is not healthy")
+	case n.IsMaster() && !o.Has(n.Name, node.APIReady):
+		return errors.New("its API server is not ready")
+	case !n.HasKubelet():
+		return nil
+	case o.Nodes == nil:
+		return errors.New("no API server can say whether it is Ready")
+	case !registered:
+		return errors.New("it is not registered with Kubernetes")
+	case !o.Facts[n.Name].Units["kubelet.service"].Active:
+		return errors.New("its kubelet is not running")
+	}
+	return object.NotReady()
+}

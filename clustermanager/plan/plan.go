@@ -1,0 +1,110 @@
+// Package plan works out what must be done to a cluster. It is a pure function
+// of the state and an observation, so a dry run shows the very steps that would
+// run, and resuming is planning again.
+package plan
+
+import (
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+)
+
+// Input is all that a plan depends on.
+type Input struct {
+	// State has the wanted spec, and the roster that leads to it.
+	State  *state.State
+	Values spec.Values
+	Seen   Observation
+	// Quotes has what each server that is yet to be ordered would be.
+	Quotes map[string]provisioner.Quote
+	// MaxUnavailable is how many workers take their turn at once.
+	MaxUnavailable int
+}
+
+// Plan is what to do, and what the user should know besides.
+type Plan struct {
+	Graph    graph.Graph
+	Warnings []string
+}
+
+// Make plans a cluster. Each line adds steps, and only those that are needed.
+// There is no barrier between the lines: a step waits only for what it names.
+// The error says why the change would not be safe.
+func Make(in Input) (Plan, error) {
+	p := newPlanner(in)
+	if err := p.checkSafety(); err != nil {
+		return Plan{}, err
+	}
+
+	p.orderServers()   // firewall, SSH key, servers; first contact and preflight
+	p.provision()      // packages, release files, system settings
+	p.connectMesh()    // firewalls, keys, wg0, peers; full-size pings
+	p.installRuntime() // containerd, images, pod network, balancer, kubelet
+	p.shareAuthority() // the CAs on every master, then etcd's certificates
+	p.growEtcd()       // all at once in a new cluster, else learner by learner
+	p.initialise()     // kubeadm init on the first master
+	p.rollControl()    // what restarts etcd or a control plane, one at a time
+	p.join()           // every new node, at once
+	p.rollNodes()      // what restarts a kubelet, drains or reboots, in batches
+	p.installAddons()  // kube-proxy and CoreDNS; DNS answers on each new node
+	p.removeLeavers()  // drain, leave Kubernetes, etcd and the mesh; then the machine
+
+	return Plan{Graph: p.graph, Warnings: p.warnings}, nil
+}
+
+// The kinds of step.
+const (
+	Prepare      graph.Kind = "prepare" // Of a provider
+	Order        graph.Kind = "order"
+	Connect      graph.Kind = "connect"
+	HostKey      graph.Kind = "host-key"
+	MTU          graph.Kind = "mtu"
+	Lease        graph.Kind = "lease"
+	Packages     graph.Kind = "packages"
+	Download     graph.Kind = "download"
+	Apply        graph.Kind = "apply" // Of a component
+	Roll         graph.Kind = "roll"  // Apply, behind the safety gate
+	MeshKey      graph.Kind = "mesh-key"
+	Peers        graph.Kind = "peers"
+	MeshCheck    graph.Kind = "mesh-check"
+	Images       graph.Kind = "images"
+	Authority    graph.Kind = "authority"
+	Certificates graph.Kind = "certificates"
+	EtcdEnter    graph.Kind = "etcd-enter"
+	EtcdExit     graph.Kind = "etcd-exit"
+	Establish    graph.Kind = "establish"
+	Join         graph.Kind = "join"
+	Register     graph.Kind = "register"
+	Addons       graph.Kind = "addons"
+	Verify       graph.Kind = "verify"
+	Snapshot     graph.Kind = "snapshot"
+	Patch        graph.Kind = "patch"
+	Drain        graph.Kind = "drain"  // Of IfWanted, or nothing
+	Reboot       graph.Kind = "reboot" // likewise
+	Restart      graph.Kind = "restart"
+	Resume       graph.Kind = "resume"
+	Leave        graph.Kind = "leave"
+	Retire       graph.Kind = "retire"
+	Delete       graph.Kind = "delete"
+)
+
+// IfWanted marks a step that is only for a node that wants a reboot by then.
+const IfWanted = "if a reboot is wanted"
+
+// The phases that a run can be limited to.
+const (
+	Infrastructure = "infrastructure"
+	Provision      = "provision"
+	Network        = "network"
+	Etcd           = "etcd"
+	Masters        = "masters"
+	Balancer       = "balancer"
+	Workers        = "workers"
+	AddonsPhase    = "addons"
+)
+
+// Phases returns them in order.
+func Phases() []string {
+	return []string{Infrastructure, Provision, Network, Etcd, Masters, Balancer, Workers, AddonsPhase}
+}

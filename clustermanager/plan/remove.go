@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// exitsFirst reports whether the node's member is down, and must leave etcd before any enters.
+func (p *planner) exitsFirst(t *track) bool {
+	return t.Etcd == state.Exiting && !t.facts.Is[node.EtcdHealthy]
+}
+
+func (p *planner) exitEtcd(t *track, needs ...step) step {
+	effect := graph.Restart // it interrupts nothing, but lowers what etcd can survive
+	if t.Leaving {
+		effect = graph.Update
+	}
+	return p.add(t, graph.Step{Name: "leave etcd", Kind: EtcdExit, Phases: []string{Etcd}, Changes: changes(effect, "etcd without this member")}, needs...)
+}
+
+// removeLeavers begins only when everything that stays works.
+func (p *planner) removeLeavers() {
+	last := p.all(p.settled, p.joined, p.etcd)
+	// Workers go first, while every master still serves.
+	order := slices.Concat(where(p.leavers, func(t *track) bool { return !t.IsMaster() }), where(p.leavers, (*track).IsMaster))
+	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {
+		phases := []string{t.phase()}
+		// A dead node's pods cannot be evicted: they go with its Node.
+		if object, registered := p.Seen.Nodes[t.Name]; registered && object.NotReady() == nil && t.facts.Units["kubelet.service"].Active {
+			last = p.add(t, graph.Step{Name: "drain", Kind: Drain, Phases: phases, Changes: changes(graph.Restart, "its pods, elsewhere")}, last, t.balancer, t.peered)
+		}
+		last = p.add(t, graph.Step{Name: "leave Kubernetes", Kind: Leave, Phases: phases, Changes: slices.Concat(updates("remove its Node"), p.volumes(t))}, last)
+	}
+	for _, t := range slices.Concat(p.brokenFirst(p.tracks), p.leavers) {
+		if t.Etcd == state.Exiting && (!t.Leaving || !p.exitsFirst(t)) {
+			last = p.exitEtcd(t, last)
+		}
+	}
+	if len(p.leavers) == 0 {
+		return
+	}
+
+	var retired, forgotten []step
+	for _, t := range where(p.leavers, func(t *track) bool { return t.Stage != state.Retired }) {
+		retired = append(retired, p.add(t, graph.Step{Name: "retire", Kind: Retire, Phases: []string{t.phase()}}, last))
+	}
+	if last = p.all(append(retired, last)...); len(retired) > 0 {
+		for _, t := range p.tracks {
+			forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop peers", Kind: Peers, Phases: []string{Network}, Changes: updates("drop the peers that left")}, last, t.peered))
+			if t.HasKubelet() && slices.ContainsFunc(p.leavers, (*track).IsMaster) {
+				forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop masters", Kind: Apply, Of: component.BalancerName, Phases: []string{Balancer}, Changes: updates("balance over the masters that stay")}, last, t.balancer))
+			}
+		}
+	}
+	others := p.ended(forgotten...)
+	for _, t := range p.leavers {
+		p.add(t, graph.Step{Name: "delete", Kind: Delete, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others)
+	}
+}
+
+func (p *planner) deletion(t *track) []graph.Change {
+	switch {
+	case t.Host != nil && t.Stage != state.Planned:
+		return changes(graph.Destroy, "all that hk put on "+t.Address)
+	case t.Server == nil || p.Seen.Gone[t.Name]:
+		return updates("forget it, since it has no machine")
+	}
+	return changes(graph.Destroy, fmt.Sprintf("server %s in %s, %s a month", t.Server.Type, t.Location, t.Server.Monthly))
+}
+
+func (p *planner) volumes(t *track) []graph.Change {
+	var list []graph.Change
+	for _, volume := range p.Seen.Volumes[t.Name] {
+		if volume.Local {
+			list = append(list, changes(graph.Destroy, "the data of the local volume "+volume.Claim)...)
+		} else {
+			list = append(list, updates("detach the volume "+volume.Claim+", which keeps its data")...)
+		}
+	}
+	return list
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/etcd"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// brokenFirst puts the nodes that are down before those that work, whose turn
+// may be safe only once those are mended.
+func (p *planner) brokenFirst(tracks []*track) []*track {
+	broken := func(t *track) bool { return p.Seen.Trouble(t.Node) != nil }
+	return slices.Concat(where(tracks, broken), slices.DeleteFunc(slices.Clone(tracks), broken))
+}
+
+// putBy keeps a change for the node's turn, if it would restart something on a node that works.
+func (p *planner) putBy(t *track, c node.Component) bool {
+	d := c.Compare(t.facts)
+	if c.Restarts == "" || !d.Changed || d.First || t.Stage != state.Ready || t.HasKubelet() && !t.facts.Is[node.Joined] {
+		return false
+	}
+	t.restarts[c.Name] = append(describe(c, d), graph.Change{Effect: graph.Restart, What: c.Restarts})
+	return true
+}
+
+// roll adds the step for a restart that was put by.
+func (p *planner) roll(t *track, name, phase string, last step) step {
+	if t.restarts[name] == nil {
+		return last
+	}
+	s := graph.Step{Name: title(name), Kind: Roll, Of: name, Phases: []string{phase}, Changes: t.restarts[name]}
+	return p.add(t, s, last, t.downloaded, t.provisioned, t.certified, t.checked)
+}
+
+// rollControl makes one chain of etcd members and control planes, so that the
+// first failure stops the rest.
+func (p *planner) rollControl() {
+	last := p.etcd
+	if upgrade := p.State.Upgrade; upgrade != nil && !upgrade.Begun {
+		fetched := slices.Concat(points(p.tracks, func(t *track) step { return t.downloaded }), points(p.tracks, func(t *track) step { return t.runtime }))
+		last = p.add(nil, graph.Step{Name: "snapshot etcd", Kind: Snapshot, Phases: []string{Etcd, Masters}, Changes: creates("a snapshot at " + etcd.SnapshotPath)}, append(fetched, last)...)
+	}
+	order := p.brokenFirst(p.tracks)
+	for _, t := range order {
+		last = p.roll(t, component.EtcdName, Etcd, last)
+	}
+	for _, t := range where(order, (*track).IsMaster) {
+		p.putBy(t, t.component(component.ControlPlaneName))
+		last = p.roll(t, component.ControlPlaneName, Masters, last)
+	}
+	p.rolled = last
+}
+
+// rollNodes gives each node that needs one its turn: those that the cluster
+// depends on alone, and workers in batches.
+func (p *planner) rollNodes() {
+	last := p.rolled
+	order := p.brokenFirst(p.tracks)
+	for _, t := range where(order, (*track).IsControl) {
+		last = cmp.Or(p.turn(t, last), last)
+	}
+	var batch []step
+	for _, t := range slices.DeleteFunc(order, (*track).IsControl) {
+		if batch = present(append(batch, p.turn(t, last))); len(batch) >= max(p.MaxUnavailable, 1) {
+			last, batch = p.all(batch...), nil
+		}
+	}
+	p.settled = p.all(append(batch, last)...)
+}
+
+// turn adds what interrupts one node, and returns nil if there is nothing.
+func (p *planner) turn(t *track, after step) step {
+	phases := []string{t.phase()}
+	var command state.Command
+	if operation := p.State.Operation; operation != nil && slices.Contains(operation.Pending, t.Name) {
+		command = operation.Kind
+	}
+	object, registered := p.Seen.Nodes[t.Name]
+	cordoned := registered && object.Cordoned()
+	if command == "" && !cordoned && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
+		return nil
+	}
+
+	last, condition := p.all(after, t.working), ""
+	if command == state.Patch {
+		last = p.add(t, graph.Step{Name: "update packages", Kind: Patch, Phases: phases, Changes: updates("install OS updates")}, last)
+		condition = IfWanted
+	}
+	reboots := command == state.Patch || command == state.Reboot
+	// Pods outlive a restart of the kubelet, but not always a new version of it.
+	newKubelet := t.HasKubelet() && t.facts.Files["/usr/local/bin/kubelet"].Link != p.State.Versions.Kube("kubelet", t.Arch).Folder()+"/kubelet"
+	if t.HasKubelet() && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
+		last = p.add(t, graph.Step{Name: "drain", Kind: Drain, Of: condition, Phases: phases, Changes: changes(graph.Restart, phrase("its pods, elsewhere", condition))}, last, t.downloaded)
+	}
+	last = p.roll(t, component.ContainerdName, t.phase(), last)
+	last = p.roll(t, component.KubeletName, t.phase(), last)
+	if reboots {
+		last = p.add(t, graph.Step{Name: "reboot", Kind: Reboot, Of: condition, Phases: phases, Changes: changes(graph.Restart, phrase("the machine", condition))}, last)
+	}
+	if command == state.Restart {
+		last = p.add(t, graph.Step{Name: "restart", Kind: Restart, Phases: phases, Changes: changes(graph.Restart, "etcd, containerd, the kubelet and the control plane, where it has them")}, last)
+	}
+	s := graph.Step{Name: "back in service", Kind: Resume, Phases: phases}
+	if cordoned {
+		s.Changes = updates("lift hk's cordon")
+	}
+	return p.add(t, s, last)
+}
+
+func phrase(what, condition string) string {
+	if condition == "" {
+		return what
+	}
+	return what + ", " + condition
+}

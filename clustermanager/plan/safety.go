@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// checkSafety refuses a plan that could not be finished without risk. Each
+// disruptive step asks again when its turn comes.
+func (p *planner) checkSafety() error {
+	if p.initialising() {
+		return nil
+	}
+	masters := p.State.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() })
+	if !slices.ContainsFunc(masters, func(n state.Node) bool { return !p.Seen.Gone[n.Name] }) {
+		return errors.New("every master is gone, and with them the cluster's CAs. hk never starts a fresh cluster in its place: bring it back from a backup (backup restore), or delete it")
+	}
+	for _, n := range p.State.Where(func(n state.Node) bool { return n.Stage == state.Ready && !n.Leaving }) {
+		hasTurn := p.State.Upgrade != nil || p.State.Operation != nil && slices.Contains(p.State.Operation.Pending, n.Name)
+		if err := p.Seen.Silent[n.Name]; err != nil && hasTurn {
+			return fmt.Errorf("%s is to take its turn and does not answer, so bring it back or remove it first: %w", n.Name, err)
+		}
+	}
+	return p.checkMembership()
+}
+
+// checkMembership plays the changes to etcd through, in the order of the plan.
+func (p *planner) checkMembership() error {
+	entering := where(p.tracks, p.entering)
+	exiting := where(slices.Concat(p.tracks, p.leavers), func(t *track) bool { return t.Etcd == state.Exiting })
+	if len(entering)+len(exiting) == 0 {
+		return nil
+	}
+
+	voters := map[string]bool{}
+	var silent []string
+	for _, n := range p.State.Where(state.Node.HasEtcd) {
+		healthy := p.Seen.Has(n.Name, node.EtcdHealthy)
+		// One that is on its way and not healthy may be no voter at all.
+		if healthy || n.Etcd == state.Voter || n.Etcd == state.Exiting && p.Seen.Facts[n.Name] == nil && n.Member() {
+			voters[n.Name] = healthy
+		}
+		if !n.Leaving && n.Member() && p.Seen.Facts[n.Name] == nil {
+			silent = append(silent, n.Name)
+		}
+		// A member that has only stopped is started first.
+		if n.Etcd == state.Voter && p.Seen.Has(n.Name, node.EtcdData) && !p.Seen.Facts[n.Name].Units["etcd.service"].Active {
+			voters[n.Name] = true
+		}
+	}
+	healthyExit := slices.ContainsFunc(exiting, func(t *track) bool { return voters[t.Name] })
+	if len(silent) > 0 && (len(entering) > 0 || healthyExit) {
+		return fmt.Errorf("etcd's members cannot change while %s is down: bring it back, or replace or remove it first", strings.Join(silent, " and "))
+	}
+	for _, t := range slices.Concat(where(exiting, p.exitsFirst), entering) {
+		if t.Etcd == state.Entering && voters[t.Name] {
+			continue
+		}
+		if err := topology.MayRemove(voters, t.Name); err != nil {
+			return fmt.Errorf("%w. Once a quorum is lost for good, only a backup brings the cluster back (backup restore)", err)
+		}
+		delete(voters, t.Name)
+	}
+	return nil
+}

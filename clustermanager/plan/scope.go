@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+)
+
+// Narrow keeps only the steps of the state's operation, and warns of the rest:
+// those on the nodes that it is about, and on others what the change affects.
+// A worker affects only peers, and a master or etcd member also the balancers
+// and API servers.
+func (p *Plan) Narrow(s *state.State) {
+	own := map[string]bool{}
+	moving, ordering := false, false
+	for _, n := range s.Nodes {
+		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name)
+		moving = moving || n.InMotion()
+		ordering = ordering || n.Provider != "" && n.Stage == state.Planned
+	}
+	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
+		switch {
+		case step.Kind == Prepare:
+			return ordering
+		case step.Kind == Addons, step.Of == component.BalancerName, step.Of == component.ControlPlaneName:
+			return s.Operation.Control || own[step.Node] && s.Operation.Pending == nil
+		case step.Kind == Peers, step.Kind == Register:
+			return moving
+		case s.Operation.Pending != nil:
+			return own[step.Node] && slices.Contains([]graph.Kind{Patch, Drain, Reboot, Restart, Resume}, step.Kind)
+		}
+		return own[step.Node] || step.Node == ""
+	})
+	for _, step := range dropped {
+		for _, change := range step.Changes[:min(len(step.Changes), 1)] {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("left for hk cluster apply: %s (%s)", label(step), change.What))
+		}
+	}
+}
+
+// OnlyPhase keeps the steps of one phase, if what they build on exists.
+func (p *Plan) OnlyPhase(phase string) error {
+	_, needed := p.Graph.Keep(func(step *graph.Step) bool { return slices.Contains(step.Phases, phase) })
+	for _, step := range needed {
+		// Drift elsewhere is no obstacle, but a step that makes or takes away something is.
+		if step.Has(graph.Create) || step.Kind == Leave || step.Kind == EtcdExit || step.Kind == Retire || step.Kind == Roll {
+			return fmt.Errorf("the %s phase needs the %s phase first (%s)", phase, step.Phases[0], label(step))
+		}
+	}
+	return nil
+}
+
+func label(step *graph.Step) string {
+	if step.Node == "" {
+		return step.Name
+	}
+	return step.Node + ": " + step.Name
+}

@@ -1,0 +1,171 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/wireguard"
+	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
+)
+
+// Wants puts a state in the terms of the components. The planner and the steps
+// both use it, the steps with what earlier ones have published since.
+type Wants struct {
+	*component.Cluster
+	state  *state.State
+	values spec.Values
+}
+
+// NewWants returns what the state asks for.
+func NewWants(s *state.State, values spec.Values) Wants {
+	ranges := s.Spec.Ranges()
+	c := &component.Cluster{
+		Name: s.Spec.Name, ID: s.ID, Initialising: s.Phase == state.Initialising,
+		Versions: s.Versions, MTU: s.MTU,
+		Mesh: ranges.Mesh, Pods: ranges.Pods, Services: ranges.Services,
+		Rules: s.Spec.Rules(), ImageMirror: s.Spec.Mirrors.Images,
+		Proxy: component.Proxy{
+			URL: s.Spec.Proxy.URL, NoProxy: s.Spec.Proxy.NoProxy,
+			Username: s.Spec.Proxy.Username, Password: values.Secret(s.Spec.Proxy.Password),
+		},
+		ControlPlane: controlPlane(s.Spec, values),
+	}
+	for _, r := range s.Spec.Registries {
+		c.Registries = append(c.Registries, component.Registry{
+			Host: r.Host, Mirrors: r.Mirrors, CA: values.Content(r.CA), Username: r.Username, Password: values.Secret(r.Password),
+		})
+	}
+	for _, n := range s.Nodes {
+		member := component.Member{Name: n.Name, Address: n.Seat.Address}
+		// A master that is leaving serves until it has left.
+		if n.IsMaster() && (!n.Leaving || n.Member()) {
+			c.Masters = append(c.Masters, member)
+		}
+		if n.KeepsEtcd() {
+			c.Etcd = append(c.Etcd, member)
+		}
+	}
+	return Wants{c, s, values}
+}
+
+func controlPlane(c spec.Cluster, values spec.Values) component.ControlPlane {
+	k := c.Kubernetes
+	flags := map[string]string{
+		"oidc-issuer-url": k.OIDC.IssuerURL, "oidc-client-id": k.OIDC.ClientID,
+		"oidc-username-claim": k.OIDC.UsernameClaim, "oidc-username-prefix": k.OIDC.UsernamePrefix,
+		"oidc-groups-claim": k.OIDC.GroupsClaim, "oidc-groups-prefix": k.OIDC.GroupsPrefix,
+	}
+	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
+	maps.Copy(flags, k.APIServer.Flags)
+	names := c.API.ExtraNames
+	if c.API.Hostname != "" {
+		names = slices.Concat([]string{c.API.Hostname}, names)
+	}
+	return component.ControlPlane{
+		APIServer: flags, ControllerManager: k.ControllerManager.Flags, Scheduler: k.Scheduler.Flags,
+		// The host component sets the conntrack limit, where the kernel lets it.
+		KubeProxy:      spec.Fields{"conntrack": json.RawMessage(`{"maxPerCore":0}`)}.Merge(k.KubeProxy.Config),
+		Names:          names,
+		EncryptSecrets: !k.Encryption.Disabled,
+		AuditPolicy:    values.Content(k.Audit.Policy),
+		OIDCCA:         values.Content(k.OIDC.CA),
+	}
+}
+
+// Settings returns the user's settings for a node.
+func (w Wants) Settings(n state.Node) spec.Settings {
+	return w.state.Spec.SettingsFor(n.Pool, n.ActualRoles())
+}
+
+// Node returns the node's components. Its facts may be nil.
+func (w Wants) Node(n state.Node, facts *node.Facts) component.Node {
+	facts = cmp.Or(facts, &node.Facts{})
+	settings := w.Settings(n)
+	c := component.Node{
+		Cluster: w.Cluster, Facts: facts,
+		Name: n.Name, Seat: n.Seat, Address: n.Address, Arch: n.Arch,
+		SSHPorts: slices.Compact(slices.Sorted(slices.Values(facts.SSHPorts))),
+		IsMaster: n.IsMaster(), IsEtcd: n.KeepsEtcd(), IsWorker: n.IsWorker(),
+		KubeletSettings: settings.Kubelet, Packages: settings.Packages, Sysctls: settings.Sysctls,
+		AutomaticUpdates: settings.AutomaticUpdates,
+	}
+	if n.Host != nil {
+		// Its address may be a name that means something only in ~/.ssh/config.
+		c.Address = ""
+		if n.Endpoint.IsValid() {
+			c.Address = n.Endpoint.Addr().String()
+		}
+	}
+	if len(c.SSHPorts) == 0 {
+		c.SSHPorts = []int{22}
+		if n.Host != nil && n.Host.Port != 0 {
+			c.SSHPorts = append(c.SSHPorts, n.Host.Port)
+		}
+	}
+	if n.Server != nil {
+		c.ProviderID = n.Server.ProviderID
+	}
+	for _, f := range settings.Files {
+		c.Files = append(c.Files, node.File{Path: f.Path, Content: w.values.Content(f.Content), Mode: f.Perm(), Secret: f.Content.IsSecret()})
+	}
+	for _, h := range settings.Hooks {
+		hook := component.Hook{
+			Name: h.Name, Script: w.values.Content(h.Script), Unit: w.values.Content(h.Unit),
+			Secret: h.Script.IsSecret() || h.Unit.IsSecret(),
+		}
+		if h.Container != nil {
+			hook.Image, hook.Command = h.Container.Image, h.Container.Command
+		}
+		c.Hooks = append(c.Hooks, hook)
+	}
+	return c
+}
+
+// Marks returns the labels, taints and pod range of the node's Node.
+func (w Wants) Marks(n state.Node) kube.Marks {
+	settings := w.Settings(n)
+	marks := kube.Marks{PodRange: n.Seat.Pods.String(), Labels: map[string]string{"hk/pool": n.Pool}}
+	if n.Server != nil {
+		marks.ProviderID = n.Server.ProviderID
+		marks.Labels["node.kubernetes.io/instance-type"] = n.Server.Type
+		marks.Labels["topology.kubernetes.io/region"] = n.Location
+		marks.Labels["topology.kubernetes.io/zone"] = n.Location
+	}
+	if n.IsWorker() {
+		marks.Labels["node-role.kubernetes.io/worker"] = ""
+	}
+	if n.IsMaster() {
+		const role = "node-role.kubernetes.io/control-plane"
+		marks.Labels[role] = ""
+		// A cluster with no worker runs pods on its masters.
+		if !n.IsWorker() && w.state.Spec.Count(spec.Worker) > 0 {
+			marks.Taints = []spec.Taint{{Key: role, Effect: "NoSchedule"}}
+		}
+	}
+	maps.Copy(marks.Labels, settings.Labels)
+	for _, text := range settings.Taints {
+		if taint, err := spec.ParseTaint(text); err == nil {
+			same := func(t spec.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }
+			marks.Taints = append(slices.DeleteFunc(marks.Taints, same), taint)
+		}
+	}
+	return marks
+}
+
+// Roster returns the mesh: every node that has a key and has not retired.
+func Roster(s *state.State) *wireguard.Roster {
+	var peers []wgtypes.PeerConfig
+	for _, n := range s.Nodes {
+		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil && n.Stage != state.Retired {
+			peers = append(peers, wireguard.Peer(key, n.Seat, n.Endpoint))
+		}
+	}
+	return wireguard.NewRoster(peers)
+}

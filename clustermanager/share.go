@@ -1,0 +1,79 @@
+package clustermanager
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/scripts"
+)
+
+type answer struct {
+	out []byte
+	err error
+}
+
+// onMasters calls do for every master that has answered, all at once.
+func (c *cluster) onMasters(do func(node.Node) ([]byte, error)) map[string]answer {
+	masters := c.state().Where(func(n state.Node) bool {
+		return n.IsMaster() && n.Stage != state.Planned && n.Stage != state.Retired && c.facts(n.Name) != nil
+	})
+	answers := make([]answer, len(masters))
+	var calls sync.WaitGroup
+	for i, n := range masters {
+		calls.Go(func() { answers[i].out, answers[i].err = do(c.machine(n)) })
+	}
+	calls.Wait()
+	byName := map[string]answer{}
+	for i, n := range masters {
+		byName[n.Name] = answers[i]
+	}
+	return byName
+}
+
+// shareState raises the serial, and gives each master that answers a copy.
+func (c *cluster) shareState(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if err := c.live.Update(func(s *state.State) { s.Serial++ }); err != nil {
+		return err
+	}
+	s := c.state()
+	data, err := s.Encode()
+	if err != nil {
+		return err
+	}
+	var failures []error
+	answers := c.onMasters(func(machine node.Node) ([]byte, error) {
+		staged, err := machine.Shell.Stage(ctx, bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		return machine.Run(ctx, node.Script{Text: scripts.ShareState, Vars: map[string]string{"staged": staged, "serial": strconv.Itoa(s.Serial)}})
+	})
+	for name, answer := range answers {
+		if answer.err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", name, answer.err))
+		}
+	}
+	if len(answers)-len(failures) < topology.Quorum(len(answers)) {
+		return fmt.Errorf("give the masters the state: %w", errors.Join(append(failures, errNoMajority)...))
+	}
+	return nil
+}
+
+// stateShared reports whether every master that answered has this very state.
+func (c *cluster) stateShared() bool {
+	data, err := c.state().Encode()
+	digest := node.Sum(data)
+	return err == nil && len(c.state().Where(func(n state.Node) bool {
+		facts := c.facts(n.Name)
+		return n.IsMaster() && facts != nil && facts.StateDigest != digest
+	})) == 0
+}

@@ -1,0 +1,130 @@
+package state
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/wireguard"
+)
+
+// Stage is how far a node has come.
+type Stage string
+
+// The stages, in order.
+const (
+	// Planned is intent. A server may or may not have been ordered.
+	Planned Stage = "planned"
+	// Claimed has answered, and passed preflight.
+	Claimed Stage = "claimed"
+	// Joined has been given to Kubernetes or etcd.
+	Joined Stage = "joined"
+	// Ready has been seen to work.
+	Ready Stage = "ready"
+	// Retired has left Kubernetes and etcd. Only its machine remains.
+	Retired Stage = "retired"
+)
+
+// Membership is a node's place in etcd.
+type Membership string
+
+// A node that has nothing to do with etcd has the empty Membership.
+const (
+	// Entering is to become a voter, and may be a learner already.
+	Entering Membership = "entering"
+	Voter    Membership = "voter"
+	// Exiting is to leave, and may have.
+	Exiting Membership = "exiting"
+)
+
+// Node is one entry of the roster.
+type Node struct {
+	Name string `json:"name"`
+	Pool string `json:"pool"`
+	// Roles are its pool's. Etcd says whether it really holds a member.
+	Roles []spec.Role    `json:"roles"`
+	Etcd  Membership     `json:"etcd,omitempty"`
+	Stage Stage          `json:"stage"`
+	Seat  wireguard.Seat `json:"seat"`
+	// Leaving is set from the moment that its removal was asked for.
+	Leaving bool `json:"leaving,omitempty"`
+	// Replaces names the node whose place it takes.
+	Replaces string `json:"replaces,omitempty"`
+
+	// Host is set for the user's own machine, else Provider is, and Server once that exists.
+	Host     *spec.Host `json:"host,omitempty"`
+	Provider string     `json:"provider,omitempty"`
+	Server   *Server    `json:"server,omitempty"`
+	// Location, before there is a Server, is where it must be.
+	Location string `json:"location,omitempty"`
+	Arch     string `json:"arch,omitempty"`
+
+	// Address is how hk reaches it, and Endpoint how other nodes do.
+	Address  string         `json:"address,omitempty"`
+	Endpoint netip.AddrPort `json:"endpoint,omitzero"`
+	HostKeys []remote.Pin   `json:"hostKeys,omitempty"`
+	// OwnHostKey is true once the key from the server's user data is replaced.
+	OwnHostKey bool   `json:"ownHostKey,omitempty"`
+	MeshKey    string `json:"meshKey,omitempty"`
+}
+
+// Server is a node's machine in a cloud.
+type Server struct {
+	ID         string            `json:"id"`
+	ProviderID string            `json:"providerID,omitempty"`
+	Type       string            `json:"type"`
+	Image      string            `json:"image"`
+	Monthly    provisioner.Price `json:"monthly"`
+}
+
+// IsMaster reports whether it runs the control plane.
+func (n Node) IsMaster() bool { return slices.Contains(n.Roles, spec.Master) }
+
+// IsWorker reports whether it is meant for the user's pods.
+func (n Node) IsWorker() bool { return slices.Contains(n.Roles, spec.Worker) }
+
+// HasKubelet reports whether it is a Kubernetes node.
+func (n Node) HasKubelet() bool { return n.IsMaster() || n.IsWorker() }
+
+// HasEtcd reports whether it has, or is about to have, an etcd member.
+func (n Node) HasEtcd() bool { return n.Etcd != "" }
+
+// KeepsEtcd reports whether it has an etcd member when all is done.
+func (n Node) KeepsEtcd() bool { return n.Etcd == Entering || n.Etcd == Voter }
+
+// IsControl reports whether the cluster cannot do without nodes like it.
+func (n Node) IsControl() bool { return n.IsMaster() || n.HasEtcd() }
+
+// Member reports whether it is part of the running cluster.
+func (n Node) Member() bool { return n.Stage == Joined || n.Stage == Ready }
+
+// InMotion reports whether it is being added or removed, or its etcd member is.
+func (n Node) InMotion() bool {
+	return n.Leaving || n.Stage != Ready || n.Etcd == Entering || n.Etcd == Exiting
+}
+
+// ActualRoles returns its roles, with etcd where it really is.
+func (n Node) ActualRoles() []spec.Role {
+	roles := []spec.Role{}
+	if n.IsMaster() {
+		roles = append(roles, spec.Master)
+	}
+	if n.HasEtcd() || !n.HasKubelet() {
+		roles = append(roles, spec.Etcd)
+	}
+	if n.IsWorker() {
+		roles = append(roles, spec.Worker)
+	}
+	return roles
+}
+
+// RoleNames returns ActualRoles as text.
+func (n Node) RoleNames() []string {
+	var names []string
+	for _, role := range n.ActualRoles() {
+		names = append(names, string(role))
+	}
+	return names
+}

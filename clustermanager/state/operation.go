@@ -1,0 +1,47 @@
+package state
+
+import "github.com/hk/hk/provisioner/release"
+
+// Edit is one value of the spec that a command changed.
+type Edit struct {
+	Key     string `json:"key"`
+	Was     string `json:"was"`
+	Command string `json:"command"`
+}
+
+// Upgrade is a change of versions.
+type Upgrade struct {
+	From release.Versions `json:"from"`
+	// Begun is set before anything restarts. Until then it can be called off.
+	Begun bool `json:"begun,omitempty"`
+}
+
+// Command is a kind of operation, named as the user types it.
+type Command string
+
+// The commands that change a cluster.
+const (
+	Create      Command = "create"
+	Apply       Command = "apply"
+	AddWorker   Command = "add-worker"
+	AddMaster   Command = "add-master"
+	Scale       Command = "scale"
+	RemoveNode  Command = "remove-node"
+	ReplaceNode Command = "replace-node"
+	UpgradeTo   Command = "upgrade"
+	Patch       Command = "patch"
+	Reboot      Command = "reboot"
+	Restart     Command = "restart"
+	Delete      Command = "delete"
+)
+
+// Operation is a command that has begun and not ended.
+type Operation struct {
+	Kind Command `json:"kind"`
+	// Request is what was asked, so that asking again resumes it.
+	Request string `json:"request,omitempty"`
+	// Control says that it adds or removes masters or etcd members.
+	Control bool `json:"control,omitempty"`
+	// Pending has the nodes that a rolling operation has yet to finish.
+	Pending []string `json:"pending,omitempty"`
+}

@@ -1,0 +1,143 @@
+// Package state is what hk remembers of a cluster, and where it keeps it.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/provisioner/remote"
+)
+
+// Format is the version of the stored form.
+const Format = 1
+
+// Phase says whether the cluster may still be initialised.
+type Phase string
+
+// Only Initialising permits kubeadm init, a new CA or an empty etcd.
+const (
+	Initialising Phase = "initialising"
+	Established  Phase = "established"
+)
+
+// State is one cluster. It holds no secret.
+type State struct {
+	Format int `json:"format"`
+	// Serial rises each time the masters get a copy. The highest wins.
+	Serial int `json:"serial"`
+	// WrittenBy is the version of the hk that last changed the cluster.
+	WrittenBy string `json:"writtenBy"`
+	ID        string `json:"id"`
+	Phase     Phase  `json:"phase"`
+
+	Spec spec.Cluster `json:"spec"`
+	// Edits are what commands changed in Spec since a file was last applied.
+	Edits []Edit `json:"edits,omitempty"`
+	// AuthorizedKey is the public key that servers are ordered with.
+	AuthorizedKey string `json:"authorizedKey"`
+
+	Versions release.Versions `json:"versions"`
+	// Upgrade is set while the nodes are on their way to Versions.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+	// Checksums of release files, by upstream URL.
+	Checksums map[string]string `json:"checksums,omitempty"`
+	// MTU is the mesh's, and zero until the first nodes have answered.
+	MTU int `json:"mtu,omitempty"`
+	// Authority is the digest of the root secrets, once every master has them.
+	Authority string `json:"authority,omitempty"`
+	// Published is the digest of the settings that were last put in the cluster.
+	Published string `json:"published,omitempty"`
+
+	Nodes []Node `json:"nodes"`
+	// Bastions has the host keys of the ways to own hosts.
+	Bastions map[string][]remote.Pin `json:"bastions,omitempty"`
+	// Providers has every cloud that the cluster has used.
+	Providers []string `json:"providers,omitempty"`
+	// Leftovers are what a delete could not remove.
+	Leftovers []provisioner.Resource `json:"leftovers,omitempty"`
+
+	Operation *Operation `json:"operation,omitempty"`
+}
+
+// Node returns the named node, or nil.
+func (s *State) Node(name string) *Node {
+	if i := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Name == name }); i >= 0 {
+		return &s.Nodes[i]
+	}
+	return nil
+}
+
+// Where returns the nodes that match.
+func (s *State) Where(match func(Node) bool) []Node {
+	var nodes []Node
+	for _, n := range s.Nodes {
+		if match(n) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// Monthly returns what the servers cost.
+func (s *State) Monthly() provisioner.Price {
+	var total provisioner.Price
+	for _, n := range s.Nodes {
+		if n.Server != nil {
+			total = total.Plus(n.Server.Monthly)
+		}
+	}
+	return total
+}
+
+// clone copies what an update may write to. Everything else, such as Spec and
+// the slices and pointers within a Node, is only ever replaced whole.
+func (s *State) clone() *State {
+	c := *s
+	c.Nodes = slices.Clone(s.Nodes)
+	c.Checksums, c.Bastions = writable(s.Checksums), writable(s.Bastions)
+	if s.Operation != nil {
+		operation := *s.Operation
+		operation.Pending = slices.Clone(operation.Pending)
+		c.Operation = &operation
+	}
+	return &c
+}
+
+func writable[V any](m map[string]V) map[string]V {
+	c := make(map[string]V, len(m))
+	maps.Copy(c, m)
+	return c
+}
+
+// Encode returns the stored form.
+func (s *State) Encode() ([]byte, error) {
+	data, err := json.MarshalIndent(s, "", "  ")
+	return append(data, '\n'), err
+}
+
+// Decode reads the stored form.
+func Decode(data []byte) (*State, error) {
+	var head struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if head.Format > Format {
+		return nil, fmt.Errorf("it has format %d, and this hk reads only up to %d: get a newer hk", head.Format, Format)
+	}
+	s := &State{}
+	if err := json.Unmarshal(data, s); err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if s.Format == 0 || s.ID == "" || s.Spec.Name == "" || s.Phase != Initialising && s.Phase != Established {
+		return nil, errors.New("it is damaged: its format, id, name or phase is missing")
+	}
+	return s, nil
+}

@@ -1,0 +1,131 @@
+package clustermanager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// Status is a cluster's health.
+type Status struct {
+	Name       string            `json:"name"`
+	Healthy    bool              `json:"healthy"`
+	Kubernetes string            `json:"kubernetes"`
+	Monthly    provisioner.Price `json:"monthly"`
+	// Unfinished names a command that has begun and not ended.
+	Unfinished string       `json:"unfinished,omitempty"`
+	Nodes      []NodeStatus `json:"nodes"`
+	Warnings   []string     `json:"warnings"`
+}
+
+// NodeStatus is one node's.
+type NodeStatus struct {
+	Name        string   `json:"name"`
+	Roles       []string `json:"roles"`
+	Address     string   `json:"address"`
+	MeshAddress string   `json:"meshAddress"`
+	Ready       bool     `json:"ready"`
+	// Problem says why it is not ready.
+	Problem     string `json:"problem,omitempty"`
+	Pool        string `json:"pool"`
+	Location    string `json:"location,omitempty"`
+	Kubelet     string `json:"kubelet,omitempty"`
+	WantsReboot bool   `json:"wantsReboot"`
+}
+
+// Status looks at a cluster, and changes nothing. It does without the cloud if it must.
+func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
+	c, err := m.open(ctx, name, access{})
+	if err != nil {
+		return Status{}, err
+	}
+	defer c.close()
+	var cloudErr error
+	if err := c.observe(ctx, func() error { cloudErr = c.observeClouds(ctx, false); return nil }); err != nil {
+		return Status{}, err
+	}
+
+	s := c.state()
+	status := Status{
+		Name: name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
+		Nodes: []NodeStatus{}, Warnings: append([]string{}, c.strays()...),
+	}
+	if cloudErr != nil {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
+	}
+	if end := s.Versions.EndOfLife(time.Now()); end != "" {
+		status.Warnings = append(status.Warnings, end)
+	}
+	if s.Operation != nil {
+		status.Unfinished = string(s.Operation.Kind)
+	}
+	for _, n := range s.Nodes {
+		row := NodeStatus{
+			Name: n.Name, Roles: n.RoleNames(), Address: n.Address, MeshAddress: n.Seat.Address.String(), Ready: true,
+			Pool: n.Pool, Location: n.Location, WantsReboot: c.has(n.Name, node.WantsReboot),
+		}
+		if object, registered := c.seen.Nodes[n.Name]; registered {
+			row.Kubelet = object.Version()
+		}
+		if trouble := c.seen.Trouble(n); trouble != nil {
+			row.Ready, row.Problem, status.Healthy = false, trouble.Error(), false
+		}
+		status.Nodes = append(status.Nodes, row)
+	}
+	return status, nil
+}
+
+// enter opens a cluster for a command that needs only a working master.
+func (m *Manager) enter(ctx context.Context, name string) (*cluster, []state.Node, error) {
+	c, err := m.open(ctx, name, access{})
+	if err != nil {
+		return nil, nil, err
+	}
+	err = c.observeMasters(ctx)
+	ready := c.readyMasters()
+	if err == nil && len(ready) == 0 {
+		problems := []error{fmt.Errorf("no master of %s has a ready API server", name)}
+		for _, n := range c.state().Where(func(n state.Node) bool { return c.seen.Silent[n.Name] != nil }) {
+			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, c.seen.Silent[n.Name]))
+		}
+		err = errors.Join(problems...)
+	}
+	if err != nil {
+		c.close()
+		return nil, nil, err
+	}
+	return c, ready, nil
+}
+
+// MasterAddress returns the name and address of a master that works.
+func (m *Manager) MasterAddress(ctx context.Context, name string) (master, address string, err error) {
+	c, ready, err := m.enter(ctx, name)
+	if err != nil {
+		return "", "", err
+	}
+	defer c.close()
+	address, _ = c.host(ready[0]).Resolved()
+	return ready[0].Name, address, nil
+}
+
+// Export returns the cluster's spec, as the masters have it if theirs is newer.
+func (m *Manager) Export(ctx context.Context, name string) (spec.Cluster, error) {
+	c, err := m.open(ctx, name, access{})
+	if err != nil {
+		return spec.Cluster{}, err
+	}
+	defer c.close()
+	err = c.observeMasters(ctx)
+	exported := c.state().Spec
+	// The version is the one that runs, so that the file makes the same cluster again.
+	if exported.Kubernetes.Version == "" {
+		exported.Kubernetes.Version = c.state().Versions.Kubernetes
+	}
+	return exported, err
+}

@@ -1,0 +1,186 @@
+package clustermanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
+	"github.com/hk/hk/wireguard"
+)
+
+const bootTimeout = 10 * time.Minute
+
+func (t task) prepareCloud(ctx context.Context) error {
+	return t.clouds[t.step.Of].Prepare(ctx, t.orders(t.step.Of))
+}
+
+// userData returns what a new server boots with, and the pin of the host key in it.
+func (ch *Change) userData(n state.Node) (string, remote.Pin, error) {
+	private, public, pin, err := remote.NewHostKey()
+	if err != nil {
+		return "", pin, err
+	}
+	own := ch.values.Content(ch.state().Spec.SettingsFor(n.Pool, n.ActualRoles()).CloudInit)
+	data, err := component.UserData(private, public, own)
+	return data, pin, err
+}
+
+func (t task) order(ctx context.Context) error {
+	orders := t.orders(t.n.Provider)
+	order := orders[slices.IndexFunc(orders, func(o provisioner.Order) bool { return o.Node == t.n.Name })]
+	data, pin, err := t.userData(t.n)
+	if err != nil {
+		return err
+	}
+	// The fingerprint goes on the server as a label, so an order whose answer is
+	// lost leaves a server that can still be verified.
+	order.UserData, order.HostKey = data, pin.Fingerprint
+	machine, err := t.clouds[t.n.Provider].Create(ctx, order, t.waiting)
+	if err != nil {
+		return err
+	}
+	err = t.updateNode(func(n *state.Node) {
+		if n.Server != nil && n.Server.ID != machine.ID {
+			n.Stage, n.HostKeys, n.OwnHostKey = state.Planned, nil, false
+		}
+		adopt(n, machine)
+	})
+	t.describe(*t.state().Node(t.n.Name))
+	return err
+}
+
+func (t task) firstContact(ctx context.Context) error {
+	booting, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	if err := t.host(t.n).Await(booting, t.waiting); err != nil {
+		return err
+	}
+	if err := t.here().Do(ctx, node.Script{Text: scripts.Claim, Vars: map[string]string{"cluster": t.state().ID}}); err != nil {
+		return err
+	}
+	facts, err := t.refresh(ctx, t.n)
+	if err != nil || t.n.Stage != state.Planned {
+		return err
+	}
+	if problems := facts.Preflight(t.needs(t.n)); len(problems) > 0 {
+		return errors.New("preflight failed: " + strings.Join(problems, "; "))
+	}
+	endpoint := t.n.Endpoint
+	if t.n.Host != nil && !t.n.Host.BehindNAT {
+		if endpoint, err = t.endpoint(ctx, facts); err != nil {
+			return err
+		}
+	}
+	return t.updateNode(func(n *state.Node) { n.Stage, n.Arch, n.Endpoint = state.Claimed, facts.Arch, endpoint })
+}
+
+// endpoint returns where other nodes send a host's WireGuard packets. A name is
+// resolved now, so that the mesh comes up at boot without DNS.
+func (t task) endpoint(ctx context.Context, facts *node.Facts) (netip.AddrPort, error) {
+	name, _ := t.host(t.n).Resolved()
+	name, port := cmp.Or(t.n.Host.Endpoint, name), uint64(wireguard.Port)
+	if host, given, err := net.SplitHostPort(name); err == nil {
+		name = host
+		port, _ = strconv.ParseUint(given, 10, 16)
+	}
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", strings.Trim(name, "[]"))
+	for i := range addresses {
+		addresses[i] = addresses[i].Unmap()
+	}
+	// A name that only the bastion knows, or a forwarded port, says nothing of the host's own address.
+	if addresses = slices.DeleteFunc(addresses, netip.Addr.IsLoopback); len(addresses) == 0 && t.n.Host.Endpoint == "" && facts.UplinkAddress.IsValid() {
+		addresses = []netip.Addr{facts.UplinkAddress}
+	}
+	if len(addresses) == 0 {
+		return netip.AddrPort{}, fmt.Errorf("hk cannot tell where other nodes reach it: set its endpoint to an address: %w", cmp.Or(err, errors.New(name+" is loopback")))
+	}
+	return netip.AddrPortFrom(addresses[max(slices.IndexFunc(addresses, netip.Addr.Is4), 0)], uint16(port)), nil
+}
+
+// replaceHostKey pins the next key before it is used, so that an interruption
+// at any point leaves a server that can be verified.
+func (t task) replaceHostKey(ctx context.Context) error {
+	public, err := t.here().Run(ctx, node.Script{Text: scripts.HostKey, Args: []string{"make"}})
+	if err != nil {
+		return err
+	}
+	pin, err := remote.PinOf(string(public))
+	if err != nil {
+		return err
+	}
+	if err := t.updateNode(func(n *state.Node) { n.HostKeys = withPin(n.HostKeys, pin) }); err != nil {
+		return err
+	}
+	if err := t.here().Do(ctx, node.Script{Text: scripts.HostKey, Args: []string{"use"}}); err != nil {
+		return err
+	}
+	machine := provisioner.Machine{ID: t.n.Server.ID, Node: t.n.Name, Pool: t.n.Pool}
+	if err := t.clouds[t.n.Provider].PublishHostKey(ctx, machine, pin.Fingerprint); err != nil {
+		return err
+	}
+	return t.updateNode(func(n *state.Node) { n.HostKeys, n.OwnHostKey = []remote.Pin{pin}, true })
+}
+
+func (t task) chooseMTU(context.Context) error {
+	// Jumbo frames on every first node would shut out any later one without.
+	underlay := 1500
+	for _, n := range t.state().Nodes {
+		if facts := t.facts(n.Name); facts != nil && facts.UplinkMTU > 0 {
+			underlay = min(underlay, facts.UplinkMTU)
+		}
+	}
+	return t.live.Update(func(s *state.State) { s.MTU = wireguard.MTU(underlay) })
+}
+
+func (t task) takeLease(ctx context.Context) error {
+	if err := t.lease.take(ctx); err != nil {
+		return err
+	}
+	return t.shareState(ctx)
+}
+
+func (t task) retire(context.Context) error {
+	return t.updateNode(func(n *state.Node) { n.Stage = state.Retired })
+}
+
+func (t task) deleteMachine(ctx context.Context) error {
+	switch {
+	case t.n.Server != nil:
+		if err := t.clouds[t.n.Provider].Delete(ctx, t.n.Server.ID); err != nil {
+			return err
+		}
+	case t.n.Host != nil && t.facts(t.n.Name) != nil:
+		if err := clean(ctx, t.here(), t.state().ID); err != nil {
+			return err
+		}
+	case t.n.Host != nil:
+		t.tell(events.Warning, t.n.Name+" does not answer, so hk's files and keys are still on it. No node accepts it as a peer any more: reinstall it")
+	}
+	return t.live.Update(func(s *state.State) {
+		s.Nodes = slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Name == t.n.Name })
+		for i := range s.Nodes {
+			if s.Nodes[i].Replaces == t.n.Name {
+				s.Nodes[i].Replaces = ""
+			}
+		}
+	})
+}
+
+// clean takes what hk put there off one of the user's hosts.
+func clean(ctx context.Context, machine node.Node, clusterID string) error {
+	return machine.Do(ctx, node.Script{Text: scripts.Clean, Job: "clean", Vars: map[string]string{"cluster": clusterID}})
+}

@@ -1,0 +1,171 @@
+package clustermanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/scripts"
+)
+
+// DefaultDrainTimeout is how long pods get to leave a node.
+const DefaultDrainTimeout = 10 * time.Minute
+
+// gate waits until the cluster can do without the node's API server and, with
+// stopsEtcd, its member. What is down already may always be stopped, so that
+// repairs are never forbidden.
+func (t task) gate(ctx context.Context, stopsEtcd bool) error {
+	if !t.n.IsControl() {
+		return nil
+	}
+	return t.await(ctx, time.Minute, "the others to carry the cluster", func() error {
+		facts, err := t.refresh(ctx, t.n)
+		if err != nil {
+			return err
+		}
+		others := t.state().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != t.n.Name })
+		if facts.Is[node.APIReady] && len(others) > 0 && !slices.ContainsFunc(others, func(n state.Node) bool { return t.apiReady(ctx, n) }) {
+			return errors.New("no other master's API server is ready")
+		}
+		if !stopsEtcd || !facts.Is[node.EtcdHealthy] {
+			return nil
+		}
+		m, err := t.membership(ctx)
+		if err != nil {
+			return err
+		}
+		if err := topology.MayStop(m.voters(), t.n.Name); err != nil {
+			return err
+		}
+		return t.stepDown(ctx, m)
+	})
+}
+
+func (t task) roll(ctx context.Context) error {
+	if err := t.gate(ctx, t.step.Of == component.EtcdName); err != nil {
+		return err
+	}
+	return t.apply(ctx)
+}
+
+func (t task) maintain(ctx context.Context, work string) error {
+	return t.here().Do(ctx, node.Script{Text: scripts.Maintain, Job: "maintain", Args: []string{work}})
+}
+
+func (t task) patch(ctx context.Context) error {
+	if err := t.maintain(ctx, "patch"); err != nil {
+		return err
+	}
+	_, err := t.refresh(ctx, t.n)
+	return err
+}
+
+// needless reports whether the step was for a reboot that turned out not to be wanted.
+func (t task) needless() bool {
+	return t.step.Of == plan.IfWanted && !t.has(t.n.Name, node.WantsReboot)
+}
+
+// drain puts the node back in service if its pods cannot all leave.
+func (t task) drain(ctx context.Context) error {
+	if t.needless() {
+		return nil
+	}
+	api, err := t.kube(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Cordon(ctx, t.n.Name) }); err != nil {
+		return err
+	}
+	t.waiting("waiting for its pods to leave")
+	if err = api.Drain(ctx, t.n.Name, cmp.Or(t.options.DrainTimeout, DefaultDrainTimeout), t.output); err != nil {
+		undoing, cancel := afterwards(ctx)
+		defer cancel()
+		return errors.Join(err, api.Uncordon(undoing, t.n.Name))
+	}
+	return nil
+}
+
+func (t task) reboot(ctx context.Context) error {
+	if t.needless() {
+		return nil
+	}
+	if err := t.gate(ctx, true); err != nil {
+		return err
+	}
+	before := t.facts(t.n.Name).BootID
+	if err := t.maintain(ctx, "reboot"); err != nil {
+		return err
+	}
+	return t.await(ctx, bootTimeout, "the machine to come back", func() error {
+		facts, err := t.refresh(ctx, t.n)
+		if err == nil && facts.BootID == before {
+			return errors.New("it has not gone down yet")
+		}
+		return err
+	})
+}
+
+func (t task) restart(ctx context.Context) error {
+	if err := t.gate(ctx, true); err != nil {
+		return err
+	}
+	return t.maintain(ctx, "restart")
+}
+
+// resume ends a node's turn, once all that it runs works again.
+func (t task) resume(ctx context.Context) error {
+	var facts *node.Facts
+	if err := t.await(ctx, readyTimeout, "the node to work", func() (err error) {
+		switch facts, err = t.refresh(ctx, t.n); {
+		case err != nil:
+			return err
+		case t.n.Etcd == state.Voter && !facts.Is[node.EtcdHealthy]:
+			return errors.New("its etcd member is not healthy")
+		case t.n.IsMaster() && !facts.Is[node.APIReady]:
+			return errors.New("its API server is not ready")
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if t.n.HasKubelet() {
+		if err := t.awaitNode(ctx, facts.BootID); err != nil {
+			return err
+		}
+		if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Uncordon(ctx, t.n.Name) }); err != nil {
+			return err
+		}
+	}
+	return t.live.Update(func(s *state.State) {
+		s.Operation.Pending = slices.DeleteFunc(s.Operation.Pending, func(name string) bool { return name == t.n.Name })
+	})
+}
+
+// leave takes the node out of Kubernetes, alive or dead.
+func (t task) leave(ctx context.Context) error {
+	if t.facts(t.n.Name) != nil {
+		if err := t.gate(ctx, false); err != nil {
+			return err
+		}
+		if err := t.maintain(ctx, "leave"); err != nil {
+			return err
+		}
+	} else if t.seen.Gone[t.n.Name] || t.seen.Off[t.n.Name] {
+		err := t.withAPI(ctx, time.Minute, "its volumes to be released", func(api *kube.Client) error { return api.MarkOutOfService(ctx, t.n.Name) })
+		if err != nil && ctx.Err() == nil {
+			t.tell(events.Warning, fmt.Sprintf("%s: %v. Deleting its server releases them", t.n.Name, err))
+		}
+	}
+	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Delete(ctx, t.n.Name) })
+}

@@ -1,0 +1,212 @@
+// Package topology has the rules of a cluster's shape, as pure functions: which
+// nodes there should be, which of them hold etcd, and which may stop.
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/wireguard"
+)
+
+// Hints steer the choices that the spec leaves open.
+type Hints struct {
+	// Down has the nodes that do not work. They are the first to go, and the last to get etcd.
+	Down map[string]bool
+	// Remove names the node that a lower count must take.
+	Remove string
+	// Replace names nodes to replace, though the spec has no quarrel with them.
+	Replace []string
+	// Hold keeps Outdated nodes as they are.
+	Hold bool
+	// Heir names the node that must get the etcd member of one that leaves.
+	Heir string
+}
+
+// Reconcile returns the roster that leads to the spec: new nodes are added as
+// Planned, surplus ones are marked Leaving, and etcd is placed. Nodes are
+// replaced in turn, so it begins a replacement only while nothing else changes.
+func Reconcile(c spec.Cluster, roster []state.Node, hints Hints) ([]state.Node, error) {
+	r := &reconciler{spec: c, nodes: slices.Clone(roster), hints: hints}
+	for i := range r.nodes {
+		if _, kept := c.Pool(r.nodes[i].Pool); !kept {
+			r.nodes[i].Leaving = true
+		}
+	}
+	for _, pool := range c.Pools {
+		fit := r.fitHosts
+		if pool.Provider() != "" {
+			fit = r.fitServers
+		}
+		if err := fit(pool); err != nil {
+			return nil, err
+		}
+	}
+	replace := hints.Replace
+	if outdated := Outdated(c, r.nodes); len(replace) == 0 && len(outdated) > 0 && !hints.Hold && !slices.ContainsFunc(r.nodes, state.Node.InMotion) {
+		replace = outdated[:1]
+	}
+	for _, name := range replace {
+		if err := r.replace(name); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.placeEtcd(); err != nil {
+		return nil, err
+	}
+	return r.nodes, nil
+}
+
+// Outdated names the nodes whose server is not of their pool's type or image.
+func Outdated(c spec.Cluster, roster []state.Node) []string {
+	var names []string
+	for _, n := range roster {
+		pool, _ := c.Pool(n.Pool)
+		if n.Server != nil && !n.Leaving && !pool.Fits(n.Server.Type, n.Server.Image) {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
+type reconciler struct {
+	spec  spec.Cluster
+	nodes []state.Node
+	hints Hints
+}
+
+// staying returns the pool's nodes that are not leaving. The pointers last until the next add.
+func (r *reconciler) staying(pool string) []*state.Node {
+	var nodes []*state.Node
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.Pool == pool && !n.Leaving {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+func (r *reconciler) fitHosts(pool spec.Pool) error {
+	for _, n := range r.staying(pool.Name) {
+		i := slices.IndexFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name })
+		if n.Leaving = i < 0; !n.Leaving {
+			n.Host, n.Address = &pool.Hosts[i], pool.Hosts[i].Address
+		}
+	}
+	for _, host := range pool.Hosts {
+		i := slices.IndexFunc(r.nodes, func(n state.Node) bool { return n.Name == host.Name })
+		if i >= 0 && r.nodes[i].Leaving && !r.callBack(&r.nodes[i]) {
+			return fmt.Errorf("%s is being removed: let that finish, then add it again", host.Name)
+		}
+		if i < 0 {
+			if err := r.add(pool, state.Node{Name: host.Name, Host: &host, Address: host.Address}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reconciler) fitServers(pool spec.Pool) error {
+	nodes := r.staying(pool.Name)
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.Pool == pool.Name && len(nodes) < pool.Count && r.callBack(n) {
+			nodes = append(nodes, n)
+		}
+	}
+	for range pool.Count - len(nodes) {
+		if err := r.add(pool, state.Node{Name: r.nextName(pool.Name)}); err != nil {
+			return err
+		}
+	}
+	if len(nodes) <= pool.Count {
+		return nil
+	}
+	// Who goes: the one named, then the unfinished, the broken, those without etcd, and the newest.
+	slices.Reverse(nodes)
+	slices.SortStableFunc(nodes, func(a, b *state.Node) int {
+		return cmp.Or(
+			first(a.Name == r.hints.Remove, b.Name == r.hints.Remove),
+			first(a.Stage != state.Ready, b.Stage != state.Ready),
+			first(r.hints.Down[a.Name], r.hints.Down[b.Name]),
+			first(!a.HasEtcd(), !b.HasEtcd()),
+		)
+	})
+	for _, n := range nodes[:len(nodes)-pool.Count] {
+		n.Leaving = true
+	}
+	return nil
+}
+
+// callBack keeps a node whose removal stopped early, as when it could not be drained.
+func (r *reconciler) callBack(n *state.Node) bool {
+	replaced := slices.ContainsFunc(r.nodes, func(other state.Node) bool { return other.Replaces == n.Name })
+	if !n.Leaving || n.Stage != state.Ready || replaced || r.hints.Down[n.Name] {
+		return false
+	}
+	n.Leaving = false
+	return true
+}
+
+// replace adds a node's successor, in the same location, since volumes cannot move.
+func (r *reconciler) replace(name string) error {
+	i := slices.IndexFunc(r.nodes, func(n state.Node) bool { return n.Name == name })
+	if i < 0 {
+		return fmt.Errorf("the cluster has no node %s", name)
+	}
+	old := r.nodes[i]
+	if old.Leaving {
+		return nil
+	}
+	if old.Host != nil {
+		return fmt.Errorf("%s is your own host, and hk cannot order another: put the new host in its place in the cluster file, and apply that", name)
+	}
+	r.nodes[i].Leaving = true
+	pool, _ := r.spec.Pool(old.Pool)
+	successor := state.Node{Name: r.nextName(pool.Name), Replaces: name}
+	if pool.Allows(old.Location) {
+		successor.Location = old.Location
+	}
+	return r.add(pool, successor)
+}
+
+func (r *reconciler) add(pool spec.Pool, n state.Node) error {
+	taken := make([]wireguard.Seat, len(r.nodes))
+	for i, other := range r.nodes {
+		taken[i] = other.Seat
+	}
+	ranges := r.spec.Ranges()
+	seat, err := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods}.Next(taken)
+	n.Pool, n.Roles, n.Provider, n.Stage, n.Seat = pool.Name, pool.Roles, pool.Provider(), state.Planned, seat
+	r.nodes = append(r.nodes, n)
+	return err
+}
+
+// nextName numbers a new server after the highest in its pool.
+func (r *reconciler) nextName(pool string) string {
+	prefix := r.spec.Name + "-" + pool + "-"
+	highest := 0
+	for _, n := range r.nodes {
+		if suffix, ok := strings.CutPrefix(n.Name, prefix); ok && n.Pool == pool {
+			number, _ := strconv.Atoi(suffix)
+			highest = max(highest, number)
+		}
+	}
+	return fmt.Sprintf("%s%02d", prefix, highest+1)
+}
+
+// first orders true before false.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

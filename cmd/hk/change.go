@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/ui"
+)
+
+// changeFlags are those that the commands which change a cluster share.
+type changeFlags struct {
+	clustermanager.Options
+	yes bool
+}
+
+func (f *changeFlags) addBasic(command *cobra.Command) {
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; without a terminal, restarts and removals need it")
+	command.Flags().BoolVar(&f.DryRun, "dry-run", false, "show the plan, and change nothing")
+}
+
+func (f *changeFlags) add(command *cobra.Command) {
+	f.addBasic(command)
+	f.addOlderHK(command)
+}
+
+func (f *changeFlags) addOlderHK(command *cobra.Command) {
+	command.Flags().BoolVar(&f.OlderHK, "allow-older-hk", false, "go on though a newer hk last changed the cluster")
+}
+
+func (f *changeFlags) addUntested(command *cobra.Command) {
+	command.Flags().BoolVar(&f.UntestedVersion, "allow-untested-version", false, "allow a Kubernetes that is newer than this hk knows")
+}
+
+func (f *changeFlags) addDrain(command *cobra.Command) {
+	command.Flags().DurationVar(&f.DrainTimeout, "drain-timeout", clustermanager.DefaultDrainTimeout, "how long pods get to leave a node")
+}
+
+// addRemoval is for commands that may remove nodes.
+func (f *changeFlags) addRemoval(command *cobra.Command) {
+	f.add(command)
+	f.addDrain(command)
+	command.Flags().BoolVar(&f.DeleteData, "delete-data", false, "allow losing the local volumes of nodes that go")
+}
+
+// addBatches is for commands in which nodes take turns.
+func (f *changeFlags) addBatches(command *cobra.Command) {
+	command.Flags().IntVar(&f.MaxUnavailable, "max-unavailable", 1, "how many workers take their turn at once")
+}
+
+// work is a change or a deletion.
+type work interface {
+	Preview(ctx context.Context) clustermanager.Preview
+	Interrupts() bool
+	Run(ctx context.Context, service *events.Service) error
+}
+
+// change shows a planned change and carries it out.
+func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(context.Context, clustermanager.Options) (*clustermanager.Change, error)) error {
+	if f.MaxUnavailable < 1 && command.Flags().Changed("max-unavailable") || f.DrainTimeout <= 0 && command.Flags().Changed("drain-timeout") {
+		return refusef("--max-unavailable and --drain-timeout must be above zero")
+	}
+	change, err := makePlan(command.Context(), f.Options)
+	if err != nil {
+		return err
+	}
+	defer change.Close()
+	if ran, err := a.carryOut(command, f, change); !ran || err != nil {
+		return err
+	}
+	a.conclude(ui.Summary(change.Outcome(), command.Name() == "create")...)
+	return nil
+}
+
+// carryOut shows the plan, gets consent and runs it. It reports whether any step ran.
+func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, error) {
+	ctx := command.Context()
+	preview := w.Preview(ctx)
+	if f.DryRun {
+		return false, a.showPlan(preview)
+	}
+	ui.Plan(a.errOut, preview, a.settings.GetBool("verbose"))
+	switch {
+	case f.yes || !preview.Changed:
+	case a.interactive():
+		if !a.confirm(ctx, "Go ahead?") {
+			return false, refusef("nothing was changed")
+		}
+	case w.Interrupts():
+		return false, refusef("this restarts or removes something, and there is no terminal to ask at: pass --yes")
+	}
+
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	service := events.NewService()
+	stream, shown := service.Subscribe(), make(chan struct{})
+	go func() {
+		defer close(shown)
+		a.show("hk cluster "+command.Name()+" "+preview.Cluster, stream, preview.Changed, interrupt)
+	}()
+	if a.wantsJSON() {
+		for _, warning := range preview.Warnings {
+			service.Publish(events.Event{Status: events.Warning, Message: warning})
+		}
+	}
+	err := w.Run(ctx, service)
+	<-shown
+	return preview.Changed, err
+}
+
+func (a *app) showPlan(preview clustermanager.Preview) error {
+	return a.report(preview, func() error {
+		ui.Plan(a.out, preview, a.settings.GetBool("verbose"))
+		return nil
+	})
+}
+
+func (a *app) show(title string, stream <-chan events.Event, busy bool, interrupt func()) {
+	verbose := a.settings.GetBool("verbose")
+	switch {
+	case a.wantsJSON():
+		ui.JSONLines(stream, a.out)
+	case busy && a.interactive() && !verbose && os.Getenv("TERM") != "dumb":
+		if err := ui.Live(title, stream, a.in, a.errOut, interrupt); err != nil {
+			ui.Warnings(a.errOut, []string{"the live view failed: " + err.Error()})
+		}
+	default:
+		ui.Plain(stream, a.errOut, verbose)
+	}
+}
+
+// conclude prints a run's result, as events where those were asked for.
+func (a *app) conclude(lines ...string) {
+	stream := make(chan events.Event, len(lines))
+	for _, line := range lines {
+		if !a.wantsJSON() {
+			_, _ = a.out.Write([]byte(ui.Clean(line) + "\n"))
+			continue
+		}
+		stream <- events.Event{Time: time.Now(), Status: events.Info, Message: line}
+	}
+	close(stream)
+	ui.JSONLines(stream, a.out)
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/spec"
+)
+
+func (a *app) addWorkerCommand() *cobra.Command {
+	return a.addCommand(spec.Worker, "how many (default 1)", &cobra.Command{
+		Use:     "add-worker [NAME]",
+		Short:   "Add workers",
+		Long:    "Add workers. If the run stops, the same command finishes it, and adds no more.",
+		Example: "  hk cluster add-worker shop\n  hk cluster add-worker shop --nodes 3 --pool big",
+	})
+}
+
+func (a *app) addMasterCommand() *cobra.Command {
+	return a.addCommand(spec.Master, "how many (default 1, or 2 where a lone master holds etcd)", &cobra.Command{
+		Use:     "add-master [NAME]",
+		Short:   "Add masters, and etcd members with them where masters hold etcd",
+		Example: "  hk cluster add-master shop",
+	})
+}
+
+func (a *app) addCommand(role spec.Role, countHelp string, command *cobra.Command) *cobra.Command {
+	var f changeFlags
+	var count int
+	var pool string
+	a.onCluster(command, func(command *cobra.Command, name string) error {
+		if command.Flags().Changed("nodes") && (count < 1 || count > 1000) {
+			return refusef("--nodes must be from 1 to 1,000")
+		}
+		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+			return a.manager.Add(ctx, name, role, pool, count, options)
+		})
+	})
+	command.Flags().IntVarP(&count, "nodes", "n", 0, countHelp)
+	command.Flags().StringVar(&pool, "pool", "", "the pool, where several have the role")
+	f.add(command)
+	return command
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/spec"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var f changeFlags
+	command := a.onFile(&cobra.Command{
+		Use:   "apply [NAME]",
+		Short: "Make a cluster as its file says; resume or repair it",
+		Long: `Make a cluster as its file says. Without a file, finish what was interrupted,
+mend drift, and replace servers that are gone.`,
+		Example: "  hk cluster apply shop\n  hk cluster apply -f cluster.yaml --yes",
+	}, func(command *cobra.Command, name string, file *spec.Cluster) error {
+		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+			return a.manager.Apply(ctx, name, file, options)
+		})
+	})
+	f.addRemoval(command)
+	f.addBatches(command)
+	f.addApply(command)
+	return command
+}
+
+// addApply adds the flags that plan and apply share.
+func (f *changeFlags) addApply(command *cobra.Command) {
+	f.addUntested(command)
+	addPhaseFlag(command, f)
+	command.Flags().BoolVar(&f.AllowDestroy, "allow-destroy", false, "allow removing nodes")
+	command.Flags().BoolVar(&f.Overwrite, "overwrite", false, "let the file undo what commands have changed since it was last applied")
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func (a *app) deleteCommand() *cobra.Command {
+	var f changeFlags
+	var force bool
+	command := a.onNamed(&cobra.Command{
+		Use:   "delete NAME",
+		Short: "Delete a cluster's servers and all else that hk made for it",
+		Long: `Delete what carries the cluster's id in the cloud, and clean hk's work off your own
+hosts. Volumes and load balancers that the cluster's controllers made are listed, and stay.`,
+		Example: "  hk cluster delete shop",
+	}, 1, func(command *cobra.Command, args []string) error {
+		deletion, err := a.manager.Delete(command.Context(), args[0], force)
+		if err != nil {
+			return err
+		}
+		defer deletion.Close()
+		if ran, err := a.carryOut(command, &f, deletion); !ran || err != nil {
+			return err
+		}
+		a.conclude("Deleted " + args[0] + ".")
+		return nil
+	})
+	command.Flags().BoolVar(&force, "force", false, "give up on hosts that do not answer, and on a project that holds nothing of the cluster")
+	f.addBasic(command)
+	return command
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/viper"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/contexts"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/provisioner/remote"
+)
+
+// settingKeys are as in the settings file. In the environment, ssh.private-key
+// is HK_SSH_PRIVATE_KEY, and as a flag, where there is one, --ssh-private-key.
+func settingKeys() []string {
+	return []string{
+		"cluster", "context", "output", "verbose", "ssh.private-key", "kubernetes.version",
+		"components.containerd", "components.runc", "components.cni", "components.etcd",
+		"mirrors.files", "mirrors.images", "nodes.kubelet",
+	}
+}
+
+func (a *app) setting(key string) string { return strings.TrimSpace(a.settings.GetString(key)) }
+
+// readSettings takes each setting from its flag, else the environment, else the settings file.
+func (a *app) readSettings(command *cobra.Command) error {
+	userHome, err := os.UserHomeDir()
+	home := os.Getenv("HK_HOME")
+	if home == "" {
+		if err != nil && os.Getenv("XDG_CONFIG_HOME") == "" {
+			return refusef("hk has nowhere to keep its state: set HK_HOME (%w)", err)
+		}
+		home = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(userHome, ".config")), "hk")
+	}
+	if home, err = filepath.Abs(home); err != nil {
+		return err
+	}
+
+	a.settings = viper.New()
+	a.settings.SetEnvPrefix("HK")
+	a.settings.SetEnvKeyReplacer(strings.NewReplacer(".", "_", "-", "_"))
+	a.settings.AutomaticEnv()
+	named, _ := command.Flags().GetString("config")
+	if err := a.readSettingsFile(cmp.Or(named, filepath.Join(home, "settings.yaml"))); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return provisioner.Refuse(err)
+	}
+	for _, key := range settingKeys() {
+		if flag := command.Flags().Lookup(strings.ReplaceAll(key, ".", "-")); flag != nil {
+			if err := a.settings.BindPFlag(key, flag); err != nil {
+				return err
+			}
+		}
+	}
+	if output := a.setting("output"); output != "text" && output != "json" {
+		return refusef("the output is text or json, not %q", output)
+	}
+	return a.makeManager(home, userHome)
+}
+
+func (a *app) readSettingsFile(path string) error {
+	a.settings.SetConfigFile(path)
+	a.settings.SetConfigType("yaml")
+	if err := a.settings.ReadInConfig(); err != nil {
+		return refusef("%s: %w", path, err)
+	}
+	for _, key := range a.settings.AllKeys() {
+		if !slices.Contains(settingKeys(), key) {
+			return refusef("%s: there is no setting %s. The settings are %s, and each is text", path, key, strings.Join(settingKeys(), ", "))
+		}
+		if _, isNumber := a.settings.Get(key).(float64); isNumber {
+			return refusef("%s: write %s in quotes, or 1.30 is read as 1.3", path, key)
+		}
+	}
+	return nil
+}
+
+func (a *app) makeManager(home, userHome string) error {
+	defaults := clustermanager.Defaults{
+		Versions: release.Versions{
+			Kubernetes: a.setting("kubernetes.version"), Etcd: a.setting("components.etcd"),
+			Containerd: a.setting("components.containerd"), Runc: a.setting("components.runc"), CNI: a.setting("components.cni"),
+		},
+		Mirrors: spec.Mirrors{Files: a.setting("mirrors.files"), Images: a.setting("mirrors.images")},
+	}
+	if err := yaml.Unmarshal([]byte(a.setting("nodes.kubelet")), &defaults.Kubelet); err != nil {
+		return refusef("the setting nodes.kubelet is not a JSON or YAML object: %w", err)
+	}
+	keys := remote.KeyOptions{Path: a.setting("ssh.private-key"), Home: userHome, AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
+	if keys.Path != "" && !strings.HasPrefix(keys.Path, "~") {
+		var err error
+		if keys.Path, err = filepath.Abs(keys.Path); err != nil {
+			return err
+		}
+	}
+	if a.interactive() {
+		keys.Passphrase = func(path string) ([]byte, error) { return a.askSecret("Passphrase for " + path) }
+	}
+	a.manager = &clustermanager.Manager{
+		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults,
+		Hetzner: func() (hetzner.Account, error) { return a.hetznerAccount(userHome) },
+	}
+	return nil
+}
+
+func (a *app) contexts() contexts.Store { return contexts.Open(a.manager.Store.Home) }
+
+// hetznerAccount finds the token: a context that was named, HCLOUD_TOKEN, the
+// active context, and last the hcloud CLI's.
+func (a *app) hetznerAccount(userHome string) (hetzner.Account, error) {
+	var err error
+	token := strings.TrimSpace(os.Getenv("HCLOUD_TOKEN"))
+	if named := a.setting("context"); named != "" || token == "" {
+		token, _, err = a.contexts().Token(named)
+	}
+	if token == "" && err == nil {
+		token, _, err = hetzner.CLIToken(os.Getenv, userHome)
+	}
+	if token == "" && err == nil {
+		err = clustermanager.ErrNoToken
+	}
+	return accountFor(token), provisioner.Refuse(err)
+}
+
+func accountFor(token string) hetzner.Account {
+	return hetzner.Account{Token: token, Endpoint: os.Getenv("HCLOUD_ENDPOINT"), Version: version()}
+}

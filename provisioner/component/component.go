@@ -1,0 +1,173 @@
+// Package component says what each part of a cluster wants on a node, as data
+// that package node compares and applies. Nothing here touches a machine.
+package component
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"net/netip"
+	"slices"
+	"text/template"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/wireguard"
+)
+
+// The names of the components that every cluster has.
+const (
+	ProxyName        = "proxy"
+	FilesName        = "files"
+	HostName         = "host"
+	FirewallName     = "firewall"
+	MeshName         = "mesh"
+	RegistriesName   = "registries"
+	ContainerdName   = "containerd"
+	CNIName          = "cni"
+	EtcdName         = "etcd"
+	BalancerName     = "balancer"
+	KubeletName      = "kubelet"
+	ControlPlaneName = "control-plane"
+)
+
+// APIPort is where API servers listen.
+const APIPort = 6443
+
+// Cluster is what components know of the whole cluster.
+type Cluster struct {
+	Name, ID string
+	// Initialising is true until the first master works.
+	Initialising         bool
+	Versions             release.Versions
+	Mesh, Pods, Services netip.Prefix
+	MTU                  int
+	Masters, Etcd        []Member
+	// Rules are the user's, beyond what the cluster itself needs.
+	Rules        []provisioner.Rule
+	ImageMirror  string
+	Registries   []Registry
+	Proxy        Proxy
+	ControlPlane ControlPlane
+}
+
+// Member is a node as the others know it.
+type Member struct {
+	Name    string
+	Address netip.Addr
+}
+
+// Node is one node of a Cluster. Its methods are the components.
+type Node struct {
+	*Cluster
+	// Facts are the latest. Before the first contact they are a blank machine's.
+	Facts *node.Facts
+
+	Name string
+	Seat wireguard.Seat
+	// Address is how operators reach it.
+	Address    string
+	Arch       string
+	ProviderID string
+	// SSHPorts are those that stay open.
+	SSHPorts []int
+	// IsMaster and IsWorker nodes run a kubelet.
+	IsMaster, IsEtcd, IsWorker bool
+
+	KubeletSettings  map[string]json.RawMessage
+	Packages         []string
+	Sysctls          map[string]string
+	AutomaticUpdates *bool
+	Files            []node.File
+	Hooks            []Hook
+}
+
+// Components returns all that the node should have.
+func (n Node) Components() []node.Component {
+	all := []node.Component{n.proxy(), {Name: FilesName, Files: n.Files}, n.host(), n.firewall(), n.mesh()}
+	kubelet := n.IsMaster || n.IsWorker
+	if kubelet || n.hasContainerHook() {
+		all = append(all, n.registries(), n.containerd())
+	}
+	if kubelet {
+		all = append(all, n.cni(), n.balancer(), n.kubelet())
+	}
+	if n.IsEtcd {
+		all = append(all, n.etcd())
+	}
+	if n.IsMaster {
+		all = append(all, n.controlPlane())
+	}
+	for _, hook := range n.Hooks {
+		all = append(all, hook.component())
+	}
+	return all
+}
+
+// Component returns one of Components. For a name that the node has no use
+// for, it is one that wants nothing.
+func (n Node) Component(name string) node.Component {
+	all := n.Components()
+	if i := slices.IndexFunc(all, func(c node.Component) bool { return c.Name == name }); i >= 0 {
+		return all[i]
+	}
+	return node.Component{Name: name}
+}
+
+// AllPackages returns the packages of all components, sorted.
+func AllPackages(components []node.Component) []string {
+	var packages []string
+	for _, c := range components {
+		packages = append(packages, c.Packages...)
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages)
+}
+
+// AllDownloads returns the release files of all components.
+func AllDownloads(components []node.Component) []release.File {
+	var files []release.File
+	for _, c := range components {
+		files = append(files, c.Downloads...)
+	}
+	return files
+}
+
+// DNS returns the address of the cluster's DNS Service, which kubeadm fixes.
+func (c *Cluster) DNS() netip.Addr { return wireguard.Nth(c.Services, 10) }
+
+// templates are for formats that have no encoder. They get only values that
+// hk made or parsed, never the user's own text.
+//
+//go:embed templates
+var templates embed.FS
+
+// must is for encoding hk's own types, which fails only by a mistake in this package.
+func must(data []byte, err error) []byte {
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func render(name string, data any) []byte {
+	var out bytes.Buffer
+	err := template.Must(template.ParseFS(templates, "templates/"+name)).Execute(&out, data)
+	return must(out.Bytes(), err)
+}
+
+func unitFile(name string) node.File {
+	return node.File{Path: "/etc/systemd/system/" + name, Content: must(templates.ReadFile("templates/" + name))}
+}
+
+// documents returns values as one YAML stream.
+func documents(values ...any) []byte {
+	var parts [][]byte
+	for _, value := range values {
+		parts = append(parts, must(yaml.Marshal(value)))
+	}
+	return bytes.Join(parts, []byte("---\n"))
+}

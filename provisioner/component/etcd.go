@@ -1,0 +1,85 @@
+package component
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/hk/hk/provisioner/etcd"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/pki"
+	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/scripts"
+)
+
+// etcdFolder is outside the folders that kubeadm reset empties.
+const etcdFolder = "/etc/hk/etcd/"
+
+func (n Node) etcd() node.Component {
+	return node.Component{
+		Name:      EtcdName,
+		Downloads: []release.File{n.Versions.EtcdFile(n.Arch)},
+		Files:     []node.File{{Path: etcdFolder + "etcd.env", Content: render("etcd.env", n)}, unitFile("etcd.service")},
+		Units:     []string{"etcd.service"},
+		Activate:  scripts.ActivateEtcd,
+		Restarts:  "etcd",
+	}
+}
+
+// Bootstrap returns the etcd component for a member that has no data yet: one of
+// the first members, or else a learner. Who the members are stays out of the
+// lasting files, so that a change of membership restarts nobody.
+func (n Node) Bootstrap(members []Member) node.Component {
+	var list []string
+	for _, member := range members {
+		list = append(list, member.Name+"="+etcd.PeerURL(member.Address))
+	}
+	c, cluster := n.etcd(), "new"
+	c.Vars = map[string]string{}
+	if !n.Initialising {
+		cluster, c.Vars["learner"] = "existing", "yes"
+	}
+	c.Vars["bootstrap"] = fmt.Sprintf("ETCD_INITIAL_CLUSTER=%s\nETCD_INITIAL_CLUSTER_TOKEN=%s\nETCD_INITIAL_CLUSTER_STATE=%s\n",
+		strings.Join(list, ","), n.ID, cluster)
+	return c
+}
+
+// etcdSubjects returns the node's etcd certificates, by the stem of their files.
+func (n Node) etcdSubjects() map[string]pki.Subject {
+	subjects := map[string]pki.Subject{}
+	if n.IsEtcd {
+		loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		subjects["member"] = pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Seat.Address, loopback}, Lifetime: pki.Year}
+	}
+	if n.IsMaster {
+		subjects["apiserver"] = pki.Subject{Name: "kube-apiserver-etcd-client", Lifetime: pki.Year}
+	}
+	return subjects
+}
+
+// LacksEtcdCertificates reports whether the node needs EtcdCertificates.
+func (n Node) LacksEtcdCertificates() bool {
+	for stem := range n.etcdSubjects() {
+		for _, name := range []string{"ca.crt", stem + ".crt", stem + ".key"} {
+			if !n.Facts.Certificates[etcdFolder+name] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// EtcdCertificates issues what the node's member and API server talk to etcd with.
+func (n Node) EtcdCertificates(ca pki.Pair) ([]node.File, error) {
+	var files []node.File
+	for stem, subject := range n.etcdSubjects() {
+		pair, err := ca.Issue(subject)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files,
+			node.File{Path: etcdFolder + stem + ".key", Content: pair.Key},
+			node.File{Path: etcdFolder + stem + ".crt", Content: pair.Cert})
+	}
+	return append(files, node.File{Path: etcdFolder + "ca.crt", Content: ca.Cert}), nil
+}

@@ -1,0 +1,54 @@
+package component
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/scripts"
+	"github.com/hk/hk/wireguard"
+)
+
+// mesh is wg0 without its peers, which change by themselves.
+func (n Node) mesh() node.Component {
+	wg0 := wireguard.Interface{
+		Address: netip.PrefixFrom(n.Seat.Address, n.Mesh.Bits()),
+		MTU:     n.MTU,
+		Routes:  []netip.Prefix{n.Pods, n.Services},
+	}
+	c := node.Component{
+		Name:     MeshName,
+		Packages: []string{"wireguard-tools", "iputils-ping"},
+		Files: []node.File{
+			{Path: "/etc/wireguard/wg0.conf", Content: wg0.Config(), Mode: 0o600},
+			{Path: "/etc/systemd/system/wg-quick@wg0.service.d/hk.conf", Content: render("wg-quick.conf", nil)},
+		},
+		Units:    []string{"wg-quick@wg0.service"},
+		Activate: scripts.ActivateMesh,
+		Vars: map[string]string{
+			"address": wg0.Address.String(), "mtu": fmt.Sprint(n.MTU), "routes": fmt.Sprint(n.Mesh, " ", n.Pods, " ", n.Services),
+		},
+	}
+	if !n.Facts.Is[node.KernelWireGuard] {
+		c.Packages = append(c.Packages, "wireguard-go")
+	}
+
+	live := n.Facts.Mesh
+	if live == nil {
+		c.Faults = []string{"wg0 does not exist"}
+		return c
+	}
+	if live.MTU != n.MTU {
+		c.Faults = append(c.Faults, fmt.Sprintf("wg0 has an MTU of %d", live.MTU))
+	}
+	if live.Key != n.Facts.MeshKey {
+		c.Faults = append(c.Faults, "wg0 does not use the node's key")
+	}
+	for _, to := range []netip.Prefix{n.Mesh, n.Pods, n.Services} {
+		if !slices.Contains(n.Facts.Routes, node.Route{To: to, Device: "wg0"}) {
+			c.Faults = append(c.Faults, fmt.Sprintf("the route to %s is missing", to))
+		}
+	}
+	return c
+}

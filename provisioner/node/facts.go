@@ -1,0 +1,117 @@
+// Package node reads a machine's facts, compares them with what components
+// want there, and makes the difference good.
+package node
+
+import (
+	"context"
+	"io/fs"
+	"net/netip"
+	"time"
+
+	"github.com/hk/hk/scripts"
+	"github.com/hk/hk/wireguard"
+)
+
+// Trait is something that is true of a node or not.
+type Trait string
+
+// The traits, as the facts script names them.
+const (
+	Systemd         Trait = "systemd"
+	CgroupV2        Trait = "cgroup2"
+	KernelWireGuard Trait = "kernel-wireguard"
+	Curl            Trait = "curl"
+	// FirewallIntact: hk's nftables table is as it was loaded.
+	FirewallIntact Trait = "firewall"
+	// Kubernetes: someone has begun to make this a Kubernetes node.
+	Kubernetes  Trait = "kubernetes"
+	Joined      Trait = "joined"
+	EtcdData    Trait = "etcd-data"
+	EtcdHealthy Trait = "etcd-healthy"
+	APIReady    Trait = "api-ready"
+	WantsReboot Trait = "wants-reboot"
+)
+
+// Facts is what one look at a node showed. The zero value is a blank machine.
+type Facts struct {
+	Is map[Trait]bool
+	// Owner is the id of the cluster that has claimed the machine.
+	Owner string
+
+	OS, OSVersion, Arch      string
+	CPUs, MemoryMiB, DiskMiB int
+	// Skew is how far the clock is at least from the operator's.
+	Skew time.Duration
+
+	UplinkMTU     int
+	UplinkAddress netip.Addr
+	Routes        []Route
+	Nameservers   []netip.Addr
+	// Listening has ports as "tcp/22".
+	Listening map[string]bool
+	SSHPorts  []int
+	BootID    string
+
+	// Packages has all that are installed, and Added those that hk installed.
+	Packages map[string]bool
+	Added    []string
+	// Downloads has the checksum of each release file that is intact, by its folder.
+	Downloads map[string]string
+	Applied   map[string]*Record
+	Files     map[string]FileFact
+	Units     map[string]Unit
+	// Sysctls has the values that are not as hk's file sets them.
+	Sysctls map[string]string
+
+	// MeshKey is the public half of the key on disk. Mesh is nil while wg0 is absent.
+	MeshKey string
+	Mesh    *Mesh
+
+	// Authority is the digest of the master's root secrets.
+	Authority    string
+	Certificates map[string]bool
+	StateSerial  int
+	StateDigest  string
+}
+
+// Route is an IPv4 route other than the default.
+type Route struct {
+	To     netip.Prefix
+	Device string
+}
+
+// Record is what a component left behind when it was last applied.
+type Record struct {
+	// Fingerprint is empty if that was interrupted.
+	Fingerprint  string
+	Files, Units []string
+	// Outputs has the checksum of each generated file.
+	Outputs map[string]string
+}
+
+// FileFact describes a file that a Record names.
+type FileFact struct {
+	Sum  string
+	Mode fs.FileMode
+	Link string
+}
+
+// Unit is a systemd unit's state.
+type Unit struct{ Active, Enabled bool }
+
+// Mesh is wg0 as it runs.
+type Mesh struct {
+	MTU   int
+	Key   string
+	Peers wireguard.Digest
+}
+
+// Observe gathers the facts in one round trip, and changes nothing.
+func (n Node) Observe(ctx context.Context) (*Facts, error) {
+	began := time.Now()
+	out, err := n.Run(ctx, Script{Text: scripts.Facts})
+	if err != nil {
+		return nil, err
+	}
+	return parseFacts(string(out), began, time.Now())
+}

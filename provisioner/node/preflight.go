@@ -1,0 +1,79 @@
+package node
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/hk/hk/wireguard"
+)
+
+// Needs is what a cluster asks of a machine that is to become its node.
+type Needs struct {
+	ClusterID       string
+	KubernetesMinor uint
+	// Master, Etcd and Kubelet say what will run there.
+	Master, Etcd, Kubelet bool
+	Ranges                []netip.Prefix
+	// MTU is the mesh's, or zero while it is still open.
+	MTU int
+}
+
+// Preflight returns every reason why the machine cannot be the node.
+func (f *Facts) Preflight(needs Needs) []string {
+	var problems []string
+	check := func(bad bool, format string, args ...any) {
+		if bad {
+			problems = append(problems, fmt.Sprintf(format, args...))
+		}
+	}
+	supported := f.OS == "debian" && (f.OSVersion == "12" || f.OSVersion == "13") ||
+		f.OS == "ubuntu" && f.OSVersion >= "22.04" && f.OSVersion <= "26.04"
+	check(!supported, "it runs %s %s, and hk needs Debian 12 or 13, or Ubuntu 22.04 to 26.04", f.OS, f.OSVersion)
+	check(f.Arch != "amd64" && f.Arch != "arm64", "it is a %s machine, and hk needs amd64 or arm64", f.Arch)
+	check(!f.Is[Systemd], "it does not run systemd")
+	check(f.Skew > 2*time.Minute, "its clock is %s off from this machine's, so certificates would not be valid: set both by NTP", f.Skew.Round(time.Second))
+	check(needs.Master && f.CPUs < 2, "it has %d CPU, and a master needs 2", f.CPUs)
+	check(needs.Master && f.MemoryMiB < 1700, "it has %d MiB of memory, and a master needs 1700", f.MemoryMiB)
+	check(needs.Kubelet && needs.KubernetesMinor >= 35 && !f.Is[CgroupV2], "it uses cgroup v1, and Kubernetes 1.%d needs cgroup v2", needs.KubernetesMinor)
+	check(needs.Kubelet && slices.ContainsFunc(f.Nameservers, netip.Addr.IsLoopback),
+		"its nameserver is on loopback, which pods cannot reach: name a real one in /etc/resolv.conf, or use systemd-resolved")
+	if most := wireguard.MTU(f.UplinkMTU); f.UplinkMTU > 0 {
+		check(needs.MTU > most, "its network has an MTU of %d, too small for the mesh's %d: set network.mtu to %d", f.UplinkMTU, needs.MTU, most)
+	}
+	check(f.Owner != "" && f.Owner != needs.ClusterID, "it belongs to another hk cluster")
+	if len(f.Applied) > 0 {
+		return problems // what follows could be hk's own work
+	}
+
+	check(f.DiskMiB < 2048, "it has %d MiB free in /var/lib, and needs 2048", f.DiskMiB)
+	check(f.Is[Kubernetes], "it is a Kubernetes node already (see /etc/kubernetes)")
+	check(f.Is[EtcdData], "it holds etcd data in /var/lib/hk-etcd")
+	check(f.Mesh != nil, "it has a wg0 interface already")
+	check(needs.Kubelet && f.Units["containerd.service"].Active, "it runs a containerd of its own (Docker's, perhaps), which hk would replace")
+	for _, route := range f.Routes {
+		for _, r := range needs.Ranges {
+			// Two halves of the internet are how VPNs write a default route.
+			check(route.To.Bits() > 1 && route.To.Overlaps(r), "its route to %s overlaps the cluster's range %s: choose other ranges under network", route.To, r)
+		}
+	}
+	for _, port := range needs.ports() {
+		check(f.Listening[port], "port %s is in use", port)
+	}
+	return problems
+}
+
+func (n Needs) ports() []string {
+	ports := []string{fmt.Sprintf("udp/%d", wireguard.Port)}
+	if n.Kubelet {
+		ports = append(ports, "tcp/10250", "tcp/16443")
+	}
+	if n.Master {
+		ports = append(ports, "tcp/6443", "tcp/10257", "tcp/10259")
+	}
+	if n.Etcd {
+		ports = append(ports, "tcp/2379", "tcp/2380", "tcp/2381")
+	}
+	return ports
+}

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Makes this node a master, or rolls new settings into it. With $init set, it
+# is the first master of a cluster that has never worked.
+: "${init=}"
+config=/etc/hk/kubernetes/kubeadm.yaml
+manifests=/etc/kubernetes/manifests
+
+copy_authority() {
+	install -d /etc/kubernetes/pki
+	install -m 644 /etc/hk/pki/{ca.crt,front-proxy-ca.crt,sa.pub} /etc/kubernetes/pki
+	install -m 600 /etc/hk/pki/{ca.key,front-proxy-ca.key,sa.key} /etc/kubernetes/pki
+}
+flush() { find /etc/kubernetes /var/lib/kubelet -maxdepth 2 -type f -exec sync {} +; }
+
+if ! joined; then
+	[[ $init ]] || die "this master has not joined the cluster"
+	begin_joining
+	copy_authority
+	kubeadm init --config "$config" --skip-token-print \
+		--skip-phases upload-certs,mark-control-plane,addon,show-join-command
+	# No master is special, and nobody is system:masters.
+	rm /etc/kubernetes/super-admin.conf
+	flush
+	rm /var/lib/hk/joining
+	exit
+fi
+
+before=$(mktemp -d -p /run/hk)
+trap 'rm -rf "$before"' EXIT
+mkdir -p "$manifests"
+cp -a "$manifests/." "$before"
+declare -A running
+for part in kube-apiserver kube-controller-manager kube-scheduler; do
+	running[$part]=$(pgrep -of "^$part ") || true
+done
+
+copy_authority
+# The serving certificate's names may have changed. A running API server keeps
+# the old pair until it can read a whole new one.
+rm -f /etc/kubernetes/pki/apiserver.{crt,key}
+kubeadm init phase certs all --config "$config"
+for user in admin controller-manager scheduler; do
+	[[ -f /etc/kubernetes/$user.conf ]] || kubeadm init phase kubeconfig "$user" --config "$config"
+done
+kubeadm init phase control-plane all --config "$config"
+flush
+
+# An old process keeps answering for some seconds, so it has to be gone first.
+settled() {
+	for part in "${!running[@]}"; do
+		if [[ ${running[$part]} ]] && ! cmp -s "$before/$part.yaml" "$manifests/$part.yaml"; then
+			await 120 "the old $part to stop" gone "${running[$part]}" || return
+		fi
+	done
+	await "$1" "the control plane" control_plane_answers
+}
+
+if [[ -z ${running[kube-apiserver]} ]]; then
+	settled 300
+elif ! settled 90; then
+	for part in "${!running[@]}"; do
+		pgrep -f "^$part " >/dev/null || tail -qn 3 /var/log/pods/kube-system_"$part"-*/"$part"/*.log | tail -n 3 || true
+	done
+	cp "$before"/kube-*.yaml "$manifests"
+	await 120 "the old control plane" control_plane_answers 2>/dev/null || true
+	die "the control plane did not start with the new settings, so this master has its old ones again"
+fi

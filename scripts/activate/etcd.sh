@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Starts etcd, and waits for it to be healthy or, as a $learner, to have started.
+# The unit starts without data only while $bootstrap is in place, so a member
+# that lost its disk can never begin an empty cluster.
+: "${changed=}" "${bootstrap=}" "${learner=}"
+if [[ ! -d /var/lib/hk-etcd/member ]]; then
+	[[ $bootstrap ]] || die "this etcd member has lost its data, and hk will not start an empty one in its place"
+	install -d -m 700 /var/lib/hk-etcd
+fi
+[[ -z $bootstrap ]] || printf '%s' "$bootstrap" | replace /run/hk/etcd-bootstrap.env 600
+
+paused=
+# The API server beside it has no other member to turn to.
+if [[ $changed && -z $learner ]] && is_master && systemctl -q is-active etcd.service; then
+	paused=yes
+	trap 'systemctl start kubelet.service' EXIT
+	stop_kubelet
+fi
+[[ -z $changed ]] || systemctl stop etcd.service
+systemctl start --no-block etcd.service
+if [[ $learner ]]; then
+	await 600 "etcd to catch up" systemctl -q is-active etcd.service || explain etcd.service
+else
+	await 180 "etcd to have a quorum" answers http://127.0.0.1:2381/health || explain etcd.service
+fi
+rm -f /run/hk/etcd-bootstrap.env
+[[ -z $paused ]] || start_kubelet

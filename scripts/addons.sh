@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Publishes the cluster's kubeadm $config, and installs or updates kube-proxy and CoreDNS.
+: "${config:?}"
+export KUBECONFIG=/etc/kubernetes/admin.conf
+file=/run/hk/addons.yaml
+printf '%s' "$config" | replace "$file" 600
+proxy_config() { kubectl -n kube-system get configmap kube-proxy --ignore-not-found -o 'jsonpath={.data}'; }
+
+await 120 "the API" answers https://127.0.0.1:16443/readyz
+before=$(proxy_config)
+kubeadm init phase upload-config kubeadm --config "$file" >&2
+kubeadm init phase bootstrap-token --skip-token-print --config "$file" >&2 # for its roles
+kubeadm init phase addon all --config "$file" >&2
+if [[ $before && $before != "$(proxy_config)" ]]; then
+	kubectl -n kube-system rollout restart daemonset kube-proxy >&2
+	say "waiting for kube-proxy to restart"
+	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m >&2
+fi
+say "waiting for CoreDNS"
+kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Makes one component on the node what hk wants, and records it. The arguments:
+#   file PATH MODE STAGED   (STAGED is empty where the file is right already)
+#   file PATH link TARGET   (likewise)
+#   unit NAME
+#   output PATH             (a file that $activate generates)
+# Then $activate runs, with $units, and $changed set if the units' files changed.
+# With no $fingerprint, the component is taken off the node.
+: "${name:?}" "${fingerprint=}" "${activate=}" "${changed=}"
+record=/var/lib/hk/applied/$name
+old=() new=() files=() units=() outputs=()
+[[ ! -f $record ]] || mapfile -t old < <(grep -E '^(file|unit)' "$record")
+
+while (($#)); do
+	case $1 in
+	file) new+=(file$'\t'"$2") && files+=("$2" "$3" "$4") && shift 4 ;;
+	unit) new+=(unit$'\t'"$2") && units+=("$2") && shift 2 ;;
+	output) outputs+=("$2") && shift 2 ;;
+	*) die "apply: unknown argument $1" ;;
+	esac
+done
+among() {
+	local wanted=$1 entry
+	shift
+	for entry; do [[ $entry != "$wanted" ]] || return 0; done
+	return 1
+}
+
+for ((i = 0; i < ${#files[@]}; i += 3)); do
+	among file$'\t'"${files[i]}" "${old[@]}" || keep_original "${files[i]}"
+done
+# A record without a fingerprint says that the files may not be in effect yet.
+[[ -z $changed ]] || printf '%s\n' "${old[@]}" "${new[@]}" | sort -u | replace "$record" 644
+
+reload='' written=()
+for entry in "${old[@]}"; do
+	if [[ $entry == unit* ]] && ! among "$entry" "${new[@]}"; then
+		systemctl disable --now -- "${entry#*$'\t'}" >&2 || true
+	fi
+done
+for entry in "${old[@]}"; do
+	if [[ $entry == file* ]] && ! among "$entry" "${new[@]}"; then
+		say "removing ${entry#*$'\t'}"
+		give_back "${entry#*$'\t'}"
+		[[ $entry != */systemd/* ]] || reload=1
+	fi
+done
+for ((i = 0; i < ${#files[@]}; i += 3)); do
+	[[ ${files[i + 2]} ]] || continue
+	if [[ ${files[i + 1]} == link ]]; then
+		mkdir -p "${files[i]%/*}"
+		ln -sfT "${files[i + 2]}" "${files[i]}"
+		written+=("${files[i]%/*}")
+		continue
+	fi
+	say "writing ${files[i]}"
+	replace "${files[i]}" "${files[i + 1]}" <"${files[i + 2]}"
+	rm -f "${files[i + 2]}"
+	written+=("${files[i]}")
+	[[ ${files[i]} != */systemd/* ]] || reload=1
+done
+((${#written[@]} == 0)) || sync -- "${written[@]}"
+
+if ((${#units[@]})); then
+	systemctl enable -q -- "${units[@]}" # which reloads systemd too
+elif [[ $reload ]]; then
+	systemctl daemon-reload
+fi
+(eval "$activate") >&2
+
+if [[ -z $fingerprint ]]; then
+	rm -f "$record"
+	exit
+fi
+{
+	printf '%s\n' fingerprint$'\t'"$fingerprint" "${new[@]}"
+	for path in "${outputs[@]}"; do printf 'output\t%s\t%s\n' "$path" "$(sha256sum <"$path" | cut -d' ' -f1)"; done
+} | replace "$record" 644

@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Joins the node to the cluster. hk has issued the kubelet's $certificate, so
+# no bootstrap token is needed: $discovery names that certificate and the CA.
+: "${kubeadm:?}" "${config:?}" "${discovery:?}" "${certificate:?}"
+! joined || exit 0
+PATH=$kubeadm:$PATH
+
+await 180 "an API server behind this node's balancer" answers https://127.0.0.1:16443/readyz
+begin_joining
+
+work=/run/hk/join
+trap 'rm -rf "$work"' EXIT
+printf '%s' "$config" | replace "$work/config.yaml" 600
+printf '%s' "$discovery" | replace "$work/discovery.conf" 600
+printf '%s' "$certificate" | replace /var/lib/kubelet/pki/kubelet-client-first.pem 600
+ln -sf /var/lib/kubelet/pki/kubelet-client-first.pem /var/lib/kubelet/pki/kubelet-client-current.pem
+
+kubeadm join --config "$work/config.yaml" >&2
+find /etc/kubernetes /var/lib/kubelet -maxdepth 2 -type f -exec sync {} +
+rm /var/lib/hk/joining

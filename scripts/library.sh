@@ -1,0 +1,154 @@
+# shellcheck shell=bash
+# Functions for every script.
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+	say "$@"
+	exit 1
+}
+
+# await SECONDS WHAT COMMAND...: repeats COMMAND until it succeeds. hk shows
+# lines that start with "waiting for" beside the step.
+await() {
+	local limit=$1 what=$2 began=$SECONDS told=$((SECONDS - 4)) last
+	shift 2
+	until last=$("$@" 2>&1); do
+		last=${last##*$'\n'}
+		if ((SECONDS - began >= limit)); then
+			say "gave up after ${limit}s waiting for $what${last:+: $last}"
+			return 1
+		fi
+		if ((SECONDS - told >= 5)); then
+			say "waiting for $what${last:+: $last}"
+			told=$SECONDS
+		fi
+		sleep 0.25
+	done
+}
+
+# answers URL: a health check of something on this node.
+answers() { curl -fsSk --noproxy '*' --max-time 3 -o /dev/null "$1"; }
+
+# explain UNIT: fails with the end of the unit's log.
+explain() {
+	journalctl -u "$1" -n 12 --no-pager -o cat >&2 || true
+	exit 1
+}
+
+# replace PATH MODE: swaps in standard input, whole or not at all.
+replace() {
+	local new=${1%/*}/.hk-new.$BASHPID
+	[[ -d ${1%/*}/ ]] || mkdir -p -- "${1%/*}"
+	(umask 077 && cat >"$new")
+	chmod "$2" "$new"
+	mv -fT -- "$new" "$1"
+}
+
+# keep_original PATH: saves what was at PATH before hk, for give_back.
+keep_original() {
+	if [[ -e $1 || -L $1 ]] && [[ ! -e /var/lib/hk/original$1 ]]; then
+		[[ ! -d $1 ]] || die "$1 is a folder, where hk wants a file"
+		install -d -m 700 /var/lib/hk/original
+		cp -a --parents -- "$1" /var/lib/hk/original
+	fi
+}
+
+# give_back PATH: removes hk's file, and puts back what it replaced.
+give_back() {
+	if [[ -e /var/lib/hk/original$1 || -L /var/lib/hk/original$1 ]]; then
+		mkdir -p -- "${1%/*}/"
+		mv -fT -- "/var/lib/hk/original$1" "$1"
+	else
+		rm -f -- "$1"
+	fi
+}
+
+# restore_sysctls [KEEP...]: sets back what hk changed, but for the keys given.
+restore_sysctls() {
+	local saved
+	for saved in /var/lib/hk/sysctls/*; do
+		[[ -f $saved && " $* " != *" ${saved##*/} "* ]] || continue
+		sysctl -qw "$(<"$saved")" || true
+		rm "$saved"
+	done
+}
+
+# use_proxy: sends this script's downloads through the cluster's proxy, if any.
+use_proxy() {
+	local line
+	[[ -f /etc/hk/proxy.env ]] || return 0
+	while IFS= read -r line; do export "${line?}"; done </etc/hk/proxy.env
+}
+
+# saved_peers: wg0's peers file, as sorted lines of "KEY ALLOWED ENDPOINT".
+saved_peers() {
+	[[ -f /etc/wireguard/wg0.peers ]] || return 0
+	awk '
+		function flush() { if (key != "") print key, allowed, endpoint }
+		$1 == "[Peer]" { flush(); key = allowed = "?"; endpoint = "-"; next }
+		$1 == "PublicKey" { key = $3; next }
+		$1 == "AllowedIPs" { allowed = $3; next }
+		$1 == "Endpoint" { endpoint = $3; next }
+		NF && $0 != "PersistentKeepalive = 25" { print "?", $0 }
+		END { flush() }
+	' /etc/wireguard/wg0.peers | sort
+}
+
+# joined: has kubeadm finished on this node?
+joined() { [[ -f /etc/kubernetes/kubelet.conf && ! -e /var/lib/hk/joining ]]; }
+
+# begin_joining: undoes a failed init or join, and only that. etcd's data and
+# the CAs live where kubeadm does not look.
+begin_joining() {
+	if [[ -e /var/lib/hk/joining ]]; then
+		say "cleaning up after an attempt that did not finish"
+		kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
+	fi
+	touch /var/lib/hk/joining
+}
+
+gone() { ! kill -0 "$1" 2>/dev/null; }
+
+control_plane_answers() {
+	answers https://127.0.0.1:6443/readyz && answers https://127.0.0.1:10257/healthz && answers https://127.0.0.1:10259/healthz
+}
+
+is_master() { [[ -f /etc/kubernetes/manifests/kube-apiserver.yaml ]]; }
+
+# stop_kubelet: on a master it also ends the control plane in its own time, so
+# that no request fails. A starting kubelet would give it two seconds.
+stop_kubelet() {
+	local pid
+	systemctl stop kubelet.service
+	for pid in $(pgrep -f '^kube-(controller-manager|scheduler) ') $(pgrep -f '^kube-apiserver '); do
+		kill "$pid" 2>/dev/null || continue
+		await 90 "the control plane to stop" gone "$pid"
+	done
+}
+
+start_kubelet() {
+	systemctl start kubelet.service
+	await 60 "the kubelet" answers http://127.0.0.1:10248/healthz || explain kubelet.service
+	! is_master || await 300 "the control plane" control_plane_answers
+}
+
+# apt_get ARGS...: apt-get, which waits for whoever holds its locks.
+apt_get() {
+	local began=$SECONDS log holder
+	log=$(mktemp -p /run)
+	until DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -y -q \
+		-o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
+		-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@" 2>&1 | tee "$log" >&2; do
+		if grep -q 'dpkg was interrupted' "$log"; then
+			DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure -a >&2
+			continue
+		fi
+		holder=$(grep -m 1 'Could not get lock' "$log") || { rm "$log" && return 1; }
+		holder=${holder#*Could not get lock }
+		((SECONDS - began < 600)) || die "gave up after 10m waiting for the apt lock $holder"
+		say "waiting for the apt lock $holder"
+		sleep 2
+	done
+	rm "$log"
+}

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# The work of a node's turn in a rolling operation, named by the argument.
+has_etcd() { [[ -d /var/lib/hk-etcd/member ]]; }
+
+case $1 in
+patch)
+	use_proxy
+	apt_get update
+	apt_get upgrade --with-new-pkgs
+	;;
+reboot)
+	! joined || stop_kubelet
+	sync
+	# A moment later, so that this script's answer gets out.
+	systemd-run -q --collect --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot
+	;;
+restart)
+	! joined || stop_kubelet
+	if has_etcd; then
+		systemctl stop etcd.service
+		systemctl start --no-block etcd.service
+		await 180 "etcd to have a quorum" answers http://127.0.0.1:2381/health || explain etcd.service
+	fi
+	if joined; then
+		systemctl restart containerd.service
+		systemctl reload-or-restart hk-balancer.service
+		start_kubelet
+	fi
+	;;
+leave)
+	[[ -f /etc/kubernetes/kubelet.conf ]] || exit 0
+	stop_kubelet
+	kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
+	;;
+esac

@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# Writes keys and certificates for root alone, without staging them on disk.
+# The arguments are pairs of path and content.
+umask 077
+mkdir -p /etc/hk && chmod 755 /etc/hk
+written=()
+while (($#)); do
+	printf '%s' "$2" | replace "$1" 600
+	written+=("$1" "${1%/*}")
+	shift 2
+done
+sync -- "${written[@]}"

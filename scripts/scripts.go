@@ -1,0 +1,83 @@
+// Package scripts holds the shell that runs on nodes.
+//
+// Each script runs as root under "set -euo pipefail". Its inputs arrive as
+// shell variables and arguments, never as part of its text. Standard output is
+// its result, and standard error is what the user sees live.
+package scripts
+
+import _ "embed" // for go:embed
+
+// Library has the functions that any script may call.
+//
+//go:embed library.sh
+var Library string
+
+// The scripts that hk runs by themselves. Each says in its head what it does.
+var (
+	//go:embed facts.sh
+	Facts string
+	//go:embed claim.sh
+	Claim string
+	//go:embed host-key.sh
+	HostKey string
+	//go:embed packages.sh
+	Packages string
+	//go:embed download.sh
+	Download string
+	//go:embed fetch.sh
+	Fetch string
+	//go:embed apply.sh
+	Apply string
+	//go:embed put.sh
+	Put string
+	//go:embed read.sh
+	Read string
+	//go:embed mesh-key.sh
+	MeshKey string
+	//go:embed peers.sh
+	Peers string
+	//go:embed ping.sh
+	Ping string
+	//go:embed images.sh
+	Images string
+	//go:embed join.sh
+	Join string
+	//go:embed addons.sh
+	Addons string
+	//go:embed dns.sh
+	DNS string
+	//go:embed lease.sh
+	Lease string
+	//go:embed share-state.sh
+	ShareState string
+	//go:embed etcd.sh
+	Etcd string
+	//go:embed maintain.sh
+	Maintain string
+	//go:embed healthy.sh
+	Healthy string
+	//go:embed exec.sh
+	Exec string
+	//go:embed clean.sh
+	Clean string
+)
+
+// The scripts that put a component's files into effect. Apply runs them.
+var (
+	//go:embed activate/host.sh
+	ActivateHost string
+	//go:embed activate/reload.sh
+	ActivateReload string
+	//go:embed activate/restart.sh
+	ActivateRestart string
+	//go:embed activate/mesh.sh
+	ActivateMesh string
+	//go:embed activate/etcd.sh
+	ActivateEtcd string
+	//go:embed activate/kubelet.sh
+	ActivateKubelet string
+	//go:embed activate/control-plane.sh
+	ActivateControlPlane string
+	//go:embed activate/hook.sh
+	ActivateHook string
+)

@@ -1,0 +1,131 @@
+package ui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/provisioner"
+)
+
+// JSON prints a report as one document.
+func JSON(out io.Writer, report any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(report)
+}
+
+// Table prints rows in columns.
+func Table(out io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(Clean(cell), "-")
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+// Warnings prints a line for each.
+func Warnings(out io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		_, _ = fmt.Fprintln(out, "Warning:", Clean(warning))
+	}
+}
+
+// Error prints why a command failed. It may hold text from nodes.
+func Error(out io.Writer, err error) {
+	_, _ = fmt.Fprintln(out, "Error:", events.Printable(err.Error()))
+}
+
+// Status prints a cluster's nodes, and then what is wrong with them.
+func Status(out io.Writer, status clustermanager.Status) error {
+	rows := [][]string{{"NODE", "ROLES", "ADDRESS", "MESH", "LOCATION", "KUBELET", "STATE"}}
+	var after strings.Builder
+	for _, n := range status.Nodes {
+		state := "ready"
+		if !n.Ready {
+			state = "NOT READY"
+			fmt.Fprintf(&after, "%s: %s\n", n.Name, Clean(n.Problem))
+		}
+		if n.WantsReboot {
+			state += ", wants a reboot"
+		}
+		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), n.Address, n.MeshAddress, n.Location, n.Kubelet, state})
+	}
+	if status.Unfinished != "" {
+		fmt.Fprintf(&after, "hk cluster %s has not finished. If it is not running, run it again.\n", status.Unfinished)
+	}
+	health := "healthy"
+	if !status.Healthy {
+		health = "NOT healthy"
+	}
+	if err := Table(out, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(out, "\n%s%s is %s: Kubernetes %s%s.\n", after.String(), status.Name, health, status.Kubernetes, cost(status.Monthly))
+	return err
+}
+
+func cost(monthly provisioner.Price) string {
+	if monthly.Cents == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %s a month", monthly)
+}
+
+// Clusters prints the list of clusters.
+func Clusters(out io.Writer, list []clustermanager.Summary) error {
+	rows := [][]string{{"NAME", "KUBERNETES", "MASTERS", "ETCD", "WORKERS", "MONTHLY", "STATE"}}
+	for _, c := range list {
+		monthly := ""
+		if c.Monthly.Cents != 0 {
+			monthly = c.Monthly.String()
+		}
+		rows = append(rows, []string{c.Name, c.Kubernetes, fmt.Sprint(c.Masters), fmt.Sprint(c.Etcd), fmt.Sprint(c.Workers), monthly, strings.TrimSuffix(c.State+": "+c.Error, ": ")})
+	}
+	return Table(out, rows)
+}
+
+// Summary returns the lines that stay after a run, with the next command.
+func Summary(outcome clustermanager.Outcome, created bool) []string {
+	lines := []string{fmt.Sprintf("Done. %s has %d nodes%s.", outcome.Cluster, outcome.Nodes, cost(outcome.Monthly))}
+	if outcome.Nodes == 1 {
+		lines[0] = strings.Replace(lines[0], " nodes", " node", 1)
+	}
+	if outcome.OwnKey != "" {
+		lines = append(lines, fmt.Sprintf("Keep a copy of the SSH key %s: hk made it, and it is the only way in.", outcome.OwnKey))
+	}
+	next := "status"
+	if !outcome.Finished {
+		next = "apply"
+	} else if created {
+		next = "kubeconfig"
+	}
+	return append(lines, fmt.Sprintf("Next: hk cluster %s %s", next, outcome.Cluster))
+}
+
+// Results prints each node's output, with the node's name before each line.
+func Results(out, errOut io.Writer, results []clustermanager.Result) {
+	for _, r := range results {
+		for line := range strings.Lines(events.Printable(r.Stdout)) {
+			_, _ = fmt.Fprintf(out, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n"))
+		}
+		for line := range strings.Lines(events.Printable(r.Stderr + r.Error)) {
+			_, _ = fmt.Fprintf(errOut, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n"))
+		}
+		if r.ExitCode > 0 {
+			_, _ = fmt.Fprintf(errOut, "%s: exit code %d\n", r.Node, r.ExitCode)
+		}
+	}
+}

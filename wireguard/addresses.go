@@ -1,0 +1,60 @@
+// Package wireguard plans the mesh: its addresses, and what wg0 is told.
+package wireguard
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+)
+
+// Port is where every node listens.
+const Port = 51820
+
+// overhead is WireGuard's header inside UDP and IPv6, so that the MTU holds
+// whichever family a peer uses.
+const overhead = 80
+
+// MTU is the largest that wg0 can have on an underlay.
+func MTU(underlay int) int { return underlay - overhead }
+
+// Plan hands out addresses. The nth mesh address goes with the nth /24 of pods.
+type Plan struct {
+	Mesh, Pods netip.Prefix
+}
+
+// Seat is one node's place in the plan.
+type Seat struct {
+	Address netip.Addr   `json:"address"`
+	Pods    netip.Prefix `json:"pods"`
+}
+
+// Next returns the first free seat after the highest taken one, wrapping at
+// the end, so that the address of a node that just left is not reused at once.
+func (p Plan) Next(taken []Seat) (Seat, error) {
+	size := min(1<<(32-p.Mesh.Bits())-2, 1<<max(24-p.Pods.Bits(), 0))
+	used := make(map[int]bool, len(taken))
+	start := 0
+	for _, seat := range taken {
+		n := int(number(seat.Address)-number(p.Mesh.Addr())) - 1
+		used[n] = true
+		start = max(start, n+1)
+	}
+	for i := range size {
+		if n := (start + i) % size; !used[n] {
+			return Seat{
+				Address: Nth(p.Mesh, n+1),
+				Pods:    netip.PrefixFrom(Nth(p.Pods, n<<8), 24),
+			}, nil
+		}
+	}
+	return Seat{}, fmt.Errorf("the mesh range %s and the pod range %s have room for only %d nodes", p.Mesh, p.Pods, size)
+}
+
+// Nth returns the address n after the start of an IPv4 range.
+func Nth(r netip.Prefix, n int) netip.Addr {
+	var b [4]byte
+	binary.BigEndian.PutUint32(b[:], number(r.Addr())+uint32(n))
+	return netip.AddrFrom4(b)
+}
+
+func number(a netip.Addr) uint32 { return binary.BigEndian.Uint32(a.AsSlice()) }

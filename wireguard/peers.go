@@ -1,0 +1,117 @@
+package wireguard
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
+)
+
+// Peer returns how others know a node. Without an endpoint, they wait for it to dial.
+func Peer(key wgtypes.Key, seat Seat, endpoint netip.AddrPort) wgtypes.PeerConfig {
+	peer := wgtypes.PeerConfig{
+		PublicKey: key,
+		AllowedIPs: []net.IPNet{
+			{IP: seat.Address.AsSlice(), Mask: net.CIDRMask(32, 32)},
+			{IP: seat.Pods.Addr().AsSlice(), Mask: net.CIDRMask(seat.Pods.Bits(), 32)},
+		},
+	}
+	if endpoint.IsValid() {
+		peer.Endpoint = net.UDPAddrFromAddrPort(endpoint)
+	}
+	return peer
+}
+
+// Roster is the whole mesh at one moment. Nodes share it, and it never changes.
+type Roster struct {
+	peers []entry // by key
+}
+
+// entry is a peer in the words of the node's scripts.
+type entry struct {
+	key      string
+	allowed  []string
+	endpoint string
+}
+
+func (e entry) line() string {
+	return e.key + " " + strings.Join(e.allowed, ",") + " " + e.endpoint
+}
+
+// NewRoster returns the mesh of these peers.
+func NewRoster(peers []wgtypes.PeerConfig) *Roster {
+	r := &Roster{}
+	for _, peer := range peers {
+		e := entry{key: peer.PublicKey.String(), endpoint: "-"}
+		for _, allowed := range peer.AllowedIPs {
+			e.allowed = append(e.allowed, allowed.String())
+		}
+		slices.Sort(e.allowed)
+		if peer.Endpoint != nil {
+			e.endpoint = peer.Endpoint.String()
+		}
+		r.peers = append(r.peers, e)
+	}
+	slices.SortFunc(r.peers, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	return r
+}
+
+// Has reports whether the key is a peer's. A nil Roster has none.
+func (r *Roster) Has(key string) bool {
+	if r == nil {
+		return false
+	}
+	_, found := slices.BinarySearchFunc(r.peers, key, func(e entry, key string) int { return strings.Compare(e.key, key) })
+	return found
+}
+
+// Digest sums up a node's peers, so that comparing them costs one line.
+type Digest struct {
+	// Saved covers the file that wg0 reads at boot.
+	Saved string
+	// Live covers wg0 itself. It leaves endpoints out, because they roam.
+	Live string
+}
+
+// Digest returns what the node with the given key reports when it has this roster.
+func (r *Roster) Digest(self string) Digest {
+	saved, live := sha256.New(), sha256.New()
+	for _, e := range r.peers {
+		if e.key == self {
+			continue
+		}
+		saved.Write([]byte(e.line() + "\n"))
+		for _, allowed := range e.allowed {
+			live.Write([]byte(e.key + " " + allowed + "\n"))
+		}
+	}
+	return Digest{Saved: hex.EncodeToString(saved.Sum(nil)), Live: hex.EncodeToString(live.Sum(nil))}
+}
+
+// Since returns what a node that has old must be told: "KEY ALLOWED ENDPOINT"
+// for each new or changed peer, and a bare "KEY" for each that left. With a nil
+// old, that is every peer.
+func (r *Roster) Since(old *Roster, self string) []string {
+	had := map[string]string{}
+	if old != nil {
+		for _, e := range old.peers {
+			had[e.key] = e.line()
+		}
+	}
+	var changes []string
+	for _, e := range r.peers {
+		if line := e.line(); e.key != self && had[e.key] != line {
+			changes = append(changes, line)
+		}
+		delete(had, e.key)
+	}
+	for key := range had {
+		changes = append(changes, key)
+	}
+	slices.Sort(changes)
+	return changes
+}
