@@ -4,6 +4,10 @@
 export KUBECONFIG=/etc/kubernetes/admin.conf
 file=/run/hk/addons.yaml
 printf '%s' "$config" | replace "$file" 600
+# kubeadm's own probe would find CoreDNS ready only ten seconds after it is.
+replace /run/hk/patches/corednsdeployment.yaml 600 <<'PATCH'
+spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSeconds: 2}}]}}}
+PATCH
 proxy_config() { kubectl -n kube-system get configmap kube-proxy --ignore-not-found -o 'jsonpath={.data}'; }
 
 await 120 "the API" answers https://127.0.0.1:16443/readyz

@@ -15,6 +15,8 @@ printf '%s' "$discovery" | replace "$work/discovery.conf" 600
 printf '%s' "$certificate" | replace /var/lib/kubelet/pki/kubelet-client-first.pem 600
 ln -sf /var/lib/kubelet/pki/kubelet-client-first.pem /var/lib/kubelet/pki/kubelet-client-current.pem
 
+# The kubelet watches this folder only if it is there when it starts.
+mkdir -p /etc/kubernetes/manifests
 kubeadm join --config "$work/config.yaml" >&2
 find /etc/kubernetes /var/lib/kubelet -maxdepth 2 -type f -exec sync {} +
 rm /var/lib/hk/joining

@@ -66,7 +66,9 @@ func (n Node) controlPlane() node.Component {
 
 // Addons returns the script by which a master publishes SharedSettings.
 func (n Node) Addons() node.Script {
-	config := slices.Concat(documents(n.initConfiguration()), []byte("---\n"), n.SharedSettings())
+	patched := n.initConfiguration()
+	patched.Patches.Directory = "/run/hk/patches"
+	config := slices.Concat(documents(patched), []byte("---\n"), n.SharedSettings())
 	return node.Script{Text: scripts.Addons, Job: "addons", Vars: map[string]string{"config": string(config)}}
 }
 

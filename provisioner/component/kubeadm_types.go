@@ -50,6 +50,9 @@ type initConfiguration struct {
 	LocalAPIEndpoint struct {
 		AdvertiseAddress string `json:"advertiseAddress"`
 	} `json:"localAPIEndpoint"`
+	Patches struct {
+		Directory string `json:"directory"`
+	} `json:"patches,omitzero"`
 }
 
 type joinConfiguration struct {

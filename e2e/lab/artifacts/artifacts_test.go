@@ -19,6 +19,7 @@ import (
 
 func TestVersionsAreThoseOfTheModules(t *testing.T) {
 	for file, want := range map[string]string{
+		"etcd-old.mod":   "go.etcd.io/etcd/server/v3 v" + OldEtcdVersion,
 		"etcd.mod":       "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
 		"containerd.mod": "github.com/containerd/containerd/v2 v" + ContainerdVersion,
 		"runc.mod":       "github.com/opencontainers/runc v" + RuncVersion,

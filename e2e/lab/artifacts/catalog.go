@@ -15,6 +15,7 @@ import (
 const (
 	KubernetesVersion = "1.34.3"
 	EtcdVersion       = "3.6.17"
+	OldEtcdVersion    = "3.6.16"
 	ContainerdVersion = "2.3.8"
 	RuncVersion       = "1.5.4"
 	CNIVersion        = "1.9.1"

@@ -38,17 +38,13 @@ func github(repository, version, name string) string {
 }
 
 func (c *Catalog) addRuntimeFiles() {
-	etcd, containerd, cni := etcdProgram(), containerdProgram(), cniProgram()
-	etcdDir := "etcd-v" + EtcdVersion + "-linux-" + arch
+	containerd, cni := containerdProgram(), cniProgram()
+	c.addFile(c.etcdRelease(OldEtcdVersion, program{name: "etcd-old"}.recipe())) // to upgrade from
 	for _, r := range []release{{
 		url:     github("containerd/containerd", ContainerdVersion, "containerd-"+ContainerdVersion+"-linux-"+arch+".tar.gz"),
 		sumName: "*.sha256sum", sumFormat: namedSum, source: containerd,
 		entries: []entry{{name: "bin", from: c.store.Dir(containerd)}},
-	}, {
-		url:     github("etcd-io/etcd", EtcdVersion, etcdDir+".tar.gz"),
-		sumName: "SHA256SUMS", sumFormat: namedSum, source: etcd,
-		entries: append([]entry{{name: etcdDir + "/"}}, c.etcdEntries(etcdDir)...),
-	}, {
+	}, c.etcdRelease(EtcdVersion, etcdProgram()), {
 		url:     github("opencontainers/runc", RuncVersion, "runc."+arch),
 		sumName: "runc.sha256sum", sumFormat: armouredSum, source: runcProgram(), binary: "runc",
 	}, {
@@ -60,8 +56,17 @@ func (c *Catalog) addRuntimeFiles() {
 	}
 }
 
-func (c *Catalog) etcdEntries(folder string) []entry {
-	dir := c.store.Dir(etcdProgram())
+func (c *Catalog) etcdRelease(version string, source cache.Recipe) release {
+	folder := "etcd-v" + version + "-linux-" + arch
+	return release{
+		url:     github("etcd-io/etcd", version, folder+".tar.gz"),
+		sumName: "SHA256SUMS", sumFormat: namedSum, source: source,
+		entries: append([]entry{{name: folder + "/"}}, c.etcdEntries(source, folder)...),
+	}
+}
+
+func (c *Catalog) etcdEntries(source cache.Recipe, folder string) []entry {
+	dir := c.store.Dir(source)
 	return []entry{
 		{name: folder + "/etcd", from: dir + "/server"}, // Go names it after its module
 		{name: folder + "/etcdctl", from: dir + "/etcdctl"},

@@ -54,7 +54,7 @@ func (c *Catalog) addKubernetesImages(k kubernetes) {
 	c.Images["etcd:"+k.etcd] = image{
 		name:    "etcd",
 		needs:   []cache.Recipe{etcdProgram()},
-		entries: c.etcdEntries("usr/local/bin"),
+		entries: c.etcdEntries(etcdProgram(), "usr/local/bin"),
 		cmd:     []string{"etcd"},
 	}.recipe()
 }

@@ -1,0 +1,168 @@
+//go:build lab
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// A writer makes ConfigMaps through one node's balancer, one after another.
+type writer struct {
+	put func(ctx context.Context, name string) error
+
+	mu       sync.Mutex
+	acked    []string
+	failures []error
+	gap      time.Duration
+}
+
+// writers are one with client-go's usual retries, and one with none.
+type writers struct {
+	usual, bare writer
+	api         kubernetes.Interface
+	stop        func()
+}
+
+// startWriting writes through the balancer on a node until finish is called.
+func (o *operator) startWriting(node string) *writers {
+	o.Helper()
+	o.login()
+	pem, err := os.ReadFile(o.keyPath())
+	labCheck(o.T, err)
+	key, err := ssh.ParsePrivateKey(pem)
+	labCheck(o.T, err)
+	tunnel, err := ssh.Dial("tcp", node+".lab:22", &ssh.ClientConfig{
+		User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+	})
+	labCheck(o.T, err)
+	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig())
+	labCheck(o.T, err)
+	config.QPS = -1
+	config.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return tunnel.DialContext(ctx, "tcp", "127.0.0.1:16443")
+	}
+
+	w := &writers{}
+	w.api, err = kubernetes.NewForConfig(config)
+	labCheck(o.T, err)
+	w.usual.put = func(ctx context.Context, name string) error {
+		_, err := w.api.CoreV1().ConfigMaps("default").Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		return err
+	}
+	client, err := rest.HTTPClientFor(config)
+	labCheck(o.T, err)
+	w.bare.put = func(ctx context.Context, name string) error { return post(ctx, client, config.Host, name) }
+
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() { w.usual.run(done, "usual") })
+	running.Go(func() { w.bare.run(done, "bare") })
+	w.stop = sync.OnceFunc(func() { close(done); running.Wait() })
+	o.Cleanup(func() { w.stop(); _ = tunnel.Close() })
+	o.writesGoOn(w)
+	return w
+}
+
+func post(ctx context.Context, client *http.Client, host, name string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, host+"/api/v1/namespaces/default/configmaps",
+		strings.NewReader(`{"metadata":{"name":"`+name+`"}}`))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusCreated {
+		return fmt.Errorf("%s: %s", response.Status, body)
+	}
+	return err
+}
+
+func (w *writer) run(done <-chan struct{}, prefix string) {
+	for last := time.Now(); ; {
+		select {
+		case <-done:
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+		name := fmt.Sprint(prefix, "-", time.Now().UnixNano())
+		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+		err := w.put(ctx, name)
+		cancel()
+		w.mu.Lock()
+		if err != nil {
+			w.failures = append(w.failures, fmt.Errorf("%s: %w", time.Now().Format(time.TimeOnly), err))
+		} else {
+			w.acked, w.gap, last = append(w.acked, name), max(w.gap, time.Since(last)), time.Now()
+		}
+		w.mu.Unlock()
+	}
+}
+
+func (w *writer) count() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.acked)
+}
+
+// writesGoOn waits for ten more writes to be acknowledged.
+func (o *operator) writesGoOn(w *writers) {
+	o.Helper()
+	before := w.usual.count()
+	o.eventually("writes through the balancer", func() error {
+		if got := w.usual.count() - before; got < 10 {
+			return fmt.Errorf("only %d went through", got)
+		}
+		return nil
+	})
+}
+
+// finish checks that no acknowledged write was lost, and reports the figures.
+func (o *operator) finish(w *writers) {
+	o.Helper()
+	o.writesGoOn(w)
+	w.stop()
+	list, err := w.api.CoreV1().ConfigMaps("default").List(o.Context(), metav1.ListOptions{})
+	labCheck(o.T, err)
+	stored := map[string]bool{}
+	for _, item := range list.Items {
+		stored[item.Name] = true
+	}
+	for kind, writer := range map[string]*writer{"with client-go's retries": &w.usual, "without retries": &w.bare} {
+		for _, name := range writer.acked {
+			if !stored[name] {
+				o.Fatalf("the acknowledged write %s is lost", name)
+			}
+		}
+		o.Logf("%s: %d of %d writes failed, longest gap %.1f s %v", kind, len(writer.failures),
+			len(writer.failures)+len(writer.acked), writer.gap.Seconds(), writer.failures[:min(len(writer.failures), 3)])
+	}
+}
+
+// finishClean is finish for planned work, in which no usual client may see a failure.
+func (o *operator) finishClean(w *writers) {
+	o.Helper()
+	o.finish(w)
+	if len(w.usual.failures) > 0 {
+		o.Errorf("%d writes failed in planned work", len(w.usual.failures))
+	}
+}
