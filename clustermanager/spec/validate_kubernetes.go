@@ -23,6 +23,9 @@ func (ps *Problems) kubernetes(k Kubernetes) {
 		ps.check(at.key("version"), matches(versionPattern, k.Version, "a version such as 1.34, 1.34.3 or v1.34.3"))
 	}
 	ps.flags(at.key("apiServer"), k.APIServer)
+	if _, set := k.APIServer.Flags["anonymous-auth"]; set {
+		ps.addf(at.key("apiServer").key("flags").key("anonymous-auth"), "cannot be set: hk's health checks ask /readyz without credentials")
+	}
 	ps.flags(at.key("controllerManager"), k.ControllerManager)
 	ps.flags(at.key("scheduler"), k.Scheduler)
 	ps.fields(at.key("kubeProxy").key("config"), k.KubeProxy.Config, "apiVersion", "kind", "clusterCIDR")

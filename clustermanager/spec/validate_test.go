@@ -39,20 +39,43 @@ func TestValidateWithoutAFile(t *testing.T) {
 	wantProblems(t, mustLoad(t, base).Validate())
 }
 
+func cloudPool(name, roles string, count int) string {
+	return fmt.Sprintf("{name: %s, roles: [%s], count: %d, hetzner: {}},", name, roles, count)
+}
+
 func TestTopology(t *testing.T) {
-	pool := func(name, roles string, count int) string {
-		return fmt.Sprintf("{name: %s, roles: [%s], count: %d, hetzner: {}},", name, roles, count)
-	}
 	judge(t, header+"pools: [%s]", []verdict{
-		{pool("m", "master", 4), ""},
-		{pool("m", "master", 2) + pool("e", "etcd", 1), ""},
-		{pool("m", "master, etcd", 2) + pool("w", "worker, etcd", 1), ""},
-		{pool("m", "master", 0) + pool("w", "worker", 1), "at least one node with the master role"},
-		{pool("m", "master", 2), "use 1 or 3 masters, or an etcd pool"},
-		{pool("m", "master", 1) + pool("e", "etcd", 0), "odd number"},
-		{pool("m", "master, etcd", 3) + pool("e", "etcd", 1), "odd number"},
-		{pool("m", "master", 1) + pool("e", "etcd", 9), "at most 7"},
+		{cloudPool("m", "master", 4), ""},
+		{cloudPool("m", "master", 2) + cloudPool("e", "etcd", 1), ""},
+		{cloudPool("m", "master, etcd", 2) + cloudPool("w", "worker, etcd", 1), ""},
+		{cloudPool("m", "master", 0) + cloudPool("w", "worker", 1), "at least one node with the master role"},
+		{cloudPool("m", "master", 1) + cloudPool("e", "etcd", 9), "at most 7"},
 	})
+	judge(t, header+"pools: ["+cloudPool("m", "master", 1)+cloudPool("w", "worker", 3)+"]\netcd: {members: %s}", []verdict{
+		{"3", ""},
+		{"2", "odd number"},
+		{"-1", "odd number"},
+		{"9", "use 1, 3, 5 or 7"},
+		{"5", "only 4 nodes"},
+	})
+}
+
+// A running cluster may be in any of these shapes, so all of them load.
+func TestLopsided(t *testing.T) {
+	for _, c := range []struct{ pools, more, want string }{
+		{cloudPool("m", "master", 2), "", "use 1 or 3 masters, or an etcd pool"},
+		{cloudPool("m", "master", 2) + cloudPool("e", "etcd", 0), "", "use 1 or 3 masters"},
+		{cloudPool("m", "master, etcd", 3) + cloudPool("e", "etcd", 1), "", "odd number"},
+		{cloudPool("m", "master", 4), "", ""},
+		{cloudPool("m", "master", 1) + cloudPool("e", "etcd", 0), "", ""},
+		{cloudPool("m", "master", 2) + cloudPool("e", "etcd", 3), "", ""},
+		{cloudPool("m", "master", 2) + cloudPool("w", "worker", 1), "etcd: {members: 3}", ""},
+	} {
+		err := mustLoad(t, header+"pools: ["+c.pools+"]\n"+c.more).Lopsided()
+		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s %s: got %v, want %q", c.pools, c.more, err, c.want)
+		}
+	}
 }
 
 func TestPools(t *testing.T) {
@@ -115,6 +138,7 @@ func TestClusterKeys(t *testing.T) {
 		{"kubernetes: {scheduler: {flags: {--v: 2}}}", `without its dashes: "v"`},
 		{"kubernetes: {scheduler: {flags: {v=2: }}}", "not a flag name"},
 		{"kubernetes: {apiServer: {flags: {etcd-servers: a}}}", "is set by hk"},
+		{"kubernetes: {apiServer: {flags: {anonymous-auth: false}}}", "flags.anonymous-auth: cannot be set"},
 		{"kubernetes: {apiServer: {flags: {oidc-client-id: a}}}", "use kubernetes.oidc"},
 		{"kubernetes: {apiServer: {flags: {audit-policy-file: a}}}", "use kubernetes.audit.policy"},
 		{"kubernetes: {apiServer: {flags: {a: $(HOME)}}}", "the kubelet would expand"},
