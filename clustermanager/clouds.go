@@ -35,6 +35,9 @@ func (m *Manager) cloud(name string, s *state.State, strict bool) (provisioner.P
 			pools[pool.Name] = *pool.Hetzner
 		}
 	}
+	if m.provide != nil {
+		return m.provide(identity, pools), nil
+	}
 	config := s.Spec.Hetzner
 	if !strict && config.Firewall.Mode == "check" {
 		config.Firewall.Mode = "ignore"

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -138,10 +140,23 @@ func (c *cluster) useKeys(keys *remote.Keys) {
 	c.dialer = remote.NewDialer(remote.Options{Keys: keys, Pins: pins{c}, Home: c.Keys.Home})
 }
 
-func (c *cluster) host(n state.Node) *remote.Host {
+// host is the part of a remote.Host that this package needs.
+type host interface {
+	node.Shell
+	Connect(ctx context.Context) error
+	Await(ctx context.Context, say func(string)) error
+	Resolved() (host string, port int)
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+	Shell(ctx context.Context, command string, in io.Reader, out, errOut io.Writer) (exitCode int, err error)
+}
+
+func (c *cluster) host(n state.Node) host {
 	target := remote.Target{Name: n.Name, Address: n.Address}
 	if h := n.Host; h != nil {
 		target.Own, target.User, target.Port, target.Bastion = true, h.User, h.Port, h.Bastion
+	}
+	if c.reach != nil {
+		return c.reach(target, pins{c})
 	}
 	return c.dialer.Host(target)
 }

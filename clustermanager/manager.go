@@ -29,6 +29,10 @@ type Manager struct {
 	// Hetzner is asked only when a cluster uses that cloud.
 	Hetzner  func() (hetzner.Account, error)
 	Defaults Defaults
+
+	// reach and provide, where set, take the place of SSH and of the cloud's API.
+	reach   func(remote.Target, remote.Pins) host
+	provide func(provisioner.Cluster, map[string]hetzner.Pool) provisioner.Provider
 }
 
 // Defaults are the operator's settings for what a spec leaves out.
