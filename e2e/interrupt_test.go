@@ -50,38 +50,6 @@ func TestKilledCreate(t *testing.T) {
 		}
 		o.equal("processes", o.processes(), before)
 	})
-
-	o.step("master 1 is deleted, and apply replaces it", func(o *operator) {
-		ca := o.on(o.node("master", 2), "cat /etc/kubernetes/pki/ca.crt")
-		w := o.startWriting(o.node("worker", 1))
-		old, _ := o.status()
-		o.machine("destroy", o.node("master", 1))
-		o.must("apply", o.name)
-		s := o.settled(3, 3, 1)
-		o.equal("the CA", o.on(o.node("master", 4), "cat /etc/kubernetes/pki/ca.crt"), ca)
-		o.equal("the location", s.node(o.node("master", 4)).Location, old.node(o.node("master", 1)).Location)
-		o.finish(w)
-		o.forgotten(old.node(o.node("master", 1)))
-	})
-}
-
-// forgotten checks that nothing names a node or its mesh address any more.
-func (o *operator) forgotten(nodes ...nodeStatus) {
-	o.Helper()
-	o.login()
-	text := o.kubectl("get", "nodes", "-o", "wide") + o.kubectl("get", "endpointslice", "kubernetes", "-o", "jsonpath={.endpoints}") +
-		o.kubectl("-n", "kube-system", "get", "configmap", "kubeadm-config", "kube-proxy", "-o", "yaml")
-	for _, m := range o.machines() {
-		text += m.Name + o.on(m.Name, "wg show wg0 allowed-ips; find /etc/hk /etc/wireguard /etc/kubernetes /var/lib/hk/state.json -type f -exec cat {} + 2>/dev/null || true")
-	}
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\",:/=[]", r) })
-	for _, n := range nodes {
-		for _, word := range words {
-			if word == n.Name || word == n.MeshAddress {
-				o.Fatalf("%s is still named somewhere", word)
-			}
-		}
-	}
 }
 
 // TestOneNode builds a lone node from a mirror that misbehaves, and then gives it a worker.

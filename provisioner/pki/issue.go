@@ -28,7 +28,9 @@ type Subject struct {
 	Groups []string
 	// Addresses make it a server's certificate as well as a client's.
 	Addresses []netip.Addr
-	Lifetime  time.Duration
+	// Names are a server's DNS names.
+	Names    []string
+	Lifetime time.Duration
 }
 
 // Issue signs a new key for the subject with the CA.
@@ -40,6 +42,7 @@ func (ca Pair) Issue(s Subject) (Pair, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: s.Name, Organization: s.Groups},
 		NotAfter:    time.Now().Add(s.Lifetime),
+		DNSNames:    s.Names,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
