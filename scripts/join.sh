@@ -18,5 +18,5 @@ ln -sf /var/lib/kubelet/pki/kubelet-client-first.pem /var/lib/kubelet/pki/kubele
 # The kubelet watches this folder only if it is there when it starts.
 mkdir -p /etc/kubernetes/manifests
 kubeadm join --config "$work/config.yaml" >&2
-find /etc/kubernetes /var/lib/kubelet -maxdepth 2 -type f -exec sync {} +
+flush_kubernetes
 rm /var/lib/hk/joining

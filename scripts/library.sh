@@ -108,6 +108,9 @@ begin_joining() {
 	touch /var/lib/hk/joining
 }
 
+# flush_kubernetes: makes kubeadm's files outlast a power cut. Hidden ones are the kubelet's, and come and go.
+flush_kubernetes() { find /etc/kubernetes /var/lib/kubelet/{config.yaml,pki} -type f ! -name '.*' -exec sync {} +; }
+
 gone() { ! kill -0 "$1" 2>/dev/null; }
 
 control_plane_answers() {

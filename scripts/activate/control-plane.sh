@@ -10,7 +10,6 @@ copy_authority() {
 	install -m 644 /etc/hk/pki/{ca.crt,front-proxy-ca.crt,sa.pub} /etc/kubernetes/pki
 	install -m 600 /etc/hk/pki/{ca.key,front-proxy-ca.key,sa.key} /etc/kubernetes/pki
 }
-flush() { find /etc/kubernetes /var/lib/kubelet -maxdepth 2 -type f -exec sync {} +; }
 
 if ! joined; then
 	[[ $init ]] || die "this master has not joined the cluster"
@@ -20,7 +19,7 @@ if ! joined; then
 		--skip-phases upload-certs,mark-control-plane,addon,show-join-command
 	# No master is special, and nobody is system:masters.
 	rm /etc/kubernetes/super-admin.conf
-	flush
+	flush_kubernetes
 	rm /var/lib/hk/joining
 	exit
 fi
@@ -43,7 +42,7 @@ for user in admin controller-manager scheduler; do
 	[[ -f /etc/kubernetes/$user.conf ]] || kubeadm init phase kubeconfig "$user" --config "$config"
 done
 kubeadm init phase control-plane all --config "$config"
-flush
+flush_kubernetes
 
 # An old process keeps answering for some seconds, so it has to be gone first.
 settled() {
