@@ -3,7 +3,6 @@ package clustermanager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -12,43 +11,8 @@ import (
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
-	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/provisioner/remote"
 )
-
-// readAuthority returns the cluster's root secrets, from a master that has them whole.
-func (c *cluster) readAuthority(ctx context.Context) (*pki.Authority, error) {
-	c.secrets.Lock()
-	defer c.secrets.Unlock()
-	if c.authority != nil {
-		return c.authority, nil
-	}
-	s := c.state()
-	problem := errors.New("no master that answers has the cluster's CAs")
-	for _, n := range s.Where(state.Node.IsMaster) {
-		if facts := c.facts(n.Name); facts == nil || facts.Authority == "" || facts.Authority != s.Authority {
-			continue
-		}
-		authority := &pki.Authority{}
-		var paths []string
-		for _, file := range authority.Files() {
-			paths = append(paths, file.Path)
-		}
-		contents, err := c.machine(n).Read(ctx, paths)
-		if err != nil {
-			problem = fmt.Errorf("read the CAs from %s: %w", n.Name, err)
-			continue
-		}
-		for i, file := range authority.Files() {
-			*file.Content = contents[i]
-		}
-		if authority.Digest() == s.Authority {
-			c.authority = authority
-			return authority, nil
-		}
-	}
-	return nil, problem
-}
 
 // kube returns the client for the cluster's API.
 func (c *cluster) kube(ctx context.Context) (*kube.Client, error) {

@@ -35,6 +35,14 @@ type Options struct {
 	DrainTimeout   time.Duration
 }
 
+// lockFor returns the command to lock the cluster for, and none in a dry run.
+func (o Options) lockFor(command state.Command) state.Command {
+	if o.DryRun {
+		return ""
+	}
+	return command
+}
+
 // request is what one command asks for.
 type request struct {
 	command state.Command
@@ -42,7 +50,9 @@ type request struct {
 	words string
 	// edit changes the wish. It is not called for a request that is resumed.
 	edit func(w *wish) error
-	file *spec.Cluster
+	// repeats has edit called all the same.
+	repeats bool
+	file    *spec.Cluster
 }
 
 // wish is what a request may change.
@@ -54,6 +64,10 @@ type wish struct {
 	spec    spec.Cluster
 	hints   topology.Hints
 	pending []string
+	// abandoned nodes leave the roster, and their machines stay as they are.
+	abandoned []string
+	// mark changes the rest of the state.
+	mark func(*state.State)
 }
 
 // Change is a plan that is ready to run. Nothing has been changed or saved
@@ -68,6 +82,8 @@ type Change struct {
 	// before is the state that the request found.
 	before   *state.State
 	warnings []string
+	// source is the backup of a restore.
+	source *source
 }
 
 // Close lets others at the cluster.
@@ -75,11 +91,7 @@ func (ch *Change) Close() { ch.close() }
 
 // change opens a cluster and plans a request.
 func (m *Manager) change(ctx context.Context, name string, r request, options Options) (*Change, error) {
-	a := access{file: r.file}
-	if !options.DryRun {
-		a.lockFor = r.command
-	}
-	c, err := m.open(ctx, name, a)
+	c, err := m.open(ctx, name, access{file: r.file, lockFor: options.lockFor(r.command)})
 	if err != nil {
 		return nil, err
 	}
@@ -110,10 +122,10 @@ func (ch *Change) want(ctx context.Context, r request) error {
 	if err := ch.checkOpen(); err != nil {
 		return err
 	}
-	w := &wish{now: now, seen: ch.seen, spec: now.Spec.Clone(), hints: ch.hints()}
+	w := &wish{now: now, seen: ch.seen, spec: now.Spec.Clone(), hints: ch.hints(), mark: func(*state.State) {}}
 	operation := now.Operation
 	resumed := operation != nil && operation.Kind == r.command && operation.Request == r.words
-	if !resumed || r.file != nil {
+	if !resumed || r.repeats {
 		if err := r.edit(w); err != nil {
 			return err
 		}
@@ -132,18 +144,29 @@ func (ch *Change) want(ctx context.Context, r request) error {
 	if ch.values, err = w.spec.ReadAll(); err != nil {
 		return err
 	}
+	revoked, err := ch.revokedBy(w.spec)
+	if err != nil {
+		return err
+	}
 	if err := ch.live.Update(func(s *state.State) {
 		s.Edits = editsAfter(now, w.spec, r)
 		s.Spec, s.Versions, s.Upgrade, s.Operation = w.spec, versions, upgrade, operation
 		s.MTU, s.Providers = cmp.Or(w.spec.Network.MTU, s.MTU), providersOf(w.spec, s.Providers)
+		if s.Revoked = revoked; s.Scheduled.IsZero() && s.Spec.Backups.Schedule != "" || now.Spec.Backups.Schedule != s.Spec.Backups.Schedule {
+			s.Scheduled = time.Now().UTC().Truncate(time.Second)
+		}
+		w.mark(s)
 	}); err != nil {
 		return err
 	}
-	if err := ch.reconcile(w.hints); err != nil {
+	if err := ch.reconcile(w.hints, w.abandoned...); err != nil {
 		return err
 	}
+	if len(now.Spec.Operators) == 0 && len(w.spec.Operators) > 0 {
+		ch.observeAPI(ctx)
+	}
 	// The first look was by the old spec, and judged nothing that the user manages.
-	if !reflect.DeepEqual(now.Spec, w.spec) || len(now.Nodes) != len(ch.state().Nodes) || w.spec.Hetzner.Firewall.Mode == "check" {
+	if !reflect.DeepEqual(now.Spec, w.spec) || len(now.Nodes) != len(ch.state().Nodes) || len(w.abandoned) > 0 || w.spec.Hetzner.Firewall.Mode == "check" {
 		return ch.observeClouds(ctx, true)
 	}
 	return nil
@@ -151,7 +174,7 @@ func (ch *Change) want(ctx context.Context, r request) error {
 
 // whole reports whether the command is about all of the cluster, not only its own steps.
 func (ch *Change) whole() bool {
-	return ch.command == state.Create || ch.command == state.Apply || ch.command == state.UpgradeTo
+	return ch.command == state.Create || ch.command == state.Apply || ch.command == state.UpgradeTo || ch.command == state.RestoreBackup
 }
 
 func (ch *Change) hints() topology.Hints {
@@ -166,12 +189,13 @@ func (ch *Change) hints() topology.Hints {
 }
 
 // reconcile makes the roster lead to the spec.
-func (ch *Change) reconcile(hints topology.Hints) error {
+func (ch *Change) reconcile(hints topology.Hints, abandoned ...string) error {
 	s := ch.state()
 	roster, err := topology.Reconcile(s.Spec, s.Nodes, hints)
 	if err != nil {
 		return provisioner.Refuse(err)
 	}
+	roster = slices.DeleteFunc(roster, func(n state.Node) bool { return slices.Contains(abandoned, n.Name) })
 	control := false
 	for i := range roster {
 		n := &roster[i]

@@ -30,6 +30,9 @@ func (ch *Change) checkOpen() error {
 	if s.Phase == state.Initialising && ch.command != state.Create && ch.command != state.Apply {
 		return refusef("%s has never worked yet: finish it first with hk cluster apply %[1]s", s.Spec.Name)
 	}
+	if r := s.Restore; r != nil && ch.command != state.RestoreBackup && (!r.Swapped || ch.command != state.Apply) {
+		return refusef("%s is half restored: finish that with %s", s.Spec.Name, ch.resumption())
+	}
 	ours, err := version.ParseSemantic(ch.Version)
 	theirs, theirErr := version.ParseSemantic(s.WrittenBy)
 	if err == nil && theirErr == nil && ours.LessThan(theirs) && !ch.options.OlderHK {
@@ -161,6 +164,9 @@ func (ch *Change) checkRemovals(ctx context.Context) error {
 	}
 
 	var lacks []error
+	if len(nodes) > 0 && ch.command == state.RestoreBackup {
+		return refusef("a restore deletes no server, and this file would remove %s: apply that change afterwards", strings.Join(nodes, ", "))
+	}
 	if len(nodes) > 0 && ch.command == state.Apply && !ch.options.AllowDestroy {
 		lacks = append(lacks, fmt.Errorf("this removes %s, which needs --allow-destroy", strings.Join(nodes, ", ")))
 	}

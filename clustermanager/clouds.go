@@ -17,15 +17,19 @@ import (
 
 // cloud returns a provider by its name in the spec. Unless strict, it does not
 // judge what the user manages, so that a cluster can still be seen and deleted.
-func (m *Manager) cloud(name string, s *state.State, strict bool) (provisioner.Provider, error) {
+func (c *cluster) cloud(name string, s *state.State, strict bool) (provisioner.Provider, error) {
 	identity := provisioner.Cluster{
 		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey,
 		Firewall: slices.Concat(component.Exposed([]int{22}, true), s.Spec.Rules()),
 	}
+	// Whoever orders a server must get in first. The other operators' keys follow.
+	if c.keys != nil && len(s.Spec.Operators) > 0 {
+		identity.AuthorizedKey = c.keys.AuthorizedKey()
+	}
 	if name != "hetzner" {
 		return nil, refusef("the cluster uses the provider %s, which this hk does not know", name)
 	}
-	account, err := m.Hetzner()
+	account, err := c.Hetzner()
 	if err != nil {
 		return nil, err
 	}
@@ -35,8 +39,8 @@ func (m *Manager) cloud(name string, s *state.State, strict bool) (provisioner.P
 			pools[pool.Name] = *pool.Hetzner
 		}
 	}
-	if m.provide != nil {
-		return m.provide(identity, pools), nil
+	if c.provide != nil {
+		return c.provide(identity, pools), nil
 	}
 	config := s.Spec.Hetzner
 	if !strict && config.Firewall.Mode == "check" {

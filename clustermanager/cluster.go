@@ -10,6 +10,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hk/hk/clustermanager/kube"
@@ -35,6 +36,8 @@ type cluster struct {
 	seen  plan.Observation
 	mu    sync.Mutex
 	notes []string
+	// unvouched has the hosts whose key was taken on first use.
+	unvouched []string
 
 	secrets   sync.Mutex
 	authority *pki.Authority
@@ -112,7 +115,7 @@ func (c *cluster) findKeys(file *spec.Cluster) (*remote.Keys, error) {
 		options.Path = cmp.Or(options.Path, file.SSH.PrivateKey)
 	}
 	s := c.state()
-	options.Want, options.Also = s.AuthorizedKey, []string{c.ownKeyPath()}
+	options.Want, options.Also = strings.Join(s.Keys(), "\n"), []string{c.ownKeyPath()}
 	if s.Spec.SSH.PrivateKey != "" {
 		options.Also = append(options.Also, s.Spec.SSH.PrivateKey)
 	}
@@ -193,6 +196,9 @@ func (p pins) Pinned(name string) []remote.Pin {
 
 func (p pins) Pin(name string, pin remote.Pin, known bool) error {
 	if !known {
+		p.c.mu.Lock()
+		p.c.unvouched = append(p.c.unvouched, name)
+		p.c.mu.Unlock()
 		p.c.notef("%s is not in known_hosts, so its host key is trusted on first use: %s %s", name, pin.Type, pin.Fingerprint)
 	}
 	return p.c.live.Update(func(s *state.State) {

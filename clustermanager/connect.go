@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ const sharedState = "/var/lib/hk/state.json"
 
 // ErrNoToken is what Manager.Hetzner returns when it has no token.
 var ErrNoToken = provisioner.Refuse(errors.New("there is no Hetzner token: set HCLOUD_TOKEN, or run hk context add NAME"))
+
+var errNoCopy = errors.New("there is no local state of the cluster, and no master gave its copy, so hk cannot tell what exists")
 
 // connect fetches the state of a cluster that is not in the store: from the
 // servers that carry its name, and the own masters that the file names.
@@ -52,15 +55,18 @@ func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) 
 	if found, err := c.takeNewerState(ctx); err != nil || found {
 		return err
 	}
-	var silent []string
-	for name, err := range c.seen.Silent {
-		silent = append(silent, fmt.Sprintf("\n  %s: %v", name, err))
-	}
-	slices.Sort(silent)
-	if sketch.ID == "" && len(silent) == 0 {
+	if sketch.ID == "" && len(c.seen.Silent) == 0 {
 		return none
 	}
-	return refusef("there is no local state of %s, and no master gave its copy, so hk cannot tell what exists.%s", name, strings.Join(silent, ""))
+	return refusef("%w%w", errNoCopy, c.silence(""))
+}
+
+// silence returns an error with a line for each node that does not answer.
+func (c *cluster) silence(headline string) error {
+	for _, name := range slices.Sorted(maps.Keys(c.seen.Silent)) {
+		headline += fmt.Sprintf("\n  %s: %v", name, c.seen.Silent[name])
+	}
+	return errors.New(headline)
 }
 
 // findServers adds the servers of the cluster with the sketch's name.

@@ -31,11 +31,7 @@ func (m *Manager) Create(ctx context.Context, wanted spec.Cluster, options Optio
 	if err := cmp.Or(wanted.Validate(), provisioner.Refuse(wanted.Lopsided())); err != nil {
 		return nil, err
 	}
-	lockFor := r.command
-	if options.DryRun {
-		lockFor = ""
-	}
-	c, err := m.begin(wanted.Name, lockFor)
+	c, err := m.begin(wanted.Name, options.lockFor(r.command))
 	if err != nil {
 		return nil, err
 	}

@@ -56,8 +56,7 @@ func (m *Manager) Kubeconfig(ctx context.Context, name string, id Identity) (kub
 	defer c.close()
 	api, err := c.kube(ctx)
 	if err == nil && id.User == "" {
-		id.User = "hk:" + login()
-		err = api.MakeAdmin(ctx, id.User)
+		id.User, err = c.makeAdmin(ctx, api)
 	}
 	if err != nil {
 		return kubeconfig.Access{}, err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/hk/hk/clustermanager/events"
@@ -167,7 +166,7 @@ func (d *Deletion) Run(ctx context.Context, service *events.Service) error {
 		return err
 	}
 
-	if err := d.logged(ctx, service, "hk cluster delete "+d.name(), func() []error {
+	if err := d.logged(ctx, service, func() string { return "hk cluster delete " + d.name() }, func() []error {
 		for _, n := range d.state().Nodes {
 			service.Publish(described(n))
 		}
@@ -182,5 +181,5 @@ func (d *Deletion) Run(ctx context.Context, service *events.Service) error {
 	}); err != nil {
 		return err
 	}
-	return errors.Join(d.Store.Remove(d.name()), os.RemoveAll(d.KubeconfigPath(d.name(), "")))
+	return d.dropLocal(d.name())
 }

@@ -167,7 +167,7 @@ func (c *cluster) leaseVoters() map[string]bool {
 	s := c.state()
 	voters := map[string]bool{}
 	for _, n := range s.Where(state.Node.IsMaster) {
-		if !c.seen.Gone[n.Name] && (n.Member() || s.Phase == state.Initialising && !n.Leaving) {
+		if !c.seen.Gone[n.Name] && (n.Member() || !s.HasMaster() && !n.Leaving) {
 			voters[n.Name] = true
 		}
 	}

@@ -45,7 +45,7 @@ func (e *RunError) Error() string {
 }
 
 // logged does work with a log file open, and turns its problems into a RunError.
-func (c *cluster) logged(ctx context.Context, service *events.Service, resume string, work func() []error) error {
+func (c *cluster) logged(ctx context.Context, service *events.Service, resume func() string, work func() []error) error {
 	folder := filepath.Join(c.Store.Folder(c.name()), "logs")
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
@@ -67,7 +67,7 @@ func (c *cluster) logged(ctx context.Context, service *events.Service, resume st
 	}
 	s := c.state()
 	failure := &RunError{
-		Interrupted: ctx.Err() != nil, Log: path, Resume: resume, Monthly: s.Monthly(),
+		Interrupted: ctx.Err() != nil, Log: path, Resume: resume(), Monthly: s.Monthly(),
 		Servers: len(s.Where(func(n state.Node) bool { return n.Server != nil })),
 	}
 	for _, problem := range problems {

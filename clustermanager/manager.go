@@ -94,16 +94,20 @@ func (m *Manager) List() ([]Summary, error) {
 			list = append(list, Summary{Name: name, State: "unreadable", Error: err.Error()})
 			continue
 		}
-		summary := Summary{
-			Name: name, State: "ready", Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
-			Masters: len(s.Where(state.Node.IsMaster)), Etcd: len(s.Where(state.Node.HasEtcd)), Workers: len(s.Where(state.Node.IsWorker)),
-		}
-		if s.Operation != nil {
-			summary.State = "unfinished " + string(s.Operation.Kind)
-		}
-		list = append(list, summary)
+		list = append(list, summarise(s))
 	}
 	return list, err
+}
+
+func summarise(s *state.State) Summary {
+	summary := Summary{
+		Name: s.Spec.Name, State: "ready", Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
+		Masters: len(s.Where(state.Node.IsMaster)), Etcd: len(s.Where(state.Node.HasEtcd)), Workers: len(s.Where(state.Node.IsWorker)),
+	}
+	if s.Operation != nil {
+		summary.State = "unfinished " + string(s.Operation.Kind)
+	}
+	return summary
 }
 
 // login returns the operator's name on this machine.

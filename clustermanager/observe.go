@@ -126,6 +126,9 @@ func (c *cluster) observeAPI(ctx context.Context) {
 	if err == nil {
 		c.seen.HasAddons, err = api.HasAddons(ctx)
 	}
+	if err == nil && len(c.state().Spec.Operators) > 0 {
+		c.seen.Admins, err = api.Admins(ctx)
+	}
 	if err == nil {
 		c.seen.Nodes, err = api.Nodes(ctx)
 	}

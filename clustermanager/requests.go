@@ -17,7 +17,7 @@ import (
 // if there is one. A dry run of a file whose cluster does not exist shows what
 // Create would do.
 func (m *Manager) Apply(ctx context.Context, name string, file *spec.Cluster, options Options) (*Change, error) {
-	ch, err := m.change(ctx, name, request{command: state.Apply, file: file, edit: func(w *wish) error {
+	ch, err := m.change(ctx, name, request{command: state.Apply, file: file, repeats: true, edit: func(w *wish) error {
 		if file == nil {
 			return nil
 		}

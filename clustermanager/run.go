@@ -24,6 +24,7 @@ type run struct {
 	*Change
 	events *events.Service
 	lease  *lease
+	began  time.Time
 
 	// What steps leave for later ones, beyond the state. Guarded by mu.
 	rosters map[string]*wireguard.Roster
@@ -37,7 +38,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	if ch.options.DryRun {
 		return errors.New("a dry run cannot be run")
 	}
-	r := &run{Change: ch, events: service}
+	r := &run{Change: ch, events: service, began: time.Now()}
 	service.Hide(ch.values.Secrets()...)
 	if done, err := r.nothingToDo(); done || err != nil {
 		return err
@@ -48,7 +49,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 		return err
 	}
 	defer func() { r.lease.release(ctx) }()
-	if ch.state().Phase == state.Established {
+	if ch.state().HasMaster() {
 		if err := r.lease.take(ctx); err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	if err := cmp.Or(ch.live.Update(func(s *state.State) { s.WrittenBy = ch.Version }), ch.live.Keep(ch.Store)); err != nil {
 		return err
 	}
-	return ch.logged(ctx, service, "hk cluster apply "+ch.name(), func() []error {
+	return ch.logged(ctx, service, ch.resumption, func() []error {
 		problems := r.rounds(ctx)
 		if r.lease.taken() && r.lease.held() == nil {
 			sharing, cancel := afterwards(ctx)
@@ -68,6 +69,14 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 		}
 		return problems
 	})
+}
+
+// resumption is the command that takes an unfinished change further.
+func (ch *Change) resumption() string {
+	if r := ch.state().Restore; r != nil && !r.Swapped {
+		return fmt.Sprintf("hk cluster backup restore %s --from %s", ch.name(), r.Backup)
+	}
+	return "hk cluster apply " + ch.name()
 }
 
 // afterwards returns a context for tidying up, which gets a moment even after an interruption.
@@ -93,9 +102,10 @@ func (r *run) nothingToDo() (bool, error) {
 	return false, r.live.Update(func(s *state.State) { s.Operation = operation })
 }
 
-// rounds runs the plan. Nodes are replaced in turn, so it plans again while any is outdated.
+// rounds runs the plan. It plans again for each node that is replaced in its
+// turn, each stage of a rotation, and the second half of a restore.
 func (r *run) rounds(ctx context.Context) []error {
-	for round := 1; ; round++ {
+	for round, replaced := 1, 0; ; round++ {
 		if r.lease.taken() {
 			if err := r.shareState(ctx); err != nil {
 				return []error{err}
@@ -108,12 +118,15 @@ func (r *run) rounds(ctx context.Context) []error {
 		if r.options.Phase != "" && slices.ContainsFunc(s.Nodes, state.Node.InMotion) {
 			return nil
 		}
-		outdated := topology.Outdated(s.Spec, s.Nodes)
-		if r.command != state.Apply || r.options.Phase != "" || len(outdated) == 0 {
+		switch outdated := topology.Outdated(s.Spec, s.Nodes); {
+		case slices.ContainsFunc(r.plan.Graph, func(step *graph.Step) bool { return step.Kind == plan.Restored }):
+		case s.Rotating() && s.Restore == nil && r.options.Phase == "":
+		case r.command != state.Apply || r.options.Phase != "" || len(outdated) == 0 || s.Restore != nil:
 			return list(r.live.Update(r.finish))
-		}
-		if round > len(s.Nodes)+1 {
-			return list(fmt.Errorf("new servers are still not of their pool's type and image: %s", strings.Join(outdated, ", ")))
+		default:
+			if replaced++; replaced > len(s.Nodes)+1 {
+				return list(fmt.Errorf("new servers are still not of their pool's type and image: %s", strings.Join(outdated, ", ")))
+			}
 		}
 		if err := r.planAgain(ctx); err != nil {
 			return list(err)
@@ -126,7 +139,7 @@ func (r *run) finish(s *state.State) {
 		s.Operation = nil
 	}
 	if r.options.Phase == "" && r.whole() {
-		s.Upgrade = nil
+		s.Upgrade, s.Restore = nil, nil
 	}
 }
 

@@ -2,8 +2,8 @@ package clustermanager
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hk/hk/clustermanager/spec"
@@ -54,7 +54,7 @@ func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
 	s := c.state()
 	status := Status{
 		Name: name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
-		Nodes: []NodeStatus{}, Warnings: append([]string{}, c.strays()...),
+		Nodes: []NodeStatus{}, Warnings: append([]string{}, slices.Concat(c.strays(), c.expiries(), c.staleBackup())...),
 	}
 	if cloudErr != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
@@ -90,11 +90,7 @@ func (m *Manager) enter(ctx context.Context, name string) (*cluster, []state.Nod
 	err = c.observeMasters(ctx)
 	ready := c.readyMasters()
 	if err == nil && len(ready) == 0 {
-		problems := []error{fmt.Errorf("no master of %s has a ready API server", name)}
-		for _, n := range c.state().Where(func(n state.Node) bool { return c.seen.Silent[n.Name] != nil }) {
-			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, c.seen.Silent[n.Name]))
-		}
-		err = errors.Join(problems...)
+		err = c.silence("no master of " + name + " has a ready API server")
 	}
 	if err != nil {
 		c.close()

@@ -36,6 +36,8 @@ func action(kind graph.Kind) func(task, context.Context) error {
 		plan.EtcdEnter: task.enterEtcd, plan.EtcdExit: task.exitEtcd, plan.Snapshot: task.snapshot,
 		plan.Establish: task.establish, plan.Join: task.join, plan.Register: task.register, plan.Addons: task.addons, plan.Verify: task.verify,
 		plan.Roll: task.roll, plan.Patch: task.patch, plan.Drain: task.drain, plan.Reboot: task.reboot, plan.Restart: task.restart, plan.Resume: task.resume,
+		plan.Renew: task.renew, plan.Advance: task.advance, plan.Dismiss: task.dismiss,
+		plan.Unpack: task.unpack, plan.Swap: task.swap, plan.Restored: task.restored, plan.Revive: task.revive, plan.Prune: task.prune,
 		plan.Leave: task.leave, plan.Retire: task.retire, plan.Delete: task.deleteMachine,
 	}[kind]
 }

@@ -17,18 +17,6 @@ import (
 
 const etcdTimeout = 2 * time.Minute
 
-func (t task) certificates(ctx context.Context) error {
-	authority, err := t.readAuthority(ctx)
-	if err != nil {
-		return err
-	}
-	files, err := t.view().EtcdCertificates(authority.Etcd)
-	if err != nil {
-		return err
-	}
-	return t.here().PutSecrets(ctx, files)
-}
-
 // membership is etcd's members, as the one behind Cluster listed them.
 type membership struct {
 	etcd.Cluster

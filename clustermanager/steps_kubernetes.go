@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
-	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/scripts"
 )
 
@@ -19,55 +16,6 @@ const (
 	apiTimeout   = 2 * time.Minute
 	readyTimeout = 5 * time.Minute
 )
-
-// shareAuthority copies the root secrets to one master or, as a step of the
-// cluster's, makes them and stores them on every master. Until the state has
-// their digest, nothing has been issued from them.
-func (t task) shareAuthority(ctx context.Context) error {
-	if t.step.Node != "" {
-		authority, err := t.readAuthority(ctx)
-		if err != nil {
-			return err
-		}
-		return putAuthority(ctx, t.here(), authority)
-	}
-
-	if s := t.state(); s.Phase != state.Initialising || s.Authority != "" {
-		return errors.New("the cluster has had CAs already, and hk will not make others")
-	}
-	masters := t.state().Where(func(n state.Node) bool { return n.IsMaster() && !n.Leaving })
-	for _, n := range masters {
-		if t.has(n.Name, node.Kubernetes) || t.has(n.Name, node.EtcdData) {
-			return fmt.Errorf("%s already has certificates from CAs that the state does not know, and hk will not replace those", n.Name)
-		}
-	}
-	authority, err := pki.New()
-	if err != nil {
-		return err
-	}
-	puts, putCtx := errgroup.WithContext(ctx)
-	for _, n := range masters {
-		puts.Go(func() error { return putAuthority(putCtx, t.on(n), authority) })
-	}
-	if err := puts.Wait(); err != nil {
-		return err
-	}
-	t.secrets.Lock()
-	t.authority = authority
-	t.secrets.Unlock()
-	if err := t.live.Update(func(s *state.State) { s.Authority = authority.Digest() }); err != nil {
-		return err
-	}
-	return t.shareState(ctx)
-}
-
-func putAuthority(ctx context.Context, machine node.Node, authority *pki.Authority) error {
-	var files []node.File
-	for _, file := range authority.Files() {
-		files = append(files, node.File{Path: file.Path, Content: *file.Content})
-	}
-	return machine.PutSecrets(ctx, files)
-}
 
 func (t task) establish(ctx context.Context) error {
 	if err := t.live.Update(func(s *state.State) { s.Phase, s.Node(t.n.Name).Stage = state.Established, state.Joined }); err != nil {
@@ -105,6 +53,11 @@ func (t task) join(ctx context.Context) error {
 	}
 	if err := t.mark(ctx); err != nil {
 		return err
+	}
+	if t.state().Rotation != nil {
+		if err := t.publishCA(ctx); err != nil {
+			return err
+		}
 	}
 	if err := t.here().Do(ctx, script); err != nil {
 		return err
@@ -163,7 +116,7 @@ func (t task) addons(ctx context.Context) error {
 
 func (t task) verify(ctx context.Context) error {
 	if t.n.HasKubelet() {
-		if err := t.here().Do(ctx, node.Script{Text: scripts.DNS, Vars: map[string]string{"server": t.wants().DNS().String()}}); err != nil {
+		if err := t.here().Do(ctx, t.wants().DNSCheck(3*time.Minute)); err != nil {
 			return err
 		}
 	}

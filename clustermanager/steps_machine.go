@@ -147,6 +147,9 @@ func (t task) chooseMTU(context.Context) error {
 }
 
 func (t task) takeLease(ctx context.Context) error {
+	if t.lease.taken() {
+		return nil
+	}
 	if err := t.lease.take(ctx); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/state"
@@ -147,7 +148,10 @@ func (t task) resume(ctx context.Context) error {
 			return err
 		}
 	}
+	renewed := slices.ContainsFunc(t.plan.Graph, func(s *graph.Step) bool { return s.Kind == plan.Renew && s.Node == t.n.Name })
 	return t.live.Update(func(s *state.State) {
+		// A narrow command gives a turn without the renewal that is due.
+		s.Node(t.n.Name).Renew = t.n.Renew && !renewed
 		s.Operation.Pending = slices.DeleteFunc(s.Operation.Pending, func(name string) bool { return name == t.n.Name })
 	})
 }

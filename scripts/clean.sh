@@ -15,7 +15,7 @@ if [[ -f /var/lib/hk/applied/kubelet ]]; then
 fi
 recorded unit | while read -r unit; do systemctl disable -q --now -- "$unit" || true; done
 
-folders=(/etc/hk /opt/hk /var/lib/hk-etcd)
+folders=(/etc/hk /opt/hk /var/lib/hk-etcd{,.next,.replaced})
 if [[ -f /var/lib/hk/applied/containerd ]]; then
 	systemctl kill -s KILL containerd.service 2>/dev/null || true # shims outlive the daemon
 	folders+=(/run/containerd /var/lib/containerd)
@@ -39,6 +39,11 @@ for folder in "${folders[@]}"; do
 	rmdir "$folder" 2>/dev/null || true
 done
 
+# The operators' keys go too, unless they are the only way in.
+keys=$(authorized_keys "${SUDO_USER:-root}")
+if [[ -f /var/lib/hk/applied/operators && -f $keys ]] && others=$(grep -v ' hk:[^ ]*$' "$keys") && grep -q '^[^#]*AAAA' <<<"$others"; then
+	printf '%s\n' "$others" >"$keys"
+fi
 recorded file | while IFS= read -r path; do give_back "$path"; done
 rm -rf /var/lib/hk/applied
 rm -f /etc/wireguard/wg0.key /etc/wireguard/wg0.peers /run/hk-firewall.rules

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Waits until the cluster's DNS at $server answers this node, which proves
 # kube-proxy, the mesh and the pod network together.
-: "${server:?}"
+: "${server:?}" "${seconds:?}"
 
 resolves() {
 	local header
@@ -16,4 +16,4 @@ resolves() {
 		return 1
 	fi
 }
-await 180 "cluster DNS" resolves
+await "$seconds" "cluster DNS" resolves

@@ -96,6 +96,18 @@ fi
 
 authority=(/etc/hk/pki/*)
 ((${#authority[@]} == 0)) || fact pki "$(cat "${authority[@]}" | digest)"
+authority=(/etc/hk/pki.next/*)
+((${#authority[@]} == 0)) || fact next-pki "$(cat "${authority[@]}" | digest)"
+# Only what is public leaves the files that also hold a key.
+awk '
+	/^-----END CERTIFICATE/ { print "issued\t" FILENAME "\t" text; if (FILENAME ~ /apiserver.crt$/) nextfile }
+	/^-----/ { text = ""; next }
+	{ text = text $0 }
+	$1 == "client-certificate-data:" { print "issued\t" FILENAME "\t" $2 }
+' /dev/null /etc/hk/etcd/*.crt /etc/kubernetes/pki/[acf]*.crt /etc/kubernetes/*.conf /var/lib/kubelet/pki/*-current.pem || true
+keys=$(authorized_keys "${SUDO_USER:-root}")
+[[ ! -f $keys ]] || awk '!/^[ \t]*#/ { sub("\r$", ""); for (i = 2; i <= NF; i++) if ($i ~ /^AAAA/) print "authorized\t" $(i - 1) " " $i }' "$keys"
+[[ ! -f /var/lib/hk/last-backup ]] || fact backup "$(awk '{ print $1; exit }' /var/lib/hk/last-backup)"
 for path in /etc/hk/etcd/*.crt /etc/hk/etcd/*.key; do fact certificate "$path"; done
 [[ ! -f /var/lib/hk/state.json ]] || fact state "$(</var/lib/hk/state.serial)" "$(digest </var/lib/hk/state.json)"
 [[ ! -d /etc/kubernetes ]] || [[ -z $(find /etc/kubernetes -name '*.conf') ]] || fact is kubernetes

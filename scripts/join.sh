@@ -12,8 +12,7 @@ work=/run/hk/join
 trap 'rm -rf "$work"' EXIT
 printf '%s' "$config" | replace "$work/config.yaml" 600
 printf '%s' "$discovery" | replace "$work/discovery.conf" 600
-printf '%s' "$certificate" | replace /var/lib/kubelet/pki/kubelet-client-first.pem 600
-ln -sf /var/lib/kubelet/pki/kubelet-client-first.pem /var/lib/kubelet/pki/kubelet-client-current.pem
+kubelet_certificate "$certificate"
 
 # The kubelet watches this folder only if it is there when it starts.
 mkdir -p /etc/kubernetes/manifests

@@ -136,6 +136,48 @@ start_kubelet() {
 	! is_master || await 300 "the control plane" control_plane_answers
 }
 
+restart_etcd() {
+	systemctl stop etcd.service
+	systemctl start --no-block etcd.service
+	await 180 "etcd to have a quorum" answers http://127.0.0.1:2381/health || explain etcd.service
+}
+
+# kubelet_certificate PEM: the kubelet renews it by itself from then on.
+kubelet_certificate() {
+	printf '%s' "$1" | replace /var/lib/kubelet/pki/kubelet-client-first.pem 600
+	ln -sf /var/lib/kubelet/pki/kubelet-client-first.pem /var/lib/kubelet/pki/kubelet-client-current.pem
+}
+
+copy_authority() {
+	install -d /etc/kubernetes/pki
+	install -m 644 /etc/hk/pki/{ca.crt,front-proxy-ca.crt,sa.pub} /etc/kubernetes/pki
+	install -m 600 /etc/hk/pki/{ca.key,front-proxy-ca.key,sa.key} /etc/kubernetes/pki
+	# The controller manager signs only with a file that has one certificate.
+	awk '{ print } /END CERTIFICATE/ { exit }' /etc/hk/pki/ca.crt | replace /etc/kubernetes/pki/signer.crt 644
+}
+
+# certify_control_plane [all]: issues the API server's certificate anew, and
+# those of the others that are missing, or all.
+certify_control_plane() {
+	local config=/etc/hk/kubernetes/kubeadm.yaml user file
+	copy_authority
+	rm -f /etc/kubernetes/pki/apiserver.{crt,key}
+	(($# == 0)) || rm -f /etc/kubernetes/pki/{apiserver-kubelet,front-proxy}-client.{crt,key} /etc/kubernetes/{admin,controller-manager,scheduler}.conf
+	kubeadm init phase certs all --config "$config" >/dev/null
+	cat /etc/hk/pki/bridge.crt >>/etc/kubernetes/pki/apiserver.crt
+	for user in admin controller-manager scheduler; do
+		file=/etc/kubernetes/$user.conf
+		[[ ! -s $file ]] || continue
+		kubeadm init phase kubeconfig "$user" --config "$config" >/dev/null
+		# kubeadm trusts only the first of several CAs.
+		cmp -s /etc/kubernetes/pki/{ca,signer}.crt || kubectl --kubeconfig "$file" config set-cluster \
+			"$(kubectl --kubeconfig "$file" config get-clusters | tail -n 1)" --certificate-authority /etc/kubernetes/pki/ca.crt --embed-certs >/dev/null
+	done
+}
+
+# authorized_keys USER: the path of that file.
+authorized_keys() { printf '%s/.ssh/authorized_keys\n' "$(getent passwd "$1" | cut -d: -f6)"; }
+
 # apt_get ARGS...: apt-get, which waits for whoever holds its locks.
 apt_get() {
 	local began=$SECONDS log holder

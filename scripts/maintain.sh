@@ -16,11 +16,7 @@ reboot)
 	;;
 restart)
 	! joined || stop_kubelet
-	if has_etcd; then
-		systemctl stop etcd.service
-		systemctl start --no-block etcd.service
-		await 180 "etcd to have a quorum" answers http://127.0.0.1:2381/health || explain etcd.service
-	fi
+	! has_etcd || restart_etcd
 	if joined; then
 		systemctl restart containerd.service
 		systemctl reload-or-restart hk-balancer.service

@@ -58,6 +58,18 @@ var (
 	Healthy string
 	//go:embed exec.sh
 	Exec string
+	//go:embed credentials.sh
+	Credentials string
+	//go:embed files.sh
+	Files string
+	//go:embed doctor.sh
+	Doctor string
+	//go:embed logs.sh
+	Logs string
+	//go:embed tokens.sh
+	Tokens string
+	//go:embed restore.sh
+	Restore string
 	//go:embed clean.sh
 	Clean string
 )
@@ -78,6 +90,8 @@ var (
 	ActivateKubelet string
 	//go:embed activate/control-plane.sh
 	ActivateControlPlane string
+	//go:embed activate/operators.sh
+	ActivateOperators string
 	//go:embed activate/hook.sh
 	ActivateHook string
 )

@@ -3,13 +3,11 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -51,20 +49,6 @@ func (c *Client) HasAddons(ctx context.Context) (bool, error) {
 		_, err = c.api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
 	}
 	return err == nil, ignoreNotFound(err)
-}
-
-// MakeAdmin gives one user every right, by a binding of their own. A
-// certificate cannot be revoked, and that binding can be deleted.
-func (c *Client) MakeAdmin(ctx context.Context, user string) error {
-	_, err := c.api.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: user},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: user}},
-	}, metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("make %s an administrator: %w", user, err)
-	}
-	return nil
 }
 
 func ignoreNotFound(err error) error {

@@ -102,6 +102,23 @@ func (c *Client) Delete(ctx context.Context, name string) error {
 	return ignoreNotFound(c.api.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}))
 }
 
+// DeleteWithPods removes a Node whose machine is known to be lost. Its pods would else serve as endpoints for another minute.
+func (c *Client) DeleteWithPods(ctx context.Context, name string) error {
+	pods, err := c.api.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
+	if err != nil {
+		return err
+	}
+	if err := c.Delete(ctx, name); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		if err := c.api.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)); ignoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // lines is a writer for code that writes a message at a time.
 type lines func(string)
 

@@ -98,6 +98,14 @@ func (n Node) NotReady() error {
 	return errors.New("not Ready: its kubelet has not reported yet")
 }
 
+// Ours reports whether hk made the Node.
+func (n Node) Ours() bool { return metav1.HasAnnotation(n.object.ObjectMeta, ownedAnnotation) }
+
+// Fits reports whether what cannot change in the Node is as the marks have it.
+func (n Node) Fits(marks Marks) bool {
+	return n.object.Spec.PodCIDR == marks.PodRange && (marks.ProviderID == "" || n.object.Spec.ProviderID == marks.ProviderID)
+}
+
 // Lacks returns a phrase for each way in which the Node departs from the marks.
 func (n Node) Lacks(marks Marks) []string { return mark(n.object.DeepCopy(), marks) }
 

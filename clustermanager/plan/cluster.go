@@ -20,7 +20,7 @@ func (p *planner) shareAuthority() {
 		if t.IsMaster() && p.authority == nil && t.facts.Authority != p.State.Authority {
 			t.certified = p.add(t, graph.Step{Name: "copy CAs", Kind: Authority, Phases: phases, Changes: creates("the cluster's CAs")}, t.connected)
 		}
-		if t.view.LacksEtcdCertificates() {
+		if t.view.LacksEtcdCertificates() || t.Renew && (t.IsMaster() || t.KeepsEtcd()) {
 			t.certified = p.add(t, graph.Step{Name: "etcd certificates", Kind: Certificates, Phases: phases, Changes: creates("etcd certificates")}, t.connected, t.certified)
 		}
 	}
@@ -85,10 +85,11 @@ func (p *planner) join() {
 	if p.State.Upgrade != nil {
 		upgraded = p.rolled
 	}
+	reviver := p.reviver()
 	for _, t := range where(p.tracks, (*track).HasKubelet) {
 		phases := []string{t.phase()}
 		joins := !t.Member() || !t.facts.Is[node.Joined]
-		if !p.founder(t) {
+		if !p.founder(t) && t != reviver {
 			t.working = p.readyToJoin(t)
 			if joins {
 				t.working = p.add(t, graph.Step{Name: "kubeadm join", Kind: Join, Phases: phases, Changes: creates("a Kubernetes node")}, t.working, p.established, upgraded)
@@ -99,13 +100,13 @@ func (p *planner) join() {
 		}
 
 		marks := creates("labels, taints and pod range")
-		if object, registered := p.Seen.Nodes[t.Name]; registered {
+		if object, registered := p.Seen.Nodes[t.Name]; registered && !p.restoring() {
 			marks = updates(object.Lacks(p.wants.Marks(t.Node))...)
-		} else if t.Stage == state.Ready && p.Seen.Nodes == nil {
+		} else if t.Stage == state.Ready && p.Seen.Nodes == nil && !p.restoring() {
 			marks = nil
 		}
 		if len(marks) > 0 || joins || t.Stage != state.Ready {
-			t.working = p.add(t, graph.Step{Name: "register", Kind: Register, Phases: phases, Changes: marks}, t.working)
+			t.working = p.add(t, graph.Step{Name: "register", Kind: Register, Phases: phases, Changes: marks}, t.working, p.established)
 		}
 	}
 	p.joined = p.all(points(p.tracks, func(t *track) step { return t.working })...)

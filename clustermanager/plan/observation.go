@@ -23,6 +23,8 @@ type Observation struct {
 	Nodes     map[string]kube.Node
 	APIError  error
 	HasAddons bool
+	// Admins has those whom hk gave every right, if the spec lists operators.
+	Admins []string
 	// Volumes has those on the nodes that are leaving.
 	Volumes map[string][]kube.Volume
 }

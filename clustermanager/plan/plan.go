@@ -41,14 +41,21 @@ func Make(in Input) (Plan, error) {
 	p.provision()      // packages, release files, system settings
 	p.connectMesh()    // firewalls, keys, wg0, peers; full-size pings
 	p.installRuntime() // containerd, images, pod network, balancer, kubelet
+	if p.restoring() && !in.State.Restore.Swapped {
+		p.replaceData() // then hk plans again
+		return Plan{Graph: p.graph, Warnings: p.warnings}, nil
+	}
 	p.shareAuthority() // the CAs on every master, then etcd's certificates
 	p.growEtcd()       // all at once in a new cluster, else learner by learner
 	p.initialise()     // kubeadm init on the first master
+	p.revive()         // or, after a restore, its control plane
 	p.rollControl()    // what restarts etcd or a control plane, one at a time
 	p.join()           // every new node, at once
 	p.rollNodes()      // what restarts a kubelet, drains or reboots, in batches
 	p.installAddons()  // kube-proxy and CoreDNS; DNS answers on each new node
 	p.removeLeavers()  // drain, leave Kubernetes, etcd and the mesh; then the machine
+	p.dismiss()        // former operators' rights
+	p.rotate()         // a root secret's next stage; then hk plans again
 
 	return Plan{Graph: p.graph, Warnings: p.warnings}, nil
 }
@@ -84,6 +91,14 @@ const (
 	Reboot       graph.Kind = "reboot" // likewise
 	Restart      graph.Kind = "restart"
 	Resume       graph.Kind = "resume"
+	Renew        graph.Kind = "renew"
+	Advance      graph.Kind = "advance"
+	Dismiss      graph.Kind = "dismiss"
+	Unpack       graph.Kind = "unpack"
+	Swap         graph.Kind = "swap"
+	Restored     graph.Kind = "restored"
+	Revive       graph.Kind = "revive"
+	Prune        graph.Kind = "prune"
 	Leave        graph.Kind = "leave"
 	Retire       graph.Kind = "retire"
 	Delete       graph.Kind = "delete"

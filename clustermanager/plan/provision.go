@@ -33,7 +33,7 @@ func (p *planner) orderServers() {
 			t.connected = p.add(t, graph.Step{Name: "order server", Kind: Order, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
 		}
 		if t.Stage == state.Planned || !p.answers(t) {
-			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at "+cmp.Or(t.Address, "its new address"))}, t.connected)
+			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
 		}
 		if t.Host == nil && !t.OwnHostKey {
 			t.hostKey = p.add(t, graph.Step{Name: "host key", Kind: HostKey, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)
@@ -45,8 +45,8 @@ func (p *planner) orderServers() {
 		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Kind: MTU, Phases: []string{Provision}, Changes: creates("the mesh's MTU")},
 			points(where(p.tracks, (*track).IsControl), connected)...)
 	}
-	// An established cluster's lease is taken before the run begins.
-	if p.initialising() {
+	// Where a master has joined, the lease is taken before the run begins.
+	if !p.State.HasMaster() {
 		p.lease = p.add(nil, graph.Step{Name: "lease", Kind: Lease, Phases: []string{Etcd, Masters}},
 			points(where(p.tracks, (*track).IsMaster), connected)...)
 	}
@@ -56,6 +56,7 @@ func (p *planner) provision() {
 	for _, t := range p.tracks {
 		ready := p.apply(t, component.ProxyName, Provision, t.connected)
 		ready = p.apply(t, component.FilesName, Provision, ready)
+		ready = p.apply(t, component.OperatorsName, Provision, ready)
 		ready = p.dropUnwanted(t, ready)
 		ready = p.hooks(t, spec.StagePackages, true, Provision, ready)
 

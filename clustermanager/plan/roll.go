@@ -24,6 +24,10 @@ func (p *planner) putBy(t *track, c node.Component) bool {
 	if c.Restarts == "" || !d.Changed || d.First || t.Stage != state.Ready || t.HasKubelet() && !t.facts.Is[node.Joined] {
 		return false
 	}
+	// After a restore these have stopped, and must all start together.
+	if p.restoring() && (c.Name == component.EtcdName || c.Name == component.ControlPlaneName) {
+		return false
+	}
 	t.restarts[c.Name] = append(describe(c, d), graph.Change{Effect: graph.Restart, What: c.Restarts})
 	return true
 }
@@ -59,14 +63,15 @@ func (p *planner) rollControl() {
 // rollNodes gives each node that needs one its turn: those that the cluster
 // depends on alone, and workers in batches.
 func (p *planner) rollNodes() {
-	last := p.rolled
+	// With expired certificates, no control plane works until a quorum of etcd has new ones.
+	last := p.all(append(points(where(p.tracks, func(t *track) bool { return t.Renew }), func(t *track) step { return t.certified }), p.rolled)...)
 	order := p.brokenFirst(p.tracks)
 	for _, t := range where(order, (*track).IsControl) {
 		last = cmp.Or(p.turn(t, last), last)
 	}
 	var batch []step
 	for _, t := range slices.DeleteFunc(order, (*track).IsControl) {
-		if batch = present(append(batch, p.turn(t, last))); len(batch) >= max(p.MaxUnavailable, 1) {
+		if batch = present(append(batch, p.turn(t, last))); len(batch) >= max(p.MaxUnavailable, 1) && !p.restoring() {
 			last, batch = p.all(batch...), nil
 		}
 	}
@@ -82,11 +87,20 @@ func (p *planner) turn(t *track, after step) step {
 	}
 	object, registered := p.Seen.Nodes[t.Name]
 	cordoned := registered && object.Cordoned()
-	if command == "" && !cordoned && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
+	if command == "" && !cordoned && !t.Renew && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
 		return nil
 	}
 
 	last, condition := p.all(after, t.working), ""
+	if t.Renew {
+		s := graph.Step{Name: "renew certificates", Kind: Renew, Phases: phases}
+		if t.IsMaster() {
+			s.Changes = changes(graph.Restart, "the kubelet and the control plane, with new certificates")
+		} else if t.IsWorker() {
+			s.Changes = changes(graph.Restart, "the kubelet, with a new certificate")
+		}
+		last = p.add(t, s, last, p.established)
+	}
 	if command == state.Patch {
 		last = p.add(t, graph.Step{Name: "update packages", Kind: Patch, Phases: phases, Changes: updates("install OS updates")}, last)
 		condition = IfWanted

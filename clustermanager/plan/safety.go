@@ -14,7 +14,7 @@ import (
 // checkSafety refuses a plan that could not be finished without risk. Each
 // disruptive step asks again when its turn comes.
 func (p *planner) checkSafety() error {
-	if p.initialising() {
+	if p.initialising() || p.restoring() {
 		return nil
 	}
 	masters := p.State.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() })
@@ -23,6 +23,7 @@ func (p *planner) checkSafety() error {
 	}
 	for _, n := range p.State.Where(func(n state.Node) bool { return n.Stage == state.Ready && !n.Leaving }) {
 		hasTurn := p.State.Upgrade != nil || p.State.Operation != nil && slices.Contains(p.State.Operation.Pending, n.Name)
+		hasTurn = hasTurn || p.State.Rotating()
 		if err := p.Seen.Silent[n.Name]; err != nil && hasTurn {
 			return fmt.Errorf("%s is to take its turn and does not answer, so bring it back or remove it first: %w", n.Name, err)
 		}

@@ -23,6 +23,8 @@ func (p *Plan) Narrow(s *state.State) {
 	}
 	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
 		switch {
+		case s.Operation.Kind == state.Rotate || s.Operation.Kind == state.RenewCerts:
+			return slices.Contains([]graph.Kind{Authority, Certificates, Renew, Resume, Advance}, step.Kind)
 		case step.Kind == Prepare:
 			return ordering
 		case step.Kind == Addons, step.Of == component.BalancerName, step.Of == component.ControlPlaneName:

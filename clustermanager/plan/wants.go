@@ -36,6 +36,7 @@ func NewWants(s *state.State, values spec.Values) Wants {
 			Username: s.Spec.Proxy.Username, Password: values.Secret(s.Spec.Proxy.Password),
 		},
 		ControlPlane: controlPlane(s.Spec, values),
+		Revoked:      s.Revoked,
 	}
 	for _, r := range s.Spec.Registries {
 		c.Registries = append(c.Registries, component.Registry{

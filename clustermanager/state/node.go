@@ -50,6 +50,8 @@ type Node struct {
 	Seat  wireguard.Seat `json:"seat"`
 	// Leaving is set from the moment that its removal was asked for.
 	Leaving bool `json:"leaving,omitempty"`
+	// Renew is set until it runs with new certificates and the current root secrets.
+	Renew bool `json:"renew,omitempty"`
 	// Replaces names the node whose place it takes.
 	Replaces string `json:"replaces,omitempty"`
 

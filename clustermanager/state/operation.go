@@ -21,18 +21,23 @@ type Command string
 
 // The commands that change a cluster.
 const (
-	Create      Command = "create"
-	Apply       Command = "apply"
-	AddWorker   Command = "add-worker"
-	AddMaster   Command = "add-master"
-	Scale       Command = "scale"
-	RemoveNode  Command = "remove-node"
-	ReplaceNode Command = "replace-node"
-	UpgradeTo   Command = "upgrade"
-	Patch       Command = "patch"
-	Reboot      Command = "reboot"
-	Restart     Command = "restart"
-	Delete      Command = "delete"
+	Create        Command = "create"
+	Apply         Command = "apply"
+	AddWorker     Command = "add-worker"
+	AddMaster     Command = "add-master"
+	Scale         Command = "scale"
+	RemoveNode    Command = "remove-node"
+	ReplaceNode   Command = "replace-node"
+	UpgradeTo     Command = "upgrade"
+	Patch         Command = "patch"
+	Reboot        Command = "reboot"
+	Restart       Command = "restart"
+	RenewCerts    Command = "certs renew"
+	Rotate        Command = "rotate"
+	RestoreBackup Command = "backup restore"
+	Connect       Command = "connect"
+	Forget        Command = "forget"
+	Delete        Command = "delete"
 )
 
 // Operation is a command that has begun and not ended.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
@@ -29,7 +30,8 @@ const (
 // State is one cluster. It holds no secret.
 type State struct {
 	Format int `json:"format"`
-	// Serial rises each time the masters get a copy. The highest wins.
+	// Serial rises each time the masters get a copy. The highest wins. A restore
+	// sets it to the time in microseconds: an epoch, which outranks any earlier copy.
 	Serial int `json:"serial"`
 	// WrittenBy is the version of the hk that last changed the cluster.
 	WrittenBy string `json:"writtenBy"`
@@ -39,8 +41,10 @@ type State struct {
 	Spec spec.Cluster `json:"spec"`
 	// Edits are what commands changed in Spec since a file was last applied.
 	Edits []Edit `json:"edits,omitempty"`
-	// AuthorizedKey is the public key that servers are ordered with.
+	// AuthorizedKey is the public key that the cluster was made with. It counts until Spec lists operators.
 	AuthorizedKey string `json:"authorizedKey"`
+	// Revoked has the keys of former operators.
+	Revoked []string `json:"revoked,omitempty"`
 
 	Versions release.Versions `json:"versions"`
 	// Upgrade is set while the nodes are on their way to Versions.
@@ -50,7 +54,11 @@ type State struct {
 	// MTU is the mesh's, and zero until the first nodes have answered.
 	MTU int `json:"mtu,omitempty"`
 	// Authority is the digest of the root secrets, once every master has them.
-	Authority string `json:"authority,omitempty"`
+	Authority string    `json:"authority,omitempty"`
+	Rotation  *Rotation `json:"rotation,omitempty"`
+	Restore   *Restore  `json:"restore,omitempty"`
+	// Scheduled is when the backups' schedule was last set.
+	Scheduled time.Time `json:"scheduled,omitzero"`
 	// Published is the digest of the settings that were last put in the cluster.
 	Published string `json:"published,omitempty"`
 
@@ -82,6 +90,23 @@ func (s *State) Where(match func(Node) bool) []Node {
 		}
 	}
 	return nodes
+}
+
+// HasMaster reports whether any master has joined.
+func (s *State) HasMaster() bool {
+	return slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.IsMaster() && n.Member() })
+}
+
+// Keys returns the SSH keys of those who run the cluster.
+func (s *State) Keys() []string {
+	var keys []string
+	for _, operator := range s.Spec.Operators {
+		keys = append(keys, operator.Keys()...)
+	}
+	if len(keys) == 0 && s.AuthorizedKey != "" {
+		return []string{s.AuthorizedKey}
+	}
+	return keys
 }
 
 // Monthly returns what the servers cost.

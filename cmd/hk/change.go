@@ -100,7 +100,7 @@ func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, er
 	stream, shown := service.Subscribe(), make(chan struct{})
 	go func() {
 		defer close(shown)
-		a.show("hk cluster "+command.Name()+" "+preview.Cluster, stream, preview.Changed, interrupt)
+		a.show(command.CommandPath()+" "+preview.Cluster, stream, preview.Changed, interrupt)
 	}()
 	if a.wantsJSON() {
 		for _, warning := range preview.Warnings {

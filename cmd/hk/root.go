@@ -52,10 +52,11 @@ func (a *app) rootCommand() *cobra.Command {
 
 func (a *app) clusterCommand() *cobra.Command {
 	command := group("cluster", "Create, inspect, change and delete clusters", "  hk cluster create shop --ha\n  hk cluster status shop",
-		a.createCommand(), a.listCommand(), a.statusCommand(), a.masterIPCommand(), a.kubeconfigCommand(),
+		a.createCommand(), a.listCommand(), a.statusCommand(), a.doctorCommand(), a.masterIPCommand(), a.kubeconfigCommand(),
 		a.planCommand(), a.applyCommand(), a.exportCommand(), a.assetsCommand(),
 		a.addWorkerCommand(), a.addMasterCommand(), a.scaleCommand(), a.removeNodeCommand(), a.replaceNodeCommand(),
 		a.upgradeCommand(), a.patchCommand(), a.rebootCommand(), a.restartCommand(),
+		a.backupCommand(), a.certsCommand(), a.rotateCommand(), a.connectCommand(), a.forgetCommand(),
 		a.sshCommand(), a.execCommand(), a.deleteCommand())
 	command.PersistentFlags().String("cluster", "", "the cluster, where NAME is left out (HK_CLUSTER)")
 	command.PersistentFlags().String("ssh-private-key", "", "the SSH key's path (HK_SSH_PRIVATE_KEY)")

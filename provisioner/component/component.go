@@ -22,6 +22,7 @@ import (
 const (
 	ProxyName        = "proxy"
 	FilesName        = "files"
+	OperatorsName    = "operators"
 	HostName         = "host"
 	FirewallName     = "firewall"
 	MeshName         = "mesh"
@@ -52,6 +53,9 @@ type Cluster struct {
 	Registries   []Registry
 	Proxy        Proxy
 	ControlPlane ControlPlane
+	Operators    []OperatorKey
+	// Revoked has the SSH keys of former operators.
+	Revoked []string
 }
 
 // Member is a node as the others know it.
@@ -87,7 +91,7 @@ type Node struct {
 
 // Components returns all that the node should have.
 func (n Node) Components() []node.Component {
-	all := []node.Component{n.proxy(), {Name: FilesName, Files: n.Files}, n.host(), n.firewall(), n.mesh()}
+	all := []node.Component{n.proxy(), {Name: FilesName, Files: n.Files}, n.operators(), n.host(), n.firewall(), n.mesh()}
 	kubelet := n.IsMaster || n.IsWorker
 	if kubelet || n.hasContainerHook() {
 		all = append(all, n.registries(), n.containerd())
@@ -135,9 +139,6 @@ func AllDownloads(components []node.Component) []release.File {
 	}
 	return files
 }
-
-// DNS returns the address of the cluster's DNS Service, which kubeadm fixes.
-func (c *Cluster) DNS() netip.Addr { return wireguard.Nth(c.Services, 10) }
 
 // templates are for formats that have no encoder. They get only values that
 // hk made or parsed, never the user's own text.

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
+	"github.com/hk/hk/wireguard"
 )
 
 // ControlPlane is the user's settings for it.
@@ -29,23 +31,10 @@ const (
 
 // controlPlane is a master's API server, controller manager and scheduler.
 func (n Node) controlPlane() node.Component {
-	// A master that holds etcd uses only its own member, so that a master that
-	// is cut off takes no other API server's requests with it.
-	endpoints := n.etcdEndpoints()
-	if n.IsEtcd {
-		endpoints = []string{"https://127.0.0.1:2379"}
-	}
-	config := n.clusterConfiguration(endpoints)
-	if n.Address != "" {
-		config.APIServer.CertSANs = append(config.APIServer.CertSANs, n.Address)
-	}
-	// Pods never swap, so a node's swap can stay as its owner has it.
-	kubelet := kubeletConfiguration{typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}, "systemd", false}
-
 	c := node.Component{
 		Name:      ControlPlaneName,
 		Downloads: []release.File{n.Versions.Kube("kubeadm", n.Arch), n.Versions.Kube("kubectl", n.Arch)},
-		Files:     []node.File{{Path: kubernetesFolder + "kubeadm.yaml", Content: documents(n.initConfiguration(), config, kubelet)}},
+		Files:     []node.File{{Path: kubernetesFolder + "kubeadm.yaml", Content: n.kubeadmConfig()}},
 		Activate:  scripts.ActivateControlPlane,
 		Restarts:  "the control plane",
 	}
@@ -64,12 +53,33 @@ func (n Node) controlPlane() node.Component {
 	return c
 }
 
+func (n Node) kubeadmConfig() []byte {
+	// A master that holds etcd uses only its own member, so that a master that
+	// is cut off takes no other API server's requests with it.
+	endpoints := n.etcdEndpoints()
+	if n.IsEtcd {
+		endpoints = []string{"https://127.0.0.1:2379"}
+	}
+	config := n.clusterConfiguration(endpoints)
+	if n.Address != "" {
+		config.APIServer.CertSANs = append(config.APIServer.CertSANs, n.Address)
+	}
+	// Pods never swap, so a node's swap can stay as its owner has it.
+	kubelet := kubeletConfiguration{typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}, "systemd", false}
+	return documents(n.initConfiguration(), config, kubelet)
+}
+
 // Addons returns the script by which a master publishes SharedSettings.
 func (n Node) Addons() node.Script {
 	patched := n.initConfiguration()
 	patched.Patches.Directory = "/run/hk/patches"
 	config := slices.Concat(documents(patched), []byte("---\n"), n.SharedSettings())
 	return node.Script{Text: scripts.Addons, Job: "addons", Vars: map[string]string{"config": string(config)}}
+}
+
+// DNSCheck returns the script that waits for the cluster's DNS Service, whose address kubeadm fixes.
+func (c *Cluster) DNSCheck(patience time.Duration) node.Script {
+	return node.Script{Text: scripts.DNS, Vars: map[string]string{"server": wireguard.Nth(c.Services, 10).String(), "seconds": fmt.Sprint(int(patience.Seconds()))}}
 }
 
 // SharedSettings returns the configuration that lives in the cluster itself.
@@ -110,7 +120,9 @@ func (c *Cluster) clusterConfiguration(etcd []string) clusterConfiguration {
 	config.Etcd.External = externalEtcd{etcd, etcdFolder + "ca.crt", etcdFolder + "apiserver.crt", etcdFolder + "apiserver.key"}
 	config.DNS.ImageTag = "v" + c.Versions.CoreDNS
 	// hk alone hands out pod ranges, since the mesh routes by them.
-	config.ControllerManager.ExtraArgs = arguments(c.ControlPlane.ControllerManager, map[string]string{"allocate-node-cidrs": "false"})
+	config.ControllerManager.ExtraArgs = arguments(c.ControlPlane.ControllerManager, map[string]string{
+		"allocate-node-cidrs": "false", "cluster-signing-cert-file": "/etc/kubernetes/pki/signer.crt",
+	})
 	config.Scheduler.ExtraArgs = arguments(c.ControlPlane.Scheduler)
 	return config
 }

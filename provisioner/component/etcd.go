@@ -30,18 +30,30 @@ func (n Node) etcd() node.Component {
 // the first members, or else a learner. Who the members are stays out of the
 // lasting files, so that a change of membership restarts nobody.
 func (n Node) Bootstrap(members []Member) node.Component {
-	var list []string
-	for _, member := range members {
-		list = append(list, member.Name+"="+etcd.PeerURL(member.Address))
-	}
 	c, cluster := n.etcd(), "new"
 	c.Vars = map[string]string{}
 	if !n.Initialising {
 		cluster, c.Vars["learner"] = "existing", "yes"
 	}
 	c.Vars["bootstrap"] = fmt.Sprintf("ETCD_INITIAL_CLUSTER=%s\nETCD_INITIAL_CLUSTER_TOKEN=%s\nETCD_INITIAL_CLUSTER_STATE=%s\n",
-		strings.Join(list, ","), n.ID, cluster)
+		initialCluster(members), n.ID, cluster)
 	return c
+}
+
+func initialCluster(members []Member) string {
+	var list []string
+	for _, member := range members {
+		list = append(list, member.Name+"="+etcd.PeerURL(member.Address))
+	}
+	return strings.Join(list, ",")
+}
+
+// Restoration returns how the node's member starts anew, with all the others.
+func (n Node) Restoration(token string, bump int64) etcd.Restoration {
+	return etcd.Restoration{
+		Programs: n.Versions.EtcdFile(n.Arch).Folder(), Name: n.Name, PeerURL: etcd.PeerURL(n.Seat.Address),
+		Members: initialCluster(n.Etcd), Token: token, Bump: bump,
+	}
 }
 
 // etcdSubjects returns the node's etcd certificates, by the stem of their files.

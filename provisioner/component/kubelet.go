@@ -3,12 +3,8 @@ package component
 import (
 	"encoding/json"
 	"maps"
-	"slices"
-
-	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
 
 	"github.com/hk/hk/provisioner/node"
-	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
 )
@@ -45,29 +41,6 @@ func ownFields(apiVersion, kind string, fields map[string]json.RawMessage) map[s
 	maps.Copy(document, fields)
 	document["apiVersion"], document["kind"] = must(json.Marshal(apiVersion)), must(json.Marshal(kind))
 	return document
-}
-
-// Join returns the script that makes the node a member. Masters join like
-// workers, and get their control plane afterwards from their own settings.
-func (n Node) Join(ca pki.Pair) (node.Script, error) {
-	pair, err := ca.Issue(pki.Subject{Name: "system:node:" + n.Name, Groups: []string{"system:nodes"}, Lifetime: pki.Year})
-	if err != nil {
-		return node.Script{}, err
-	}
-	config := joinConfiguration{typeMeta: kubeadmKind("JoinConfiguration"), NodeRegistration: n.registration()}
-	config.Discovery.File.KubeConfigPath = "/run/hk/join/discovery.conf"
-	discovery := clientcmd.Config{
-		APIVersion: "v1", Kind: "Config", CurrentContext: "join",
-		Clusters:  []clientcmd.NamedCluster{{Name: "hk", Cluster: clientcmd.Cluster{Server: "https://" + BalancerAddress, CertificateAuthorityData: ca.Cert}}},
-		AuthInfos: []clientcmd.NamedAuthInfo{{Name: "node", AuthInfo: clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}}},
-		Contexts:  []clientcmd.NamedContext{{Name: "join", Context: clientcmd.Context{Cluster: "hk", AuthInfo: "node"}}},
-	}
-	return node.Script{Text: scripts.Join, Job: "join", Vars: map[string]string{
-		"kubeadm":     n.Versions.Kube("kubeadm", n.Arch).Folder(),
-		"config":      string(documents(config)),
-		"discovery":   string(documents(discovery)),
-		"certificate": string(slices.Concat(pair.Cert, pair.Key)),
-	}}, nil
 }
 
 func (n Node) registration() nodeRegistration {

@@ -67,11 +67,17 @@ type Facts struct {
 	MeshKey string
 	Mesh    *Mesh
 
-	// Authority is the digest of the master's root secrets.
-	Authority    string
+	// Authority is the digest of the master's root secrets, and NextAuthority of those that it was last sent.
+	Authority, NextAuthority string
+	// Certificates has etcd's files, and Issued what is in all of the node's.
 	Certificates map[string]bool
-	StateSerial  int
-	StateDigest  string
+	Issued       []Certificate
+	// Authorized has the SSH keys that hk's login accepts.
+	Authorized map[string]bool
+	LastBackup time.Time
+
+	StateSerial int
+	StateDigest string
 }
 
 // Route is an IPv4 route other than the default.

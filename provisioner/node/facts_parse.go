@@ -16,7 +16,7 @@ func parseFacts(text string, began, ended time.Time) (*Facts, error) {
 	f := &Facts{
 		Is: map[Trait]bool{}, Listening: map[string]bool{}, Packages: map[string]bool{},
 		Downloads: map[string]string{}, Applied: map[string]*Record{}, Files: map[string]FileFact{},
-		Units: map[string]Unit{}, Sysctls: map[string]string{}, Certificates: map[string]bool{},
+		Units: map[string]Unit{}, Sysctls: map[string]string{}, Certificates: map[string]bool{}, Authorized: map[string]bool{},
 	}
 	for line := range strings.Lines(text) {
 		kind, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
@@ -105,6 +105,14 @@ func (f *Facts) readWork(kind string, v []string) {
 		f.Mesh = &Mesh{MTU: number(v[0]), Key: v[1], Peers: wireguard.Digest{Saved: v[2], Live: v[3]}}
 	case "pki":
 		f.Authority = v[0]
+	case "next-pki":
+		f.NextAuthority = v[0]
+	case "issued":
+		f.Issued = append(f.Issued, parseCertificate(v[0], v[1]))
+	case "authorized":
+		f.Authorized[v[0]] = true
+	case "backup":
+		f.LastBackup = time.Unix(int64(number(v[0])), 0)
 	case "certificate":
 		f.Certificates[v[0]] = true
 	case "state":

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -20,8 +22,8 @@ type KeyOptions struct {
 	Path        string
 	Home        string
 	AgentSocket string
-	// Want is the authorized_keys line of the key that the cluster was made
-	// with, if any. That key is preferred wherever it is found.
+	// Want has the authorized_keys lines of the keys that the cluster accepts,
+	// if any. One of those is preferred wherever it is found.
 	Want string
 	// Also lists more private key files in which to look for Want.
 	Also []string
@@ -29,6 +31,17 @@ type KeyOptions struct {
 	// not at all when the agent holds that key. For a key that only
 	// ~/.ssh/config names, it is asked when that host is first dialled.
 	Passphrase func(path string) ([]byte, error)
+}
+
+// Files returns those of the named, the usual and the given key files that exist.
+func (o KeyOptions) Files(more ...string) []string {
+	var paths []string
+	for _, path := range slices.Concat([]string{o.Path}, usualPaths(o.Home), more) {
+		if _, err := os.Stat(expandHome(path, o.Home)); err == nil {
+			paths = append(paths, expandHome(path, o.Home))
+		}
+	}
+	return paths
 }
 
 // Keys is the key that hk logs in with, and the user's others for their own hosts.
@@ -48,8 +61,17 @@ func LoadKeys(o KeyOptions) (*Keys, error) {
 		files:      map[string]*keyFile{},
 	}}
 	err := ErrNoKey
-	if o.Want != "" {
-		k.primary, err = k.wanted(o.Want, o.Also)
+	// Where several are at hand, the named one says who the operator is.
+	wanted := slices.Collect(strings.Lines(o.Want))
+	if len(wanted) > 1 && k.named != "" {
+		if public := k.ring.file(k.named).public; public != nil && strings.Contains(o.Want, authorizedLine(public)) {
+			wanted = []string{authorizedLine(public)}
+		}
+	}
+	for _, line := range wanted {
+		if k.primary, err = k.wanted(line, o.Also); !errors.Is(err, ErrNoKey) {
+			break
+		}
 	}
 	if errors.Is(err, ErrNoKey) {
 		k.primary, err = k.first()
@@ -66,11 +88,11 @@ func (k *Keys) AuthorizedKey() string { return authorizedLine(k.primary.signer.P
 // Source returns the primary key's path, or "ssh-agent".
 func (k *Keys) Source() string { return k.primary.source }
 
-func (k *Keys) usualPaths() []string {
-	if k.ring.home == "" {
+func usualPaths(home string) []string {
+	if home == "" {
 		return nil
 	}
-	dir := filepath.Join(k.ring.home, ".ssh")
+	dir := filepath.Join(home, ".ssh")
 	return []string{filepath.Join(dir, "id_ed25519"), filepath.Join(dir, "id_ecdsa"), filepath.Join(dir, "id_rsa")}
 }
 
@@ -81,7 +103,7 @@ func (k *Keys) wanted(line string, also []string) (identity, error) {
 		return identity{}, fmt.Errorf("read the cluster's public SSH key: %w", err)
 	}
 	var locked, opaque []string
-	for _, path := range slices.Concat([]string{k.named}, k.usualPaths(), also) {
+	for _, path := range slices.Concat([]string{k.named}, usualPaths(k.ring.home), also) {
 		if path == "" {
 			continue
 		}
@@ -123,7 +145,7 @@ func (k *Keys) first() (identity, error) {
 		}
 	}
 	var unusable error
-	for _, path := range k.usualPaths() {
+	for _, path := range usualPaths(k.ring.home) {
 		id, err := k.ring.identity(path)
 		switch {
 		case errors.Is(err, errKeyMissing):
@@ -167,7 +189,7 @@ func (k *Keys) offer(r *route, own bool) (keys []identity, unusable []error) {
 		for _, held := range k.ring.agent {
 			add(held)
 		}
-		for _, path := range k.usualPaths() {
+		for _, path := range usualPaths(k.ring.home) {
 			addUnlocked(path)
 		}
 	}

@@ -5,12 +5,6 @@
 config=/etc/hk/kubernetes/kubeadm.yaml
 manifests=/etc/kubernetes/manifests
 
-copy_authority() {
-	install -d /etc/kubernetes/pki
-	install -m 644 /etc/hk/pki/{ca.crt,front-proxy-ca.crt,sa.pub} /etc/kubernetes/pki
-	install -m 600 /etc/hk/pki/{ca.key,front-proxy-ca.key,sa.key} /etc/kubernetes/pki
-}
-
 if ! joined; then
 	[[ $init ]] || die "this master has not joined the cluster"
 	begin_joining
@@ -33,14 +27,9 @@ for part in kube-apiserver kube-controller-manager kube-scheduler; do
 	running[$part]=$(pgrep -of "^$part ") || true
 done
 
-copy_authority
 # The serving certificate's names may have changed. A running API server keeps
 # the old pair until it can read a whole new one.
-rm -f /etc/kubernetes/pki/apiserver.{crt,key}
-kubeadm init phase certs all --config "$config"
-for user in admin controller-manager scheduler; do
-	[[ -f /etc/kubernetes/$user.conf ]] || kubeadm init phase kubeconfig "$user" --config "$config"
-done
+if is_master; then certify_control_plane; else certify_control_plane all; fi
 kubeadm init phase control-plane all --config "$config"
 flush_kubernetes
 

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// restoring reports whether the cluster is on its way back from a backup.
+func (p *planner) restoring() bool { return p.State.Restore != nil }
+
+// replaceData is the first half of a restore. Nothing stops until every member
+// has checked the snapshot. The second half is an ordinary plan, which finds
+// etcd stopped and the control planes missing.
+func (p *planner) replaceData() {
+	// A kubelet that starts waits for a control plane, which may not work now.
+	p.graph.Keep(func(s *graph.Step) bool { return s.Of != component.KubeletName })
+
+	control := where(p.serving(), (*track).IsControl)
+	ready := slices.Concat([]step{p.lease}, points(control, func(t *track) step { return p.all(t.checked, t.runtime, t.hostKey) }))
+	for _, t := range where(control, (*track).KeepsEtcd) {
+		ready = append(ready, p.add(t, graph.Step{Name: "check snapshot", Kind: Unpack, Changes: creates("etcd's data, from " + p.State.Restore.Backup)}, t.connected, t.downloaded))
+	}
+	// Every node that can be told forgets the lost masters first.
+	checked := p.all(append(ready, p.ended(points(p.serving(), func(t *track) step { return t.peered })...))...)
+
+	var swapped []step
+	for _, t := range control {
+		s := graph.Step{Name: "stop and swap data", Kind: Swap}
+		if t.IsMaster() && t.Member() {
+			s.Changes = changes(graph.Restart, "the control plane")
+		}
+		if t.facts.Is[node.EtcdData] {
+			s.Changes = append(s.Changes, changes(graph.Destroy, "all that was written to etcd after the backup")...)
+		}
+		swapped = append(swapped, p.add(t, s, checked))
+	}
+	p.add(nil, graph.Step{Name: "restore keys", Kind: Restored, Changes: changes(graph.Restart, "every control plane and kubelet, from the backup")}, swapped...)
+}
+
+// reviver returns the master that comes back first: one that has been a node, if any has.
+func (p *planner) reviver() *track {
+	masters := where(p.tracks, (*track).IsMaster)
+	if !p.restoring() || len(masters) == 0 {
+		return nil
+	}
+	return masters[max(slices.IndexFunc(masters, func(t *track) bool { return t.facts.Is[node.Joined] }), 0)]
+}
+
+// revive starts the first control plane on restored data. It is not kubeadm init: it makes no CA, and writes nothing to etcd.
+func (p *planner) revive() {
+	t := p.reviver()
+	if t == nil {
+		return
+	}
+	ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
+	if !t.Member() || !t.facts.Is[node.Joined] {
+		ready = p.add(t, graph.Step{Name: "start kubelet", Kind: Revive, Phases: []string{Masters}, Changes: creates("a Kubernetes node")}, ready)
+	}
+	ready = p.apply(t, component.ControlPlaneName, Masters, ready)
+	p.established = p.add(nil, graph.Step{Name: "forget lost nodes", Kind: Prune, Phases: []string{Masters}, Changes: updates("remove the Nodes that only the backup has")}, ready)
+	t.working = p.established
+}

@@ -1,0 +1,55 @@
+package state
+
+import "github.com/hk/hk/provisioner/pki"
+
+// Turning is how far a new root secret has come.
+type Turning string
+
+// The stages, in order. Before the first, the new secret does not exist.
+const (
+	Trusted Turning = "trusted"
+	Used    Turning = "used"
+	// Refreshed has kubelets fetch new tokens, once every API server signs with the new key.
+	Refreshed Turning = "refreshed"
+	Alone     Turning = "alone"
+)
+
+// Rotation is the replacement of a root secret. Nodes that have yet to take its Stage are marked Renew.
+type Rotation struct {
+	Of    pki.Secret `json:"of"`
+	Stage Turning    `json:"stage,omitempty"`
+}
+
+// Next returns the stage that follows, and none after the last.
+func (r Rotation) Next() Turning {
+	if r.Of == pki.ServiceAccountKey && r.Stage == Used {
+		return Refreshed
+	}
+	return map[Turning]Turning{"": Trusted, Trusted: Used, Used: Alone, Refreshed: Alone}[r.Stage]
+}
+
+// Concerns reports whether the node has anything to do at this stage.
+func (r Rotation) Concerns(n Node) bool {
+	return r.Of == pki.CAs || n.IsMaster() || r.Stage == Refreshed && n.HasKubelet()
+}
+
+// Rotating reports whether the operation under way is one that takes a rotation further.
+func (s *State) Rotating() bool {
+	return s.Rotation != nil && s.Operation != nil && (s.Operation.Kind == Rotate || s.Operation.Kind == Apply)
+}
+
+// MarkForRenewal marks the matching nodes that hold certificates.
+func (s *State) MarkForRenewal(match func(Node) bool) {
+	for i, n := range s.Nodes {
+		s.Nodes[i].Renew = n.Renew || n.Member() && !n.Leaving && match(n)
+	}
+}
+
+// Restore is the way back from a backup.
+type Restore struct {
+	// Backup names it, and Attempt this use of it.
+	Backup  string `json:"backup"`
+	Attempt string `json:"attempt"`
+	// Swapped is set once every member holds its data. From then on the file is not needed.
+	Swapped bool `json:"swapped,omitempty"`
+}

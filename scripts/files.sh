@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# Files that may be large. The arguments are one of:
+#   part PATH NUMBER   prints that 8 MiB of it, as base64
+#   list FOLDER        prints each file's size and name
+#   remove PATH
+case $1 in
+part)
+	[[ -f $2 ]] || exit 66
+	dd if="$2" bs=8M skip="$3" count=1 iflag=fullblock status=none | base64 -w 0
+	;;
+list) [[ ! -d $2 ]] || find "$2" -maxdepth 1 -type f -printf '%s %f\n' ;;
+remove) rm -f -- "$2" ;;
+esac
