@@ -49,7 +49,8 @@ func Resolve(asked Versions, untested bool) (Versions, error) {
 	kubernetes := fmt.Sprintf("1.%d.%d", line.number, line.patch)
 	if asked.Kubernetes != "" {
 		v, err := version.ParseGeneric(asked.Kubernetes)
-		if err != nil || v.Major() != 1 {
+		// ParseGeneric drops what follows the numbers, and takes any number of them.
+		if err != nil || v.Major() != 1 || len(v.Components()) > 3 || v.String() != strings.TrimPrefix(asked.Kubernetes, "v") {
 			return Versions{}, fmt.Errorf("%q is not a Kubernetes version such as %s", asked.Kubernetes, kubernetes)
 		}
 		hasPatch := len(v.Components()) > 2
