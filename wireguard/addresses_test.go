@@ -1,0 +1,74 @@
+package wireguard
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func planOf(mesh, pods string) Plan {
+	return Plan{Mesh: netip.MustParsePrefix(mesh), Pods: netip.MustParsePrefix(pods)}
+}
+
+func seat(t *testing.T, p Plan, count int) []Seat {
+	t.Helper()
+	var seats []Seat
+	for range count {
+		next, err := p.Next(seats)
+		if err != nil {
+			t.Fatalf("seat %d: %v", len(seats)+1, err)
+		}
+		seats = append(seats, next)
+	}
+	return seats
+}
+
+func TestSeatsPairAddressesWithPodRanges(t *testing.T) {
+	seats := seat(t, planOf("10.240.0.0/16", "10.244.0.0/14"), 257)
+	for i, want := range map[int]string{0: "10.240.0.1 10.244.0.0/24", 1: "10.240.0.2 10.244.1.0/24", 256: "10.240.1.1 10.245.0.0/24"} {
+		if got := seats[i].Address.String() + " " + seats[i].Pods.String(); got != want {
+			t.Errorf("seat %d is %s, want %s", i, got, want)
+		}
+	}
+}
+
+func TestTheSmallerRangeIsTheLimit(t *testing.T) {
+	for p, room := range map[Plan]int{planOf("10.0.0.0/29", "10.1.0.0/16"): 6, planOf("10.0.0.0/16", "10.1.0.0/22"): 4} {
+		if _, err := p.Next(seat(t, p, room)); err == nil || !strings.Contains(err.Error(), "room for only") {
+			t.Errorf("%v after %d seats: %v", p, room, err)
+		}
+	}
+}
+
+func TestAFreedSeatIsTakenLast(t *testing.T) {
+	p := planOf("10.0.0.0/16", "10.1.0.0/22")
+	all := seat(t, p, 4)
+	if next, _ := p.Next(all[1:3]); next != all[3] {
+		t.Errorf("got %v, want the unused %v", next, all[3])
+	}
+	if next, _ := p.Next(all[1:]); next != all[0] {
+		t.Errorf("got %v, want the freed %v", next, all[0])
+	}
+}
+
+func TestSeatsNeverCollide(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	p := planOf("172.28.0.16/28", "172.29.16.0/20")
+	var taken []Seat
+	for range 2000 {
+		if len(taken) == 14 || len(taken) > 0 && random.IntN(5) < 2 {
+			i := random.IntN(len(taken))
+			taken = slices.Delete(taken, i, i+1)
+			continue
+		}
+		next, err := p.Next(taken)
+		inside := p.Mesh.Contains(next.Address.Prev()) && p.Mesh.Contains(next.Address.Next()) && p.Pods.Contains(next.Pods.Addr())
+		clashes := slices.ContainsFunc(taken, func(s Seat) bool { return s.Address == next.Address || s.Pods.Overlaps(next.Pods) })
+		if err != nil || !inside || clashes {
+			t.Fatalf("got %v (%v) beside %v", next, err, taken)
+		}
+		taken = append(taken, next)
+	}
+}

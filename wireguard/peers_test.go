@@ -1,0 +1,84 @@
+package wireguard
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
+)
+
+func key(n int) wgtypes.Key { return sha256.Sum256([]byte{byte(n)}) }
+
+// peer is node n. With port 0 it has no endpoint.
+func peer(n int, port uint16) wgtypes.PeerConfig {
+	var endpoint netip.AddrPort
+	if port != 0 {
+		endpoint = netip.AddrPortFrom(netip.MustParseAddr("2001:db8::1"), port)
+	}
+	return Peer(key(n), Seat{
+		Address: netip.AddrFrom4([4]byte{10, 240, 0, byte(n)}),
+		Pods:    netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(n), 0}), 24),
+	}, endpoint)
+}
+
+func rosterOf(peers ...wgtypes.PeerConfig) *Roster { return NewRoster(peers) }
+
+func TestANodeIsToldOnlyWhatChanged(t *testing.T) {
+	old := rosterOf(peer(1, 1), peer(2, 1), peer(3, 1), peer(4, 1))
+	now := rosterOf(peer(5, 0), peer(3, 2), peer(2, 1), peer(1, 2))
+	want := []string{
+		key(3).String() + " 10.240.0.3/32,10.244.3.0/24 [2001:db8::1]:2",
+		key(4).String(),
+		key(5).String() + " 10.240.0.5/32,10.244.5.0/24 -",
+	}
+	slices.Sort(want)
+	if got := now.Since(old, key(1).String()); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if !now.Has(key(5).String()) || now.Has(key(4).String()) || (*Roster)(nil).Has(key(5).String()) {
+		t.Error("Has disagrees with the roster")
+	}
+}
+
+func TestRoamingChangesOnlyTheSavedDigest(t *testing.T) {
+	self := key(1).String()
+	before := rosterOf(peer(1, 1), peer(2, 1)).Digest(self)
+	if moved := rosterOf(peer(1, 1), peer(2, 2)).Digest(self); moved.Live != before.Live || moved.Saved == before.Saved {
+		t.Errorf("a new endpoint took %v to %v", before, moved)
+	}
+	if grown := rosterOf(peer(1, 1), peer(2, 1), peer(3, 1)).Digest(self); grown.Live == before.Live {
+		t.Error("a new peer left the live digest as it was")
+	}
+}
+
+// The map stands for a node's saved peers, which it sums up sorted.
+func TestChangesLeadToTheDigest(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	self, saved := key(1).String(), map[string]string{}
+	var old *Roster
+	for round := range 200 {
+		var peers []wgtypes.PeerConfig
+		for _, n := range random.Perm(12)[:random.IntN(12)] {
+			peers = append(peers, peer(n+2, uint16(random.IntN(3))))
+		}
+		now := NewRoster(append(peers, peer(1, 1)))
+		for _, change := range now.Since(old, self) {
+			if key, _, stays := strings.Cut(change, " "); stays {
+				saved[key] = change + "\n"
+			} else {
+				delete(saved, key)
+			}
+		}
+		file := strings.Join(slices.Sorted(maps.Values(saved)), "")
+		if len(saved) != len(peers) || fmt.Sprintf("%x", sha256.Sum256([]byte(file))) != now.Digest(self).Saved {
+			t.Fatalf("round %d left the node with\n%s", round, file)
+		}
+		old = now
+	}
+}
