@@ -278,7 +278,7 @@ func (o *operator) equal(what, got, want string) {
 // eventually repeats check until it returns no error.
 func (o *operator) eventually(what string, check func() error) {
 	o.Helper()
-	for deadline := time.Now().Add(4 * time.Minute); ; time.Sleep(time.Second) {
+	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(time.Second) {
 		err := check()
 		if err == nil {
 			return

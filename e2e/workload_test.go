@@ -75,7 +75,7 @@ func (o *operator) podsTalk(nodes ...string) {
 // fetches checks a small and a large transfer from a pod to a Service.
 func (o *operator) fetches(pod, service string) {
 	o.Helper()
-	script := fmt.Sprintf("wget -qO- -T 3 http://%[1]s/ && wget -qO- -T 20 http://%[1]s.default.svc.cluster.local/big | wc -c", service)
+	script := fmt.Sprintf("wget -qO- -T 3 http://%[1]s.default/ && wget -qO- -T 20 http://%[1]s.default.svc.cluster.local/big | wc -c", service)
 	o.eventually(pod+" to fetch from "+service, func() error {
 		r := o.tryKubectl("", "exec", pod, "--", "sh", "-c", script)
 		if r.code == 0 && r.stdout != secretText+"\n10485760\n" {
