@@ -86,7 +86,8 @@ func planEntry(colours *lipgloss.Renderer, steps graph.Graph, verbose bool) stri
 		graph.Restart: paint("5", "! restart"), graph.Destroy: paint("1", "- destroy"),
 	}
 	var b strings.Builder
-	if first := steps[0]; !verbose && (first.Name == "order server" || first.Name == "connect") {
+	harmless := !steps.Has(graph.Restart) && !steps.Has(graph.Destroy)
+	if first := steps[0]; !verbose && harmless && (first.Name == "order server" || first.Name == "connect") {
 		return fmt.Sprintf("  %s a node on %s\n", marks[graph.Create], Clean(first.Changes[0].What))
 	}
 	for _, step := range steps {

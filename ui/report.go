@@ -121,7 +121,7 @@ func Results(out, errOut io.Writer, results []clustermanager.Result) {
 		for line := range strings.Lines(events.Printable(r.Stdout)) {
 			_, _ = fmt.Fprintf(out, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n"))
 		}
-		for line := range strings.Lines(events.Printable(r.Stderr + r.Error)) {
+		for line := range strings.Lines(events.Printable(joinSet("\n", strings.TrimSuffix(r.Stderr, "\n"), r.Error))) {
 			_, _ = fmt.Fprintf(errOut, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n"))
 		}
 		if r.ExitCode > 0 {
