@@ -61,7 +61,7 @@ func sameProgram(pid int) bool {
 }
 
 func prepare(ctx context.Context, progress io.Writer) error {
-	packages := []string{"mmdebstrap", "debian-archive-keyring", "nftables", "iproute2", "gcc", "libc6-dev", "libseccomp-dev", "pkg-config"}
+	packages := []string{"mmdebstrap", "debian-archive-keyring", "nftables", "iproute2", "tcpdump", "gcc", "libc6-dev", "libseccomp-dev", "pkg-config"}
 	// Docker's packages bring a runc, and conflict with Debian's.
 	if _, err := exec.LookPath("runc"); err != nil {
 		packages = append(packages, "runc")
