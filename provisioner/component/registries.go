@@ -110,7 +110,10 @@ func (n Node) hostsFile(folder string, server registryHost, mirrors []string) no
 		}
 		file.Secret = file.Secret || host.Header != nil
 		table := must(toml.Marshal(map[string]map[string]registryHost{"host": {u.String(): host}}))
-		file.Content = append(file.Content, strings.Replace(string(table), "[host]\n", "\n", 1)...)
+		// TOML refuses a table that is there twice.
+		if text := strings.Replace(string(table), "[host]\n", "\n", 1); !strings.Contains(string(file.Content), text) {
+			file.Content = append(file.Content, text...)
+		}
 	}
 	return file
 }
