@@ -102,7 +102,7 @@ func (w *writer) run(done <-chan struct{}, prefix string) {
 		select {
 		case <-done:
 			return
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(200 * time.Millisecond):
 		}
 		name := fmt.Sprint(prefix, "-", time.Now().UnixNano())
 		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)

@@ -40,7 +40,8 @@ func (i image) config() v1.Config {
 		Entrypoint: i.entrypoint,
 		Cmd:        i.cmd,
 		User:       i.user,
-		Env:        []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+		// As for a machine's own services, which share a few cores with dozens of others.
+		Env: []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "GOMAXPROCS=1", "GOGC=300"},
 	}
 }
 

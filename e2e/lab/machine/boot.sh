@@ -25,5 +25,9 @@ if [ -e /etc/cloud/cloud-init.disabled ] && [ ! -e /etc/ssh/ssh_host_ed25519_key
 	ssh-keygen -A
 fi
 
+# Dozens of Go programs share a few cores, and each would spin on all of them.
+mkdir -p /run/systemd/system.conf.d
+printf '[Manager]\nDefaultEnvironment=GOMAXPROCS=1 GOGC=300\n' >/run/systemd/system.conf.d/lab.conf
+
 mount --make-rshared /
 exec /sbin/init
