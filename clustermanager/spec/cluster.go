@@ -28,6 +28,8 @@ type Cluster struct {
 	Mirrors    Mirrors     `json:"mirrors,omitzero"`
 	Registries []Registry  `json:"registries,omitempty"`
 	Proxy      Proxy       `json:"proxy,omitzero"`
+	Operators  []Operator  `json:"operators,omitempty"`
+	Backups    Backups     `json:"backups,omitzero"`
 
 	Hetzner            hetzner.Config `json:"hetzner,omitzero"`
 	DeletionProtection bool           `json:"deletionProtection,omitempty"`

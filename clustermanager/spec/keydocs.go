@@ -1,6 +1,9 @@
 package spec
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // keyDoc is what the schema and docs/cluster-file.md say about a key.
 type keyDoc struct {
@@ -140,6 +143,23 @@ func keyDocs() keyDocTable {
 		"proxy.username": {meaning: "Who logs in. Needs `password`."},
 		"proxy.password": {meaning: "The password. Needs `username`."},
 		"proxy.noProxy":  {meaning: "Names, domains, addresses or ranges to reach directly, one an item. The cluster's own are added."},
+
+		"operators":           {meaning: "The people who run the cluster."},
+		"operators[].name":    {meaning: "Up to 61 lower-case letters, digits, `.`, `_`, `@` and `-`, unique among the operators. The Kubernetes user is `hk:NAME`."},
+		"operators[].sshKeys": {meaning: "SSH public keys, each the line of a `.pub` file, without options. No key is listed twice."},
+
+		"backups":              {meaning: "Encrypted backups of etcd, the PKI and hk's state. Volumes are not in them."},
+		"backups.schedule":     {meaning: "When the masters make one: a systemd `OnCalendar` expression in UTC, such as `daily` or `\"*:0/30\"`.", fallback: "never"},
+		"backups.retention":    {meaning: "How many backups the schedule keeps: 1 or more.", fallback: "`" + strconv.Itoa(defaultRetention) + "`"},
+		"backups.s3":           {meaning: "S3-compatible storage for backups. It needs `endpoint`, `bucket` and both keys.", fallback: "each master's `/var/lib/hk/backups`"},
+		"backups.s3.endpoint":  {meaning: "`https://HOST[:PORT]` or `http://HOST[:PORT]`, without the bucket, which is addressed by path."},
+		"backups.s3.region":    {meaning: "The region that requests are signed for.", fallback: "`" + defaultRegion + "`"},
+		"backups.s3.bucket":    {meaning: "A bucket that exists."},
+		"backups.s3.prefix":    {meaning: "A folder in the bucket, such as `hk/prod`, of letters, digits, `_`, `.` and `-`.", fallback: "the top of the bucket"},
+		"backups.s3.accessKey": {meaning: "The access key's id. It must be allowed to list, read, write and delete."},
+		"backups.s3.secretKey": {meaning: "The secret key. With a schedule, every master holds both keys, for root alone."},
+		"backups.s3.ca":        {meaning: "The PEM certificates that the endpoint is trusted by.", fallback: "the system's"},
+		"backups.recipients":   {meaning: "More keys that open backups: X25519 age recipients (`age1...`), or ed25519 or RSA SSH public keys."},
 
 		"hetzner":               {meaning: "Settings for all of the cluster's Hetzner pools."},
 		"hetzner.firewall":      {meaning: "Who looks after the cloud firewall."},

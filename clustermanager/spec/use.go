@@ -51,6 +51,9 @@ func (c Cluster) uses() []use {
 		add(keyPath("registries").index(i).key("password"), Content{Secret: r.Password}, nil)
 	}
 	add("proxy.password", Content{Secret: c.Proxy.Password}, nil)
+	add("backups.s3.accessKey", Content{Secret: c.Backups.S3.AccessKey}, nil)
+	add("backups.s3.secretKey", Content{Secret: c.Backups.S3.SecretKey}, nil)
+	add("backups.s3.ca", c.Backups.S3.CA, checked(checkCertificates))
 	return uses
 }
 

@@ -51,6 +51,8 @@ func (c Cluster) problems() Problems {
 	ps.mirrors(c.Mirrors)
 	ps.registries(c.Registries)
 	ps.proxy(c.Proxy)
+	ps.operators(c.Operators)
+	ps.backups(c.Backups)
 	ps.hetzner(c.Hetzner)
 	ps.contents(c)
 	return ps

@@ -53,6 +53,9 @@ func (c Cluster) ReadAll() (Values, error) {
 		v.addLogin(r.Username, r.Password)
 	}
 	v.addLogin(c.Proxy.Username, c.Proxy.Password)
+	for _, key := range []Secret{c.Backups.S3.AccessKey, c.Backups.S3.SecretKey} {
+		v.addSecret(v.Secret(key))
+	}
 	slices.SortFunc(v.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	v.secrets = slices.Compact(v.secrets)
 	return v, nil
@@ -83,12 +86,18 @@ func (v *Values) addContent(u use, raw []byte) error {
 		return errTwoForms
 	}
 	v.contents[u.content] = data
-	// Redacting a word or two would garble a log, and no log holds a huge file.
-	const shortest, longest = 6, 64 << 10
-	if text := bytes.TrimSpace(data); u.content.IsSecret() && len(text) >= shortest && len(text) <= longest {
-		v.secrets = append(v.secrets, string(text))
+	if u.content.IsSecret() {
+		v.addSecret(string(bytes.TrimSpace(data)))
 	}
 	return nil
+}
+
+func (v *Values) addSecret(text string) {
+	// Redacting a word or two would garble a log, and no log holds a huge file.
+	const shortest, longest = 6, 64 << 10
+	if len(text) >= shortest && len(text) <= longest {
+		v.secrets = append(v.secrets, text)
+	}
 }
 
 // addLogin notes the forms that a password takes in URLs and in HTTP headers.
