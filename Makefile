@@ -27,9 +27,16 @@ lab: build
 # The lab has no network, so the scenarios are compiled outside it.
 e2e: TAGS = lab
 e2e-full: TAGS = lab,full
+e2e-full: bin/weed
 e2e e2e-full: lab
 	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
 	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)'
+
+# A real S3 server, for scheduled backups.
+bin/weed:
+	mkdir -p bin
+	command -v weed || micromamba create -qy -p "$(CURDIR)/bin/seaweedfs" -c conda-forge seaweedfs
+	ln -s "$$(command -v weed || echo seaweedfs/bin/weed)" $@
 
 demo: lab
 	$(LAB) exec -- sh e2e/demo.sh

@@ -100,6 +100,9 @@ func (c *cluster) backUp(ctx context.Context, store backup.Store, name string) (
 		return Backup{}, provisioner.Refuse(err)
 	}
 	wants := plan.NewWants(s, spec.Values{})
+	if s.Upgrade != nil && !s.Upgrade.Begun {
+		wants.Versions = s.Upgrade.From
+	}
 	problems := []error{fmt.Errorf("no master of %s could make a backup", c.name())}
 	for _, n := range s.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() }) {
 		if facts := c.facts(n.Name); facts == nil || facts.Authority != s.Authority {
@@ -212,13 +215,17 @@ func (c *cluster) openBackup(ctx context.Context, cluster string, r Restoration)
 // staleBackup warns when the schedule has missed two of its ticks.
 func (c *cluster) staleBackup() []string {
 	s := c.state()
+	if s.Spec.Backups.Schedule == "" {
+		return nil
+	}
 	last := s.Scheduled
 	for _, n := range s.Nodes {
 		if facts := c.facts(n.Name); facts != nil && facts.LastBackup.After(last) {
 			last = facts.LastBackup
 		}
 	}
-	if age := time.Since(last); s.Spec.Backups.Schedule != "" && age > 2*s.Spec.Backups.LongestGap() {
+	_, gap := s.Spec.Backups.Schedule.Gaps()
+	if age := time.Since(last); age > 2*gap {
 		return []string{fmt.Sprintf("the scheduled backup is stale: none has succeeded for %s: run hk cluster exec %s -l role=master -- journalctl -n 20 -u hk-backup",
 			age.Round(time.Second), c.name())}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/kube"
-	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
@@ -59,5 +58,6 @@ func (c *cluster) makeAdmin(ctx context.Context, api *kube.Client) (string, erro
 	if !listed {
 		return "", refusef("your key is not in the operators of %s: add it, or name a user with --user", c.name())
 	}
-	return plan.AdminPrefix + name, api.MakeAdmin(ctx, plan.AdminPrefix+name)
+	user := spec.Operator{Name: name}.User()
+	return user, api.MakeAdmin(ctx, user)
 }

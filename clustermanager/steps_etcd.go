@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hk/hk/clustermanager/backup"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner/component"
@@ -205,14 +206,18 @@ func (t task) exitEtcd(ctx context.Context) error {
 
 // snapshot is the last step of an upgrade that changes nothing.
 func (t task) snapshot(ctx context.Context) error {
-	var m membership
-	if err := t.await(ctx, etcdTimeout, "etcd", func() (err error) {
-		m, err = t.membership(ctx)
-		return err
+	if err := t.await(ctx, etcdTimeout, "a backup", func() error {
+		made, err := t.backUp(ctx, t.ownBackups(t.name()), "")
+		if !errors.Is(err, backup.ErrNoRecipient) {
+			t.output(made.Place)
+			return err
+		}
+		m, err := t.membership(ctx)
+		if err != nil {
+			return err
+		}
+		return m.Snapshot(ctx)
 	}); err != nil {
-		return err
-	}
-	if err := m.Snapshot(ctx); err != nil {
 		return err
 	}
 	if err := t.live.Update(func(s *state.State) { s.Upgrade = &state.Upgrade{From: s.Upgrade.From, Begun: true} }); err != nil {

@@ -54,6 +54,9 @@ func (t task) restored(ctx context.Context) error {
 	return t.adoptAuthority(ctx, pki.NextFolder, authority, func(s *state.State) {
 		s.Restore = &state.Restore{Backup: s.Restore.Backup, Attempt: s.Restore.Attempt, Swapped: true}
 		s.Rotation, s.Published = rotation, t.source.state.Published
+		if s.Upgrade != nil { // it has its backup
+			s.Upgrade = &state.Upgrade{From: s.Upgrade.From, Begun: true}
+		}
 		s.MarkForRenewal(everyNode)
 		for i := range s.Nodes {
 			n := &s.Nodes[i]

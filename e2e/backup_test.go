@@ -128,7 +128,7 @@ pools:
 		return newest
 	}
 
-	var latest string
+	var latest, byHand string
 	o.step("they arrive, also with a master off, and old ones go", func(o *operator) {
 		next(o)
 		o.machine("stop", o.node("master", 1))
@@ -136,7 +136,8 @@ pools:
 			latest = next(o)
 		}
 		o.contains(latest, "s3://backups/hk/prod/sched-")
-		o.contains(o.hk("cluster", "backup", "create", "--out", "s3://backups/by-hand/").stdout, "s3://backups/by-hand/sched-")
+		byHand = strings.TrimSpace(o.hk("cluster", "backup", "create", "--out", "s3://backups/by-hand/").stdout)
+		o.contains(byHand, "s3://backups/by-hand/sched-")
 		o.machine("start", o.node("master", 1))
 		o.awaitHealthy()
 		if out := o.must("status"); strings.Contains(out, "stale") {
@@ -159,13 +160,16 @@ pools:
 		o.exits(2, "backup", "create", "--out", "kept.hkbackup")
 
 		revision := o.kubectl("get", "configmap", "too-late", "-o", "jsonpath={.metadata.resourceVersion}")
-		o.must("backup", "restore", o.name, "--yes", "--from", "s3://backups/by-hand/"+o.onlyBackup("by-hand"))
+		o.must("backup", "restore", o.name, "--yes", "--from", byHand)
 		o.settled(3, 3, 0)
 		o.restored()
 		o.contains(o.on(o.node("master", 1), etcdctl+" get /registry --rev "+revision+" 2>&1 || true"), "compacted")
 	})
 
 	o.step("and after the quorum is lost, from an empty home folder", func(o *operator) {
+		next(o)
+		o.must("exec", "--", "systemctl stop hk-backup.timer hk-backup.service")
+		seen = nil
 		latest = next(o)
 		o.kubectl("create", "configmap", "too-late")
 		o.machine("destroy", o.node("master", 1), o.node("master", 3))

@@ -7,7 +7,7 @@
 # bucket take turns of $turn seconds by $rank, until one has made the backup.
 : "${cluster:?}" "${id:?}" "${kubernetes:?}" "${endpoints:?}"
 : "${retention=}" "${bucket=}" "${prefix=}" "${rank=0}" "${turn=0}"
-export LC_ALL=C
+export LC_ALL=C PATH=${programs:?}:$PATH
 umask 077
 settings=/etc/hk/backup kept=/var/lib/hk/backups outgoing=/var/lib/hk/outgoing work=/var/lib/hk/backup.work
 

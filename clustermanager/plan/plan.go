@@ -45,17 +45,18 @@ func Make(in Input) (Plan, error) {
 		p.replaceData() // then hk plans again
 		return Plan{Graph: p.graph, Warnings: p.warnings}, nil
 	}
-	p.shareAuthority() // the CAs on every master, then etcd's certificates
-	p.growEtcd()       // all at once in a new cluster, else learner by learner
-	p.initialise()     // kubeadm init on the first master
-	p.revive()         // or, after a restore, its control plane
-	p.rollControl()    // what restarts etcd or a control plane, one at a time
-	p.join()           // every new node, at once
-	p.rollNodes()      // what restarts a kubelet, drains or reboots, in batches
-	p.installAddons()  // kube-proxy and CoreDNS; DNS answers on each new node
-	p.removeLeavers()  // drain, leave Kubernetes, etcd and the mesh; then the machine
-	p.dismiss()        // former operators' rights
-	p.rotate()         // a root secret's next stage; then hk plans again
+	p.shareAuthority()  // the CAs on every master, then etcd's certificates
+	p.growEtcd()        // all at once in a new cluster, else learner by learner
+	p.initialise()      // kubeadm init on the first master
+	p.revive()          // or, after a restore, its control plane
+	p.rollControl()     // what restarts etcd or a control plane, one at a time
+	p.join()            // every new node, at once
+	p.rollNodes()       // what restarts a kubelet, drains or reboots, in batches
+	p.installAddons()   // kube-proxy and CoreDNS; DNS answers on each new node
+	p.scheduleBackups() // the masters' timers
+	p.removeLeavers()   // drain, leave Kubernetes, etcd and the mesh; then the machine
+	p.dismiss()         // former operators' rights
+	p.rotate()          // a root secret's next stage; then hk plans again
 
 	return Plan{Graph: p.graph, Warnings: p.warnings}, nil
 }

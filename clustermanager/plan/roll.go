@@ -46,8 +46,13 @@ func (p *planner) roll(t *track, name, phase string, last step) step {
 func (p *planner) rollControl() {
 	last := p.etcd
 	if upgrade := p.State.Upgrade; upgrade != nil && !upgrade.Begun {
-		fetched := slices.Concat(points(p.tracks, func(t *track) step { return t.downloaded }), points(p.tracks, func(t *track) step { return t.runtime }))
-		last = p.add(nil, graph.Step{Name: "snapshot etcd", Kind: Snapshot, Phases: []string{Etcd, Masters}, Changes: creates("a snapshot at " + etcd.SnapshotPath)}, append(fetched, last)...)
+		fetched := points(p.tracks, func(t *track) step { return p.all(t.downloaded, t.runtime) })
+		what := "a backup in hk's store"
+		if _, _, err := Recipients(p.State); err != nil {
+			what = "a snapshot at " + etcd.SnapshotPath
+			p.warnf("the upgrade takes only a snapshot of etcd, because %v", err)
+		}
+		last = p.add(nil, graph.Step{Name: "back up", Kind: Snapshot, Phases: []string{Etcd, Masters}, Changes: creates(what)}, append(fetched, last)...)
 	}
 	order := p.brokenFirst(p.tracks)
 	for _, t := range order {

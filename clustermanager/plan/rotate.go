@@ -46,14 +46,11 @@ func (p *planner) dismiss() {
 	}
 }
 
-// AdminPrefix starts the name by which Kubernetes knows an operator.
-const AdminPrefix = "hk:"
-
 // Dismissed returns those of the administrators that are not operators, where the spec lists any.
 func (w Wants) Dismissed(admins []string) []string {
 	stays := map[string]bool{}
-	for _, operator := range w.Operators {
-		stays[AdminPrefix+operator.Name] = true
+	for _, operator := range w.state.Spec.Operators {
+		stays[operator.User()] = true
 	}
 	return slices.DeleteFunc(slices.Clone(admins), func(user string) bool { return len(stays) == 0 || stays[user] })
 }

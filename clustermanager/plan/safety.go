@@ -14,6 +14,9 @@ import (
 // checkSafety refuses a plan that could not be finished without risk. Each
 // disruptive step asks again when its turn comes.
 func (p *planner) checkSafety() error {
+	if _, _, err := Recipients(p.State); err != nil && p.State.Spec.Backups.Schedule != "" {
+		return err
+	}
 	if p.initialising() || p.restoring() {
 		return nil
 	}

@@ -36,7 +36,13 @@ func NewWants(s *state.State, values spec.Values) Wants {
 			Username: s.Spec.Proxy.Username, Password: values.Secret(s.Spec.Proxy.Password),
 		},
 		ControlPlane: controlPlane(s.Spec, values),
+		Backups:      backups(s, values),
 		Revoked:      s.Revoked,
+	}
+	for _, operator := range s.Spec.Operators {
+		for _, key := range operator.Keys() {
+			c.Operators = append(c.Operators, component.OperatorKey{Name: operator.Name, Key: key})
+		}
 	}
 	for _, r := range s.Spec.Registries {
 		c.Registries = append(c.Registries, component.Registry{

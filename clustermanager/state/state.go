@@ -99,10 +99,7 @@ func (s *State) HasMaster() bool {
 
 // Keys returns the SSH keys of those who run the cluster.
 func (s *State) Keys() []string {
-	var keys []string
-	for _, operator := range s.Spec.Operators {
-		keys = append(keys, operator.Keys()...)
-	}
+	keys := s.Spec.OperatorKeys()
 	if len(keys) == 0 && s.AuthorizedKey != "" {
 		return []string{s.AuthorizedKey}
 	}

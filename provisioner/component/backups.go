@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
 )
 
@@ -61,7 +62,7 @@ func (b Backups) Script(n Node) node.Script {
 
 // Component is what a master needs for Script, and for the schedule if there is one.
 func (b Backups) Component(n Node) node.Component {
-	c := node.Component{Name: BackupsName, Packages: []string{"age", "curl", "gzip", "tar"}}
+	c := node.Component{Name: BackupsName, Packages: []string{"age", "curl", "gzip", "tar"}, Tools: []release.File{n.Versions.EtcdFile(n.Arch)}}
 	if b.Schedule == "" {
 		return c
 	}
@@ -89,6 +90,7 @@ func (n Node) backupSource() map[string]string {
 	}
 	return map[string]string{
 		"cluster": n.Cluster.Name, "id": n.ID, "kubernetes": n.Versions.Kubernetes, "endpoints": strings.Join(endpoints, " "),
+		"programs": n.Versions.EtcdFile(n.Arch).Folder(),
 	}
 }
 

@@ -53,6 +53,7 @@ type Cluster struct {
 	Registries   []Registry
 	Proxy        Proxy
 	ControlPlane ControlPlane
+	Backups      Backups
 	Operators    []OperatorKey
 	// Revoked has the SSH keys of former operators.
 	Revoked []string
@@ -103,7 +104,7 @@ func (n Node) Components() []node.Component {
 		all = append(all, n.etcd())
 	}
 	if n.IsMaster {
-		all = append(all, n.controlPlane())
+		all = append(all, n.controlPlane(), n.Backups.Component(n))
 	}
 	for _, hook := range n.Hooks {
 		all = append(all, hook.component())
@@ -135,7 +136,11 @@ func AllPackages(components []node.Component) []string {
 func AllDownloads(components []node.Component) []release.File {
 	var files []release.File
 	for _, c := range components {
-		files = append(files, c.Downloads...)
+		for _, file := range slices.Concat(c.Downloads, c.Tools) {
+			if !slices.ContainsFunc(files, func(other release.File) bool { return other.URL == file.URL }) {
+				files = append(files, file)
+			}
+		}
 	}
 	return files
 }

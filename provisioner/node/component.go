@@ -20,7 +20,9 @@ type Component struct {
 	// Packages and Downloads are installed for all components together, first.
 	Packages  []string
 	Downloads []release.File
-	Files     []File
+	// Tools are downloaded too, and used from their own folder.
+	Tools []release.File
+	Files []File
 	// Units are kept enabled and running. Idle ones only enabled.
 	Units []string
 	Idle  bool
