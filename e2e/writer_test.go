@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -66,7 +67,13 @@ func (o *operator) startWriting(node string) *writers {
 	}
 	client, err := rest.HTTPClientFor(config)
 	labCheck(o.T, err)
-	w.bare.put = func(ctx context.Context, name string) error { return post(ctx, client, config.Host, name) }
+	w.bare.put = func(ctx context.Context, name string) error {
+		// New connections now and then, so that every master gets some of the writes.
+		if w.bare.count()%10 == 9 {
+			utilnet.CloseIdleConnectionsFor(client.Transport)
+		}
+		return post(ctx, client, config.Host, name)
+	}
 
 	done := make(chan struct{})
 	var running sync.WaitGroup
@@ -127,9 +134,9 @@ func (w *writer) count() int {
 // writesGoOn waits for ten more writes to be acknowledged.
 func (o *operator) writesGoOn(w *writers) {
 	o.Helper()
-	before := w.usual.count()
+	usual, bare := w.usual.count(), w.bare.count()
 	o.eventually("writes through the balancer", func() error {
-		if got := w.usual.count() - before; got < 10 {
+		if got := min(w.usual.count()-usual, w.bare.count()-bare); got < 10 {
 			return fmt.Errorf("only %d went through", got)
 		}
 		return nil
