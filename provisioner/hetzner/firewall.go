@@ -88,7 +88,7 @@ func (f firewallState) drift() []string {
 	}
 	var drift []string
 	if f.wrongRules {
-		drift = append(drift, fmt.Sprintf("cloud firewall %s has other rules than the cluster's", f.current.Name))
+		drift = append(drift, fmt.Sprintf("cloud firewall %s has other rules than the cluster's%s", f.current.Name, ruleChanges(f.current.Rules, f.rules)))
 	}
 	for _, server := range f.outside {
 		drift = append(drift, fmt.Sprintf("%s is not behind cloud firewall %s", server.Name, f.current.Name))

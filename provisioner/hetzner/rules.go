@@ -120,6 +120,25 @@ func sameRules(have, want []hcloud.FirewallRule) bool {
 	return complete && maps.Equal(got, wanted)
 }
 
+// ruleChanges names the first few openings that want would open or close.
+func ruleChanges(have, want []hcloud.FirewallRule) string {
+	got, _ := decodeRules(have)
+	wanted, _ := decodeRules(want)
+	var lines []string
+	for verb, sets := range map[string][2]openings{"open": {wanted, got}, "close": {got, wanted}} {
+		for o := range sets[0] {
+			if !sets[1][o] {
+				lines = append(lines, fmt.Sprintf("; %s %s %s from %s", verb, o.protocol, o.ports(), o.source))
+			}
+		}
+	}
+	const most = 6
+	if slices.Sort(lines); len(lines) > most {
+		lines = append(lines[:most], fmt.Sprintf("; and %d more", len(lines)-most))
+	}
+	return strings.Join(lines, "")
+}
+
 // blocked describes what of want the rules do not let in.
 func blocked(have []hcloud.FirewallRule, want []provisioner.Rule) []string {
 	open, _ := decodeRules(have)
