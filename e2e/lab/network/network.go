@@ -48,6 +48,10 @@ func New(ctx context.Context) (*Network, error) {
 		// What is bound for the internet fails at once, every time.
 		"ipv4/icmp_ratemask": "0",
 	}
+	// The gateway routes. With br_netfilter, it would bridge what a test has it translate.
+	if _, err := os.Stat("/proc/sys/net/bridge"); err == nil {
+		sysctls["bridge/bridge-nf-call-iptables"], sysctls["bridge/bridge-nf-call-ip6tables"] = "0", "0"
+	}
 	commands := fmt.Sprintf(`link set lo up
 link add %[1]s address %[2]s type bridge mcast_snooping 0
 address add %[3]s/16 dev %[1]s
