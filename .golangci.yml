@@ -10,6 +10,8 @@ linters:
   settings:
     misspell:
       locale: UK
+      # Names that Go packages, APIs and tools have fixed.
+      ignore-rules: [artifacts, color, colors, customize, initializing, neighbor, normalize, organization, unauthorized]
     # Imports run one way: cmd, e2e, ui, clustermanager, provisioner, wireguard, scripts.
     depguard:
       rules:

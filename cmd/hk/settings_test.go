@@ -82,7 +82,7 @@ func TestABadSettingsFileIsRefused(t *testing.T) {
 	path := filepath.Join(isolate(t), "settings.yaml")
 	refused(t, "cluster list --config "+path, path)
 	for content, want := range map[string]string{
-		"ouput: json":                 "no setting ouput",
+		"format: json":                "no setting format",
 		"kubernetes: {version: 1.30}": "in quotes",
 		"output: [":                   path,
 		"nodes: {kubelet: maxPods}":   "nodes.kubelet",

@@ -91,7 +91,7 @@ func (s *Server) viewType(o offer) schema.ServerType {
 		if s.retired(o, l.Name) {
 			at.Deprecation = withdrawn
 		} else {
-			at.Available, t.Deprecated = !s.faults.soldOut[l.Name].Announced, false
+			at.Available, t.Deprecated = !s.faults.soldOut[l.Name].Announced, false //nolint:staticcheck // The real API still sends it.
 		}
 		t.Locations = append(t.Locations, at)
 		t.Prices = append(t.Prices, schema.PricingServerTypePrice{
@@ -99,7 +99,7 @@ func (s *Server) viewType(o offer) schema.ServerType {
 			IncludedTraffic: 20 << 40, PricePerTBTraffic: price(100),
 		})
 	}
-	if t.Deprecated {
+	if t.Deprecated { //nolint:staticcheck // The real API still sends it.
 		t.Deprecation = withdrawn
 	}
 	return t
