@@ -161,7 +161,11 @@ func (o *operator) exposure(service string) {
 					_, _ = fmt.Sscan(text, &port)
 					want := port == 22 || port == 6443
 					// One that should answer gets more tries, since a busy machine can be slow.
-					if got := labAnswers(address, port) || want && (labAnswers(address, port) || labAnswers(address, port)); got != want {
+					got := labAnswers(address, port)
+					for try := 0; want && !got && try < 2; try++ {
+						got = labAnswers(address, port)
+					}
+					if got != want {
 						o.Errorf("%s, %s port %d: answers = %v", m.Name, address, port, got)
 					}
 				})

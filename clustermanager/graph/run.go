@@ -79,7 +79,7 @@ func (r Runner) run(ctx context.Context, s *Step, outcomes map[*Step]*outcome) (
 	}
 	if !ready || ctx.Err() != nil || r.Halt() != nil {
 		r.tell(s, events.Skipped, "")
-		return false, nil
+		return false, nil //nolint:nilerr // The caller reports why the run stopped, once.
 	}
 
 	r.tell(s, events.Started, "")
@@ -89,7 +89,7 @@ func (r Runner) run(ctx context.Context, s *Step, outcomes map[*Step]*outcome) (
 		r.tell(s, events.Done, "")
 	case ctx.Err() != nil:
 		r.tell(s, events.Failed, "interrupted")
-		return false, nil
+		return false, nil //nolint:nilerr // An interruption is not the step's failure.
 	default:
 		r.tell(s, events.Failed, err.Error())
 	}

@@ -33,7 +33,7 @@ func (p *planner) orderServers() {
 			t.connected = p.add(t, graph.Step{Name: "order server", Kind: Order, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
 		}
 		if t.Stage == state.Planned || !p.answers(t) {
-			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at "+cmp.Or(t.Address, "its new address"))}, t.connected)
+			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
 		}
 		if t.Host == nil && !t.OwnHostKey {
 			t.hostKey = p.add(t, graph.Step{Name: "host key", Kind: HostKey, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)

@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 
+	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
+
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/wireguard"
-	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
 )
 
 // Wants puts a state in the terms of the components. The planner and the steps

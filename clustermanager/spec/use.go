@@ -125,7 +125,7 @@ func checkCloudInit(data []byte) error {
 	case bytes.HasPrefix(first, []byte("#!")):
 		return checkScript(data)
 	case string(bytes.TrimRight(first, " \t")) != "#cloud-config":
-		return errors.New("must start with the line #cloud-config, or with #!")
+		return errors.New("must start with #! or with the line #cloud-config")
 	}
 	var mapping struct{}
 	return unmarshalQuietly(data, &mapping)

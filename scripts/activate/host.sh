@@ -12,7 +12,7 @@ while IFS= read -r line; do
 	old=$(sysctl -n "$key" 2>/dev/null) || old=
 	if [[ $line == -* ]]; then
 		# A limit that is only raised, and only where the kernel allows it.
-		[[ $old ]] && ((old < ${setting#*=})) && sysctl -qw "$setting" 2>/dev/null || continue
+		{ [[ $old ]] && ((old < ${setting#*=})) && sysctl -qw "$setting" 2>/dev/null; } || continue
 	else
 		sysctl -qw "$setting"
 	fi
