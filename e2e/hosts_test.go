@@ -11,12 +11,13 @@ import (
 	"github.com/hk/hk/provisioner/remote"
 )
 
-// makeKey gives the operator a key before any cluster exists.
-func (o *operator) makeKey() {
+// makeKey gives the operator a key before any cluster exists, and returns its public half.
+func (o *operator) makeKey() string {
 	o.Helper()
 	keys, err := remote.GenerateKey(o.keyPath())
 	labCheck(o.T, err)
 	o.write("key.pub", keys.AuthorizedKey()+"\n")
+	return keys.AuthorizedKey()
 }
 
 // host makes a machine of the user's own, which accepts the key of makeKey.
@@ -44,18 +45,20 @@ func (o *operator) put(name, path, content string) {
 	labCheck(o.T, o.run(content, "hk-lab", "machine", "exec", name, "--", "install", "-D", "-m", "644", "/dev/stdin", path).err())
 }
 
-// gatewayRules adds an nftables table to the lab's gateway until the test ends.
-func (o *operator) gatewayRules(name, chains string) {
+// gatewayRules adds an nftables table to the lab's gateway until undo is called or the test ends.
+func (o *operator) gatewayRules(name, chains string) (undo func()) {
 	o.Helper()
 	table := "table inet " + o.name + "_" + name
 	labCheck(o.T, o.run(fmt.Sprintf("%[1]s\ndelete %[1]s\n%[1]s {\n%[2]s\n}\n", table, chains), "nft", "-f", "-").err())
-	o.Cleanup(func() { o.run("delete "+table, "nft", "-f", "-") })
+	undo = func() { o.run("delete "+table, "nft", "-f", "-") }
+	o.Cleanup(undo)
+	return undo
 }
 
 // clusterFile writes cluster.yaml, with the keys after its name.
-func (o *operator) clusterFile(format string, args ...any) {
+func (o *operator) clusterFile(format string, args ...any) string {
 	o.Helper()
-	o.write("cluster.yaml", "apiVersion: hk/v1\nkind: Cluster\nname: "+o.name+"\n"+fmt.Sprintf(format, args...))
+	return o.write("cluster.yaml", "apiVersion: hk/v1\nkind: Cluster\nname: "+o.name+"\n"+fmt.Sprintf(format, args...))
 }
 
 // editFile replaces text in cluster.yaml.
