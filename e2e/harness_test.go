@@ -251,12 +251,11 @@ func (o *operator) machines() []machine {
 	return slices.DeleteFunc(all, func(m machine) bool { return !strings.HasPrefix(m.Name, o.name+"-") })
 }
 
-func (o *operator) write(name, content string) string {
+func (o *operator) write(name, content string) {
 	o.Helper()
 	path := filepath.Join(o.home, name)
 	labCheck(o.T, os.MkdirAll(filepath.Dir(path), 0o700))
 	labCheck(o.T, os.WriteFile(path, []byte(content), 0o600))
-	return path
 }
 
 func (o *operator) contains(text string, wanted ...string) {

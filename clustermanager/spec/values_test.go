@@ -20,7 +20,7 @@ func certificate() string {
 
 func TestSecretRead(t *testing.T) {
 	for saved, want := range map[string]string{
-		" a b ": " a b ", "a\n": "a", "a\n\n": "a\n", byteOrderMark + "a\r\n": "a",
+		"a b \n": "a b ", "a\n": "a", "a\n\n": "a\n", byteOrderMark + "a\r\n": "a",
 		inUTF16(byteOrderMark+"ä\r\n", binary.LittleEndian): "ä",
 	} {
 		t.Setenv("HOME", filepath.Dir(writeFile(t, "secret", saved)))
