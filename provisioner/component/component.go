@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
+	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"text/template"
 
@@ -169,11 +171,17 @@ func unitFile(name string) node.File {
 	return node.File{Path: "/etc/systemd/system/" + name, Content: must(templates.ReadFile("templates/" + name))}
 }
 
+// unreadable has the characters that JSON may hold as they are, and YAML may not.
+var unreadable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
 // documents returns values as one YAML stream.
 func documents(values ...any) []byte {
 	var parts [][]byte
 	for _, value := range values {
-		parts = append(parts, must(yaml.Marshal(value)))
+		text := unreadable.ReplaceAllFunc(must(json.Marshal(value)), func(raw []byte) []byte {
+			return fmt.Appendf(nil, `\u%04x`, bytes.Runes(raw)[0])
+		})
+		parts = append(parts, must(yaml.JSONToYAML(text)))
 	}
 	return bytes.Join(parts, []byte("---\n"))
 }

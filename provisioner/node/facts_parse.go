@@ -141,6 +141,9 @@ func (f *Facts) readRecord(component, kind, value, more string) {
 // parseRoute reads a line of "ip route".
 func parseRoute(line string) (Route, bool) {
 	to, rest, _ := strings.Cut(line, " ")
+	if to == "blackhole" || to == "unreachable" || to == "prohibit" {
+		to, rest, _ = strings.Cut(rest, " ")
+	}
 	if !strings.Contains(to, "/") {
 		to += "/32"
 	}
