@@ -44,7 +44,7 @@ func TestOnlyANewClusterIsInitialised(t *testing.T) {
 }
 
 func TestUsersTextStaysText(t *testing.T) {
-	for _, text := range []string{awkward, "yes", "0644", "1e3", "null", "", " a ", "---", "a\n---\nkind: b"} {
+	for _, text := range []string{awkward, "yes", "0644", "1e3", "null", "", " a ", "---", "a\n---\nkind: b", "a\x7f\u0085b"} {
 		t.Run(text, func(t *testing.T) {
 			n := master()
 			quoted, _ := json.Marshal(text)

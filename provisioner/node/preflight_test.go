@@ -58,6 +58,7 @@ func TestPreflight(t *testing.T) {
 		"route|10.0.0.0/8 dev eth1":          "10.0.0.0/8 overlaps",
 		"route|10.247.0.1 dev eth1":          "10.247.0.1/32 overlaps",
 		"route|10.248.0.0/16 dev eth1":       "",
+		"route|blackhole 10.244.3.0/24":      "10.244.3.0/24 overlaps",
 		"route|0.0.0.0/1 dev tun0":           "",
 		"owner|ours":                         "",
 		"owner|theirs":                       "another hk cluster",
