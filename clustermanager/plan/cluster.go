@@ -131,7 +131,8 @@ func (p *planner) installAddons() {
 		} else if !p.entering(t) {
 			ready = p.hooks(t, spec.StageJoin, true, Etcd, t.checked, t.runtime)
 		}
-		if t.Stage != state.Ready {
+		// A node that joins again, as after a removal that was called off, is unproven again.
+		if t.Stage != state.Ready || t.HasKubelet() && !t.facts.Is[node.Joined] {
 			phase := Etcd
 			if t.HasKubelet() {
 				phase = AddonsPhase
