@@ -12,19 +12,26 @@ import (
 // Narrow keeps only the steps of the state's operation, and warns of the rest:
 // those on the nodes that it is about, and on others what the change affects.
 // A worker affects only peers, and a master or etcd member also the balancers
-// and API servers.
+// and API servers. In an unfinished upgrade, the control plane gets the new
+// version before a node joins with it or an API server is set up anew.
 func (p *Plan) Narrow(s *state.State) {
 	own := map[string]bool{}
-	moving, ordering := false, false
+	moving, ordering, joining := false, false, false
 	for _, n := range s.Nodes {
 		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name)
 		moving = moving || n.InMotion()
 		ordering = ordering || n.Provider != "" && n.Stage == state.Planned
+		joining = joining || !n.Leaving && n.Stage != state.Ready && s.Operation.Pending == nil
 	}
+	upgrading := s.Upgrade != nil && (joining || s.Operation.Control)
 	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
 		switch {
 		case step.Kind == Prepare:
 			return ordering
+		case step.Kind == Snapshot:
+			return upgrading
+		case upgrading && (step.Kind == Download || step.Kind == Images || step.Of == component.EtcdName || step.Of == component.ControlPlaneName):
+			return true
 		case step.Kind == Addons, step.Of == component.BalancerName, step.Of == component.ControlPlaneName:
 			return s.Operation.Control || own[step.Node] && s.Operation.Pending == nil
 		case step.Kind == Peers, step.Kind == Register:
