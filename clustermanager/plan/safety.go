@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,13 +22,33 @@ func (p *planner) checkSafety() error {
 	if !slices.ContainsFunc(masters, func(n state.Node) bool { return !p.Seen.Gone[n.Name] }) {
 		return errors.New("every master is gone, and with them the cluster's CAs. hk never starts a fresh cluster in its place: bring it back from a backup (backup restore), or delete it")
 	}
+	return cmp.Or(p.checkTurns(), p.checkSkew(), p.checkMembership())
+}
+
+// checkTurns refuses to begin a round that a silent node could not finish.
+func (p *planner) checkTurns() error {
+	operation := cmp.Or(p.State.Operation, &state.Operation{})
+	// These commands take one node at a time, and so must pass other dead ones.
+	mending := operation.Kind == state.RemoveNode || operation.Kind == state.ReplaceNode
 	for _, n := range p.State.Where(func(n state.Node) bool { return n.Stage == state.Ready && !n.Leaving }) {
-		hasTurn := p.State.Upgrade != nil || p.State.Operation != nil && slices.Contains(p.State.Operation.Pending, n.Name)
+		hasTurn := p.State.Upgrade != nil && !mending || slices.Contains(operation.Pending, n.Name)
 		if err := p.Seen.Silent[n.Name]; err != nil && hasTurn {
 			return fmt.Errorf("%s is to take its turn and does not answer, so bring it back or remove it first: %w", n.Name, err)
 		}
 	}
-	return p.checkMembership()
+	return nil
+}
+
+// checkSkew refuses to upgrade around a master that leaves: it gets no new version, and serves to the end.
+func (p *planner) checkSkew() error {
+	upgrade := p.State.Upgrade
+	if upgrade == nil || upgrade.From.Minor() == p.State.Versions.Minor() {
+		return nil
+	}
+	if serving := where(p.leavers, func(t *track) bool { return t.facts.Is[node.APIReady] }); len(serving) > 0 {
+		return fmt.Errorf("%s cannot leave during the upgrade to Kubernetes %s, since kubelets would get ahead of its API server: finish one change before the other, or power it off", serving[0].Name, p.State.Versions.Kubernetes)
+	}
+	return nil
 }
 
 // checkMembership plays the changes to etcd through, in the order of the plan.
