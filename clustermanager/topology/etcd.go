@@ -46,8 +46,11 @@ func (r *reconciler) placeEtcd() error {
 			candidates = append(candidates, n)
 		}
 	}
-	if heir := r.hints.Heir; heir != "" && !slices.ContainsFunc(candidates, func(n *state.Node) bool { return n.Name == heir && n.Etcd != state.Voter }) {
-		return fmt.Errorf("%s cannot take over: it must be a working node that stays, and holds no etcd member", heir)
+	fits := func(n *state.Node) bool {
+		return n.Name == r.hints.Heir && n.Stage == state.Ready && (n.Etcd == "" || n.Etcd == state.Entering)
+	}
+	if r.hints.Heir != "" && !slices.ContainsFunc(candidates, fits) {
+		return fmt.Errorf("%s cannot take over: it must be a working node that stays, and holds no etcd member", r.hints.Heir)
 	}
 	size := EtcdSize(r.spec)
 	if len(candidates) < size {
@@ -65,6 +68,7 @@ func (r *reconciler) placeEtcd() error {
 				first(a.HasEtcd(), b.HasEtcd()),
 				first(!r.hints.Down[a.Name], !r.hints.Down[b.Name]),
 				first(a.Replaces != "", b.Replaces != ""),
+				first(a.Stage == state.Ready, b.Stage == state.Ready),
 				cmp.Compare(inLocation[a.Location], inLocation[b.Location]),
 			)
 		})

@@ -47,17 +47,16 @@ func Reconcile(c spec.Cluster, roster []state.Node, hints Hints) ([]state.Node, 
 			return nil, err
 		}
 	}
-	replace := hints.Replace
-	if outdated := Outdated(c, r.nodes); len(replace) == 0 && len(outdated) > 0 && !hints.Hold && !slices.ContainsFunc(r.nodes, state.Node.InMotion) {
-		replace = outdated[:1]
-	}
-	for _, name := range replace {
+	for _, name := range hints.Replace {
 		if err := r.replace(name); err != nil {
 			return nil, err
 		}
 	}
 	if err := r.placeEtcd(); err != nil {
 		return nil, err
+	}
+	if outdated := Outdated(c, r.nodes); len(outdated) > 0 && !hints.Hold && !slices.ContainsFunc(r.nodes, state.Node.InMotion) {
+		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1]})
 	}
 	return r.nodes, nil
 }
@@ -93,21 +92,22 @@ func (r *reconciler) staying(pool string) []*state.Node {
 
 func (r *reconciler) fitHosts(pool spec.Pool) error {
 	for _, n := range r.staying(pool.Name) {
-		i := slices.IndexFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name })
-		if n.Leaving = i < 0; !n.Leaving {
-			n.Host, n.Address = &pool.Hosts[i], pool.Hosts[i].Address
-		}
+		n.Leaving = !slices.ContainsFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name })
 	}
 	for _, host := range pool.Hosts {
 		i := slices.IndexFunc(r.nodes, func(n state.Node) bool { return n.Name == host.Name })
-		if i >= 0 && r.nodes[i].Leaving && !r.callBack(&r.nodes[i]) {
-			return fmt.Errorf("%s is being removed: let that finish, then add it again", host.Name)
-		}
 		if i < 0 {
 			if err := r.add(pool, state.Node{Name: host.Name, Host: &host, Address: host.Address}); err != nil {
 				return err
 			}
+			continue
 		}
+		// Its pool gave it its roles, so it comes back to no other.
+		n := &r.nodes[i]
+		if n.Leaving && (n.Pool != pool.Name || !r.callBack(n)) {
+			return fmt.Errorf("%s is being removed: let that finish, then add it again", host.Name)
+		}
+		n.Host, n.Address = &host, host.Address
 	}
 	return nil
 }
