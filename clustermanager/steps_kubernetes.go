@@ -69,16 +69,23 @@ func putAuthority(ctx context.Context, machine node.Node, authority *pki.Authori
 	return machine.PutSecrets(ctx, files)
 }
 
+// establish forbids another init. The clouds come last, since their mark alone
+// does not say which master works. A step of the cluster's does only that part.
 func (t task) establish(ctx context.Context) error {
-	if err := t.live.Update(func(s *state.State) { s.Phase, s.Node(t.n.Name).Stage = state.Established, state.Joined }); err != nil {
-		return err
+	if t.step.Node != "" {
+		if err := t.live.Update(func(s *state.State) { s.Phase, s.Node(t.n.Name).Stage = state.Established, state.Joined }); err != nil {
+			return err
+		}
+		if err := t.shareState(ctx); err != nil {
+			return err
+		}
 	}
 	for _, cloud := range t.clouds {
 		if err := cloud.MarkEstablished(ctx); err != nil {
 			return err
 		}
 	}
-	return t.shareState(ctx)
+	return nil
 }
 
 // withAPI repeats a use of the API until it works.

@@ -69,6 +69,12 @@ func (p *planner) founder(t *track) bool {
 }
 
 func (p *planner) initialise() {
+	for _, cloud := range p.Seen.Clouds {
+		if !p.initialising() && !cloud.Established && len(cloud.Machines) > 0 {
+			p.add(nil, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: updates("give the cloud the mark that forbids another init")})
+			break
+		}
+	}
 	for _, t := range where(p.tracks, p.founder) {
 		ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
 		if !t.facts.Is[node.Joined] || !t.component(component.ControlPlaneName).Compare(t.facts).None() {
