@@ -1,0 +1,140 @@
+package clustermanager
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/hetzner"
+)
+
+// shop is the name of every simulated cluster.
+const shop = "shop"
+
+// full returns the name of a node such as master-01.
+func full(name string) string {
+	if name == "" {
+		return ""
+	}
+	return shop + "-" + name
+}
+
+// sized returns the file of a cloud cluster.
+func sized(masters, members, workers int) *spec.Cluster {
+	c := &spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: shop, Kubernetes: spec.Kubernetes{Version: "1.34.3"}}
+	for i, count := range []int{masters, members, workers} {
+		if role := []spec.Role{spec.Master, spec.Etcd, spec.Worker}[i]; count > 0 {
+			c.Pools = append(c.Pools, spec.Pool{Name: string(role), Roles: []spec.Role{role}, Count: count, Hetzner: &hetzner.Pool{}})
+		}
+	}
+	return c
+}
+
+func withFlag(c *spec.Cluster, flag string) *spec.Cluster {
+	c.Kubernetes.APIServer.Flags = map[string]string{flag: "2h"}
+	return c
+}
+
+func creating(file *spec.Cluster) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.Create(s.t.Context(), *file, Options{})) }
+}
+
+func applying(file *spec.Cluster) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.Apply(s.t.Context(), shop, file, Options{AllowDestroy: true})) }
+}
+
+func adding(role spec.Role) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.Add(s.t.Context(), shop, role, "", 0, Options{})) }
+}
+
+func scaling(pool string, count int) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.Scale(s.t.Context(), shop, pool, count, Options{})) }
+}
+
+func removing(name, heir string) func(*sim) error {
+	return func(s *sim) error {
+		return s.run(s.hk.RemoveNode(s.t.Context(), shop, full(name), full(heir), Options{}))
+	}
+}
+
+func replacing(name string) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.ReplaceNode(s.t.Context(), shop, full(name), Options{})) }
+}
+
+func upgrading(version string) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.Upgrade(s.t.Context(), shop, version, Options{})) }
+}
+
+func rolling(command state.Command) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.Roll(s.t.Context(), shop, command, "", Options{})) }
+}
+
+func deleting(s *sim) error {
+	s.doomed = true
+	return s.run(s.hk.Delete(s.t.Context(), shop, false))
+}
+
+func poweredOff(name string) func(*sim) {
+	return func(s *sim) { s.named(full(name)).Running = false }
+}
+
+func destroyed(name string) func(*sim) { return func(s *sim) { s.destroy(full(name)) } }
+
+// killAfter runs a command, and leaves things as a SIGKILL just after that change would have.
+func (s *sim) killAfter(change string, command func(*sim) error) {
+	s.t.Helper()
+	for _, m := range s.record(command) {
+		if strings.HasSuffix(m.name, change) {
+			s.world = m.world
+			s.journal = append(s.journal, "back to "+m.name)
+			s.must(m.restore(s.hk.Store))
+			return
+		}
+	}
+	s.t.Fatalf("this never happened: %s", change)
+}
+
+// withCluster runs a test on a cluster that was just created.
+func withCluster(t *testing.T, file *spec.Cluster, test func(*sim)) {
+	t.Parallel()
+	simulate(t, newHome(t), moment{}, func(s *sim) {
+		s.must(creating(file)(s))
+		s.journal = nil
+		test(s)
+	})
+}
+
+// colleague returns another operator's hk, which has the cluster's key and none of its state.
+func (s *sim) colleague() *Manager {
+	other := s.operator(newHome(s.t))
+	other.Keys.Path = s.hk.ownKeyPath()
+	return other
+}
+
+// checkFails tests that a command begins, and then fails with the words.
+func (s *sim) checkFails(command func(*sim) error, words string) {
+	s.t.Helper()
+	if err := command(s); err == nil || Refused(err) || !strings.Contains(err.Error(), words) {
+		s.t.Errorf("got %v, want a failure with %q", err, words)
+	}
+}
+
+func (s *sim) checkShape(want string) {
+	s.t.Helper()
+	if got := s.shape(); got != want {
+		s.t.Errorf("the machines are %q, want %q", got, want)
+	}
+}
+
+// checkRefused tests that a command is refused with the words, and changes nothing.
+func (s *sim) checkRefused(command func(*sim) error, words string) {
+	s.t.Helper()
+	before, changes := s.moment(), len(s.journal)
+	if err := command(s); !Refused(err) || !strings.Contains(err.Error(), words) {
+		s.t.Errorf("got %v, want a refusal with %q", err, words)
+	}
+	if len(s.journal) > changes || string(s.moment().state) != string(before.state) {
+		s.t.Errorf("a refused command changed the state, or the world: %v", s.journal[changes:])
+	}
+}

@@ -1,0 +1,136 @@
+package clustermanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/hetzner"
+)
+
+const bootTime = 20 * time.Second
+
+// simCloud is the world as a provisioner.Provider.
+type simCloud struct {
+	*sim
+	cluster provisioner.Cluster
+	pools   map[string]hetzner.Pool
+}
+
+func (c simCloud) server(id string) *machine {
+	return c.find(func(m *machine) bool { return m.ID == id })
+}
+
+func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Inventory, error) {
+	defer c.visit()()
+	inventory := provisioner.Inventory{Established: c.established == c.cluster.ID, Drift: []string{"the firewall is missing"}}
+	if c.prepared == c.cluster.ID {
+		inventory.Shared, inventory.Drift = []provisioner.Resource{{Kind: "firewall", Name: c.cluster.Name, ID: "1"}}, nil
+	}
+	for _, m := range c.machines {
+		if m.label == c.cluster.ID {
+			inventory.Machines = append(inventory.Machines, m.Machine)
+		}
+	}
+	inventory.Gone = slices.DeleteFunc(slices.Clone(known), func(id string) bool { return c.server(id) != nil })
+	return inventory, nil
+}
+
+func (c simCloud) quote(order provisioner.Order) provisioner.Quote {
+	pool := c.pools[order.Pool]
+	return provisioner.Quote{
+		Type: cmp.Or(pool.Type, "cx23"), Location: cmp.Or(order.Location, "fsn1"), Image: cmp.Or(order.Image, pool.Image, "debian-13"),
+		Arch: "amd64", Monthly: provisioner.Price{Cents: 400, Currency: "EUR"},
+	}
+}
+
+func (c simCloud) Quote(_ context.Context, orders []provisioner.Order) ([]provisioner.Quote, error) {
+	var quotes []provisioner.Quote
+	for _, order := range orders {
+		quotes = append(quotes, c.quote(order))
+	}
+	return quotes, nil
+}
+
+func (c simCloud) Prepare(context.Context, []provisioner.Order) error {
+	defer c.visit()()
+	if c.prepared != c.cluster.ID {
+		c.prepared = c.cluster.ID
+		c.did("cloud", "makes the firewall")
+	}
+	return nil
+}
+
+func (c simCloud) Create(_ context.Context, order provisioner.Order, _ func(string)) (provisioner.Machine, error) {
+	defer c.visit()()
+	c.work(order.Node, "order")
+	m := c.named(order.Node)
+	switch {
+	case c.prepared != c.cluster.ID:
+		return provisioner.Machine{}, errors.New("no order was prepared")
+	case m == nil:
+		c.ordered++
+		m = machine{label: c.cluster.ID, sshKey: order.HostKey, upAt: time.Now().Add(bootTime), Machine: provisioner.Machine{
+			ID: strconv.Itoa(c.ordered), Node: order.Node, Pool: order.Pool, Quote: c.quote(order), HostKey: order.HostKey,
+			Address: netip.AddrFrom4([4]byte{203, 0, 113, byte(c.ordered)}), ProviderID: "hcloud://" + strconv.Itoa(c.ordered),
+		}}.clone()
+		c.machines = append(c.machines, m)
+	case m.label != c.cluster.ID:
+		return provisioner.Machine{}, errors.New("the name is taken by a server that is not this cluster's")
+	}
+	m.Running = true
+	c.did(m.Node, "is ordered")
+	return m.Machine, nil
+}
+
+func (c simCloud) PublishHostKey(_ context.Context, server provisioner.Machine, fingerprint string) error {
+	defer c.visit()()
+	c.server(server.ID).HostKey = fingerprint
+	c.did(server.Node, "has its host key published")
+	return nil
+}
+
+func (c simCloud) MarkEstablished(context.Context) error {
+	defer c.visit()()
+	c.established = c.cluster.ID
+	c.did("cloud", "marks the cluster established")
+	return nil
+}
+
+func (c simCloud) Delete(_ context.Context, id string) error {
+	defer c.visit()()
+	c.work(id, "delete")
+	if m := c.server(id); m != nil {
+		c.checkGivenUp(m)
+		c.destroy(m.Node)
+		c.did(m.Node, "is deleted")
+	}
+	return nil
+}
+
+func (c simCloud) Leftovers(context.Context, []string) ([]provisioner.Resource, error) {
+	return nil, nil
+}
+
+func (c simCloud) Destroy(context.Context) error {
+	defer c.visit()()
+	if c.find(func(m *machine) bool { return m.label == c.cluster.ID }) != nil {
+		return errors.New("the firewall is in use")
+	}
+	c.prepared, c.established = "", ""
+	c.did("cloud", "deletes the firewall")
+	return nil
+}
+
+func (c simCloud) Find(context.Context) ([]string, error) {
+	defer c.visit()()
+	if c.prepared == "" {
+		return nil, nil
+	}
+	return []string{c.prepared}, nil
+}

@@ -1,0 +1,174 @@
+package clustermanager
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/pki"
+)
+
+// checkRules tests what must hold at every moment.
+func (s *sim) checkRules() {
+	if s.inits > 1 {
+		s.t.Error("kubeadm init ran a second time")
+	}
+	if s.doomed || s.t.Failed() {
+		return
+	}
+	s.checkAuthority()
+	// Before kubeadm init, etcd is empty and has no client. A lone member or
+	// master has nobody to stand in while it restarts.
+	quorate := s.find(s.etcdServes) != nil
+	if s.inits > 0 && !quorate && len(s.voters()) != 1 {
+		s.t.Error("etcd lost its quorum")
+	}
+	s.quorate = s.quorate || quorate
+	masters := slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool { return m.api == nil })
+	for _, m := range s.machines {
+		if !m.up() || !m.joined() {
+			continue
+		}
+		if s.published != "" && len(masters) > 1 && quorate && s.balance(m) == nil {
+			s.t.Errorf("%s reaches no API server", m.Node)
+		}
+		for _, master := range masters {
+			if m.kubelet != master.api.version && version.MustParse(m.kubelet).GreaterThan(version.MustParse(master.api.version)) {
+				s.t.Errorf("the kubelet of %s is newer than the API server of %s", m.Node, master.Node)
+			}
+		}
+	}
+}
+
+// checkAuthority lets a CA be made anew only until something was issued from it.
+func (s *sim) checkAuthority() {
+	for _, m := range s.machines {
+		if s.ca == "" {
+			s.ca = m.read(etcdFolder + "ca.crt")
+		}
+	}
+	for _, m := range s.machines {
+		for _, path := range []string{etcdFolder + "ca.crt", pki.Folder + "etcd-ca.crt"} {
+			if ca := m.read(path); s.ca != "" && ca != "" && ca != s.ca {
+				s.t.Errorf("%s has a second CA in %s", m.Node, path)
+			}
+		}
+	}
+}
+
+// checkGivenUp tests a machine that is about to go.
+func (s *sim) checkGivenUp(m *machine) {
+	if !s.doomed && (s.memberAt(m.mesh) != nil || s.nodes[m.Node] != nil) {
+		s.t.Errorf("%s goes before it has left etcd and Kubernetes", m.Node)
+	}
+}
+
+// checkDrained tests a node whose pods are about to stop.
+func (s *sim) checkDrained(m *machine) {
+	if object := s.nodes[m.Node]; m.joined() && len(s.nodes) > 1 && object != nil && !object.Spec.Unschedulable {
+		s.t.Errorf("%s was not drained first", m.Node)
+	}
+}
+
+// checkSettled tests what must hold when all is done: hk has nothing more to
+// do, and the world has the roster's nodes and no trace of any other.
+func (s *sim) checkSettled() {
+	s.t.Helper()
+	change, err := s.hk.Apply(s.t.Context(), shop, nil, Options{DryRun: true})
+	s.must(err)
+	defer change.Close()
+	preview := change.Preview(s.t.Context())
+	for _, step := range preview.Steps {
+		s.t.Errorf("the plan still has %s: %s %v", step.Node, step.Name, step.Changes)
+	}
+	saved := s.state()
+	if saved.Operation != nil || saved.Upgrade != nil || saved.Phase != state.Established {
+		s.t.Errorf("the state is %s, with the operation %+v and the upgrade %+v", saved.Phase, saved.Operation, saved.Upgrade)
+	}
+	if len(saved.Providers) > 0 && s.established != saved.ID {
+		s.t.Error("the cloud does not have the cluster as established")
+	}
+	for _, m := range s.machines {
+		if saved.Node(m.Node) == nil && (m.label == saved.ID || m.read(ownerFile) != "") {
+			s.t.Errorf("the machine %s was leaked", m.Node)
+		}
+	}
+
+	var members []netip.Addr
+	for _, m := range s.members {
+		members = append(members, m.address)
+	}
+	voters := seats(saved.Where(state.Node.HasEtcd))
+	s.checkSame("etcd's members", members, voters)
+	s.checkSame("the etcd endpoints in kubeadm-config", addresses(s.published, "2379"), voters)
+	if len(s.nodes) != len(saved.Where(state.Node.HasKubelet)) {
+		s.t.Errorf("Kubernetes has the Nodes %v", slices.Sorted(maps.Keys(s.nodes)))
+	}
+	for _, n := range saved.Nodes {
+		if trouble := change.seen.Trouble(n); trouble != nil {
+			s.t.Fatalf("%s: %v", n.Name, trouble)
+		}
+		s.checkNode(saved, n)
+	}
+}
+
+func (s *sim) checkNode(saved *state.State, n state.Node) {
+	m := s.named(n.Name)
+	if len(m.peers) != len(saved.Nodes)-1 {
+		s.t.Errorf("%s has %d peers among %d nodes", n.Name, len(m.peers), len(saved.Nodes))
+	}
+	if n.HasEtcd() != s.etcdServes(m) || n.HasEtcd() != (m.etcdID != 0) || n.HasEtcd() && m.etcd != saved.Versions.Etcd {
+		s.t.Errorf("%s is %q to etcd, and has the data of member %d, version %q", n.Name, n.Etcd, m.etcdID, m.etcd)
+	}
+	if n.HasKubelet() {
+		s.checkSame("the balancer of "+n.Name, m.backends(), seats(saved.Where(state.Node.IsMaster)))
+		if m.kubelet != saved.Versions.Kubernetes || s.nodes[n.Name].Spec.Unschedulable {
+			s.t.Errorf("%s is cordoned, or has the wrong kubelet (%s)", n.Name, m.kubelet)
+		}
+	}
+	if n.IsMaster() {
+		if data, _ := saved.Encode(); m.read(sharedState) != string(data) {
+			s.t.Errorf("%s has another state than the operator", n.Name)
+		}
+	}
+}
+
+func seats(nodes []state.Node) (list []netip.Addr) {
+	for _, n := range nodes {
+		list = append(list, n.Seat.Address)
+	}
+	return list
+}
+
+func (s *sim) checkSame(what string, got, want []netip.Addr) {
+	slices.SortFunc(got, netip.Addr.Compare)
+	if slices.SortFunc(want, netip.Addr.Compare); !slices.Equal(got, want) {
+		s.t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// shape describes the machines, as "master-01:etcd worker-01". Those of another
+// type than the default have that too.
+func (w *world) shape() string {
+	var words []string
+	for _, m := range w.machines {
+		if m.label == "" && m.read(ownerFile) == "" {
+			continue
+		}
+		word := strings.TrimPrefix(m.Node, shop+"-")
+		if m.etcdID != 0 {
+			word += ":etcd"
+		}
+		if m.Type != "" && m.Type != "cx23" {
+			word = fmt.Sprintf("%s(%s)", word, m.Type)
+		}
+		words = append(words, word)
+	}
+	slices.Sort(words)
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,148 @@
+package clustermanager
+
+import (
+	"crypto/tls"
+	"io/fs"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// world is all that outlives hk's process, but for its home folder. It is only
+// data, so that any moment can be kept and gone back to.
+type world struct {
+	machines []*machine
+	// ordered counts the servers that were ever made.
+	ordered int
+	// prepared and established have the id of the cluster that the cloud holds them for.
+	prepared, established string
+
+	members []member
+	leader  uint64
+	lastID  uint64
+	// quorate says that etcd has had a quorum.
+	quorate bool
+
+	// ca is the first that anything was issued from.
+	ca      string
+	inits   int
+	serving *tls.Config
+	// nodes has objects that are replaced, never written to.
+	nodes   map[string]*corev1.Node
+	volumes []corev1.PersistentVolume
+	// published is the kubeadm configuration in the cluster, which comes with the addons.
+	published string
+
+	// doomed lifts the rules, for a cluster that is being deleted or that a test has broken.
+	doomed bool
+}
+
+// machine is a server or, with no ID, one of the user's hosts.
+type machine struct {
+	provisioner.Machine
+	// label is the id of the cluster that the cloud has it for.
+	label string
+	// sshKey is the fingerprint of the host key in use.
+	sshKey string
+	// It is starting until upAt, as are its etcd and its API server until theirs.
+	upAt, etcdUpAt, apiUpAt  time.Time
+	boots, restarts, patches int
+	wantsReboot              bool
+
+	files     map[string]file
+	records   map[string]node.Record
+	units     map[string]node.Unit
+	packages  map[string]bool
+	downloads map[string]string
+
+	meshKey string
+	mesh    netip.Addr
+	mtu     string
+	routes  []string
+	// peers has each as "KEY ALLOWED ENDPOINT", by its key.
+	peers map[string]string
+
+	lease struct {
+		id, holder string
+		until      time.Time
+	}
+	// etcdID is the member whose data it has, and etcd the version that runs.
+	etcdID uint64
+	etcd   string
+	// kubelet is the version that runs, once the node has joined.
+	kubelet string
+	api     *apiServer
+}
+
+type file struct {
+	content, sum string
+	mode         fs.FileMode
+	link         string
+}
+
+func (w world) clone() world {
+	w.members, w.nodes = slices.Clone(w.members), copyOf(w.nodes)
+	w.machines = slices.Clone(w.machines)
+	for i, m := range w.machines {
+		w.machines[i] = m.clone()
+	}
+	return w
+}
+
+func (m machine) clone() *machine {
+	m.files, m.records, m.units = copyOf(m.files), copyOf(m.records), copyOf(m.units)
+	m.packages, m.downloads, m.peers = copyOf(m.packages), copyOf(m.downloads), copyOf(m.peers)
+	return &m
+}
+
+// copyOf never returns nil, so the clone of a zero value is ready for use.
+func copyOf[V any](from map[string]V) map[string]V {
+	to := make(map[string]V, len(from))
+	maps.Copy(to, from)
+	return to
+}
+
+func (w *world) find(match func(*machine) bool) *machine {
+	if i := slices.IndexFunc(w.machines, match); i >= 0 {
+		return w.machines[i]
+	}
+	return nil
+}
+
+func (w *world) named(name string) *machine {
+	return w.find(func(m *machine) bool { return m.Node == name })
+}
+
+func (w *world) onMesh(address netip.Addr) *machine {
+	return w.find(func(m *machine) bool { return m.mesh == address })
+}
+
+// destroy takes a server away.
+func (w *world) destroy(name string) {
+	w.machines = slices.DeleteFunc(w.machines, func(m *machine) bool { return m.Node == name })
+}
+
+func reached(t time.Time) bool { return !time.Now().Before(t) }
+
+func (m *machine) up() bool { return m != nil && m.Running && reached(m.upAt) }
+
+// reaches reports whether packets cross the mesh between the two.
+func (m *machine) reaches(other *machine) bool {
+	return m.up() && other.up() && (m == other || m.peers[other.meshKey] != "" && other.peers[m.meshKey] != "")
+}
+
+func (m *machine) write(path, content string, mode fs.FileMode) {
+	m.files[path] = file{content: content, sum: node.Sum([]byte(content)), mode: mode}
+}
+
+func (m *machine) read(path string) string { return m.files[path].content }
+
+func (m *machine) setActive(unit string, active bool) {
+	m.units[unit] = node.Unit{Active: active, Enabled: m.units[unit].Enabled}
+}
