@@ -56,9 +56,9 @@ func (o *operator) gatewayRules(name, chains string) (undo func()) {
 }
 
 // clusterFile writes cluster.yaml, with the keys after its name.
-func (o *operator) clusterFile(format string, args ...any) string {
+func (o *operator) clusterFile(format string, args ...any) {
 	o.Helper()
-	return o.write("cluster.yaml", "apiVersion: hk/v1\nkind: Cluster\nname: "+o.name+"\n"+fmt.Sprintf(format, args...))
+	o.write("cluster.yaml", "apiVersion: hk/v1\nkind: Cluster\nname: "+o.name+"\n"+fmt.Sprintf(format, args...))
 }
 
 // editFile replaces text in cluster.yaml.

@@ -50,6 +50,7 @@ if has dpkg-query; then
 	dpkg-query -W -f '${db:Status-Status} ${Package}\n' | awk '$1 == "installed" { print "package\t" $2 }'
 fi
 [[ ! -f /var/lib/hk/packages ]] || tagged added </var/lib/hk/packages
+[[ ! -f /var/lib/hk/images ]] || tagged image </var/lib/hk/images
 
 for record in /opt/hk/*/.checked; do
 	{ read -r sum && checked=$(cat); } <"$record" || continue

@@ -17,3 +17,4 @@ for image; do
 	pulls+=("$!")
 done
 for job in "${pulls[@]}"; do wait "$job"; done
+printf '%s\n' "$@" | replace /var/lib/hk/images 644

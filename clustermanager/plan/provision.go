@@ -116,7 +116,8 @@ func (p *planner) installRuntime() {
 		if !t.HasKubelet() {
 			continue
 		}
-		if !t.facts.Is[node.Joined] || p.State.Upgrade != nil && !p.State.Upgrade.Begun {
+		// A working node's kubelet pulls what it lacks by itself.
+		if ahead := !t.facts.Is[node.Joined] || p.State.Upgrade != nil && !p.State.Upgrade.Begun; ahead && !slices.Equal(t.facts.Images, t.view.Images()) {
 			t.runtime = p.add(t, graph.Step{Name: "images", Kind: Images, Phases: []string{Provision}, Changes: creates("images of Kubernetes " + p.State.Versions.Kubernetes)}, t.runtime)
 		}
 		t.kubelet = p.all(p.apply(t, component.CNIName, Network, t.packaged, p.mtu), p.apply(t, component.KubeletName, Provision, t.downloaded, t.provisioned))

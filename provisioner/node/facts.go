@@ -55,6 +55,8 @@ type Facts struct {
 	// Packages has all that are installed, and Added those that hk installed.
 	Packages map[string]bool
 	Added    []string
+	// Images are those that hk last pulled.
+	Images []string
 	// Downloads has the checksum of each release file that is intact, by its folder.
 	Downloads map[string]string
 	Applied   map[string]*Record

@@ -85,6 +85,8 @@ func (f *Facts) readWork(kind string, v []string) {
 		f.Owner = v[0]
 	case "added":
 		f.Added = append(f.Added, v[0])
+	case "image":
+		f.Images = append(f.Images, v[0])
 	case "download":
 		f.Downloads[v[0]] = v[1]
 	case "link":
