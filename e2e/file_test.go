@@ -31,7 +31,7 @@ func TestFile(t *testing.T) {
 	o.clusterFile(`ssh: {privateKey: %s}
 pools:
   - {name: master, roles: [master], count: 3, hetzner: {}}
-  - {name: cloud, roles: [worker], count: 0, hetzner: {}}
+  - {name: cloud, roles: [worker], count: 0, hetzner: {}, cloudInit: "#cloud-config\nwrite_files: [{path: /srv/first-boot, content: mine}]"}
   - name: metal
     roles: [worker]
     labels: {disk: nvme}
@@ -69,6 +69,7 @@ pools:
 
 	o.step("the old file cannot undo add-worker", func(o *operator) {
 		o.must("add-worker")
+		o.equal("what cloud-init wrote", o.on(o.node("cloud", 1), "cat /srv/first-boot"), "mine")
 		o.contains(o.exits(2, "apply", "-f", "cluster.yaml", "--yes", "--allow-destroy"), "pool cloud", "-   count: 0", "+   count: 1", "--overwrite")
 		o.contains(o.exits(2, "apply", "-f", "cluster.yaml", "--yes", "--overwrite"), "--allow-destroy")
 		o.editFile("count: 0", "count: 1")

@@ -26,6 +26,11 @@ func TestOwnHosts(t *testing.T) {
 	o.put(proxy.Name, "/etc/tinyproxy/tinyproxy.conf", "Port 3128\nUser tinyproxy\nGroup tinyproxy\nBasicAuth nodes pass-w0rd\nLogFile \"/var/log/tinyproxy/tinyproxy.log\"\nLogLevel Connect\n")
 	o.on(proxy.Name, "systemctl restart tinyproxy")
 	o.on(six.Name, "ip link set eth0 mtu 1400")
+	// Only the master has systemd-resolved's stub, and another host has more nameservers than a pod can.
+	o.put(master.Name, "/etc/systemd/resolved.conf.d/dns.conf", "[Resolve]\nDNS="+os.Getenv("HK_LAB_GATEWAY")+"\n")
+	o.install(master, "systemd-resolved")
+	o.contains(o.on(master.Name, "systemctl restart systemd-resolved; cat /etc/resolv.conf"), "127.0.0.53")
+	o.on(six.Name, "printf 'nameserver 198.18.255.%s\\n' 1 2 3 >>/etc/resolv.conf")
 	o.on(nat.Name, "echo Port 2222 >/etc/ssh/sshd_config.d/port.conf; systemctl restart ssh")
 	o.write(".ssh/config", fmt.Sprintf("Host desk\n  HostName %s\n  Port 2222\n", nat.Address))
 	o.gatewayRules("network", fmt.Sprintf(`

@@ -23,7 +23,10 @@ if [[ -d /sys/module/wireguard ]] || modprobe -qn wireguard 2>/dev/null; then fa
 [[ ! -f /var/lib/hk/cluster ]] || fact owner "$(</var/lib/hk/cluster)"
 
 resolver=/etc/resolv.conf
-if systemctl -q is-active systemd-resolved 2>/dev/null; then resolver=/run/systemd/resolve/resolv.conf; fi
+if systemctl -q is-enabled systemd-resolved 2>/dev/null && [[ -f /run/systemd/resolve/resolv.conf ]]; then
+	resolver=/run/systemd/resolve/resolv.conf
+	fact is resolved
+fi
 [[ ! -f $resolver ]] || awk '$1 == "nameserver" { print "nameserver\t" $2 }' "$resolver"
 ip -4 route | tagged route
 # A node's uplink is the one with its default route, else its first.

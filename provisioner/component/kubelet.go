@@ -12,6 +12,14 @@ import (
 // kubelet keeps the node's own settings in a drop-in, which kubeadm never rewrites.
 func (n Node) kubelet() node.Component {
 	settings := ownFields("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", n.KubeletSettings)
+	// kubeadm would give every node what suits the first master.
+	if _, own := settings["resolvConf"]; !own {
+		path := "/etc/resolv.conf"
+		if n.Facts.Is[node.Resolved] {
+			path = "/run/systemd/resolve/resolv.conf"
+		}
+		settings["resolvConf"] = must(json.Marshal(path))
+	}
 	if n.ProviderID != "" {
 		settings["providerID"] = must(json.Marshal(n.ProviderID))
 	}

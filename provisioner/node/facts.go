@@ -21,6 +21,8 @@ const (
 	CgroupV2        Trait = "cgroup2"
 	KernelWireGuard Trait = "kernel-wireguard"
 	Curl            Trait = "curl"
+	// Resolved: names are looked up through systemd-resolved's stub, which pods cannot reach.
+	Resolved Trait = "resolved"
 	// FirewallIntact: hk's nftables table is as it was loaded.
 	FirewallIntact Trait = "firewall"
 	// Kubernetes: someone has begun to make this a Kubernetes node.
