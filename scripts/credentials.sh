@@ -15,6 +15,7 @@ printf '%s' "$ca" | replace /etc/kubernetes/pki/ca.crt 644
 printf '%s' "$kubeconfig" | replace /etc/kubernetes/kubelet.conf 600
 ! is_master || certify_control_plane all
 if [[ $config ]]; then
+	copy_authority
 	mkdir -p /etc/kubernetes/manifests
 	printf '%s' "$config" | replace /run/hk/revive.yaml 600
 	"$kubeadm/kubeadm" init phase kubelet-start --config /run/hk/revive.yaml >&2
