@@ -26,12 +26,23 @@ declare -A running
 for part in kube-apiserver kube-controller-manager kube-scheduler; do
 	running[$part]=$(pgrep -of "^$part ") || true
 done
+old_pods=$(echo /var/log/pods/kube-system_kube-*)
 
 # The serving certificate's names may have changed. A running API server keeps
 # the old pair until it can read a whole new one.
 if is_master; then certify_control_plane; else certify_control_plane all; fi
 kubeadm init phase control-plane all --config "$config"
 flush_kubernetes
+
+# crashing: has a pod with the new settings been started for the third time?
+crashing() {
+	local log
+	for log in /var/log/pods/kube-system_kube-{apiserver,controller-manager,scheduler}-*/*/[2-9].log; do
+		[[ ! -f $log || $old_pods == *"${log%/*/*}"* ]] || return 0
+	done
+	return 1
+}
+decided() { control_plane_answers || { [[ ${running[kube-apiserver]} ]] && crashing; }; }
 
 # An old process keeps answering for some seconds, so it has to be gone first.
 settled() {
@@ -40,7 +51,7 @@ settled() {
 			await 120 "the old $part to stop" gone "${running[$part]}" || return
 		fi
 	done
-	await "$1" "the control plane" control_plane_answers
+	await "$1" "the control plane" decided && { ! crashing || control_plane_answers; }
 }
 
 if [[ -z ${running[kube-apiserver]} ]]; then
