@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,13 +86,8 @@ pools:
 		o.extendFile("nodes: {files: [{path: /etc/motd, content: ours}]}")
 		o.applyFile()
 		o.must("delete", o.name, "--yes")
-		for i, m := range []machine{sudo, plain} {
-			after := o.footprint(m)
-			missing := slices.DeleteFunc(slices.Clone(before[i]), func(line string) bool { return slices.Contains(after, line) })
-			if left := slices.DeleteFunc(after, func(line string) bool { return slices.Contains(before[i], line) }); len(left)+len(missing) > 0 {
-				o.Errorf("%s has gained %q, and lost %q", m.Name, left, missing)
-			}
-		}
+		o.asBefore(sudo, before[0])
+		o.asBefore(plain, before[1])
 	})
 }
 

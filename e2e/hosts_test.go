@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hk/hk/provisioner/remote"
@@ -89,10 +90,20 @@ func (o *operator) footprint(m machine) []string {
 	o.Helper()
 	return strings.Split(o.on(m.Name, `
 		find /etc /opt /usr/local -not -type d | grep -E 'hk|kube|containerd|cni|runc|etcd|wg0|motd' | xargs -r sha256sum || true
-		ls -d /var/lib/{hk*,kubelet,containerd} /etc/{hk,kubernetes} /opt/* 2>/dev/null || true
+		ls -d /var/lib/{hk*,kubelet/*,containerd/*} /etc/{hk,kubernetes} /opt/* 2>/dev/null || true
 		ip -o link | awk '{ print $2 }'
 		pgrep -l '^(etcd|kube|containerd|haproxy|wireguard|httpd|pause)' || true
 		grep -E 'kubelet|containerd' /proc/mounts || true
 		apt-mark showmanual
 		sysctl net.ipv4.ip_forward`), "\n")
+}
+
+// asBefore checks that a host has the footprint that it had.
+func (o *operator) asBefore(m machine, before []string) {
+	o.Helper()
+	after := o.footprint(m)
+	lost := slices.DeleteFunc(slices.Clone(before), func(line string) bool { return slices.Contains(after, line) })
+	if gained := slices.DeleteFunc(after, func(line string) bool { return slices.Contains(before, line) }); len(gained)+len(lost) > 0 {
+		o.Errorf("%s has gained %q, and lost %q", m.Name, gained, lost)
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -38,6 +37,7 @@ func TestOwnHosts(t *testing.T) {
 		chain through { type filter hook forward priority 0; ip daddr %[3]s ct state new drop; ip6 daddr %[4]s ct state new drop; }
 		chain nat { type nat hook postrouting priority 100; ip saddr %[3]s masquerade random; }`,
 		master.Address, six.Address, nat.Address, nat.IPv6))
+	before := o.footprint(nat)
 
 	folder := filepath.Join(o.home, "mirror")
 	files, images := o.serve(http.FileServer(http.Dir(folder))), o.serve(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
@@ -106,8 +106,6 @@ open("/run/survived", "w")'`)
 		o.kubectl("delete", "pod", "on-"+nat.Name, "--wait=false")
 		o.applyFile("--allow-destroy")
 		o.settled(1, 1, 1)
-		if left := strings.Join(o.footprint(nat), "\n"); strings.Contains(left, "kube") || strings.Contains(left, "wg0") {
-			o.Fatalf("left on the host:\n%s", left)
-		}
+		o.asBefore(nat, before)
 	})
 }

@@ -52,13 +52,13 @@ restore_sysctls
 if [[ -s /var/lib/hk/packages ]]; then
 	mapfile -t packages </var/lib/hk/packages
 	apt_get check
-	dpkg --purge -- "${packages[@]}" >&2 || say "packages that others need stay"
+	DEBIAN_FRONTEND=noninteractive dpkg --purge -- "${packages[@]}" >&2 || say "packages that others need stay"
 	for package in "${packages[@]}"; do
 		unit=/etc/systemd/system/$package.service
 		[[ $(readlink "$unit") != /dev/null ]] || rm "$unit"
 	done
 fi
-rmdir /opt/cni/bin /opt/cni /etc/cni/net.d /etc/cni /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd \
+rmdir /opt/containerd/{bin,lib} /opt/containerd /opt/cni/bin /opt/cni /etc/cni/net.d /etc/cni /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd \
 	/etc/systemd/system/wg-quick@wg0.service.d 2>/dev/null || true
 systemctl daemon-reload
 rm -rf /var/lib/hk

@@ -24,6 +24,6 @@ fi
 for package in $remove; do
 	# dpkg refuses where something else needs the package; apt would take that too.
 	apt_get check
-	dpkg --remove -- "$package" >&2 || say "$package stays, because another package needs it"
+	DEBIAN_FRONTEND=noninteractive dpkg --remove -- "$package" >&2 || say "$package stays, because another package needs it"
 	{ grep -vxF -- "$package" "$record" || true; } | replace "$record" 644
 done
