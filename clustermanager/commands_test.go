@@ -1,7 +1,9 @@
 package clustermanager
 
 import (
+	"encoding/json"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/hk/hk/clustermanager/spec"
@@ -98,18 +100,27 @@ func (s *sim) killAfter(change string, command func(*sim) error) {
 // withCluster runs a test on a cluster that was just created.
 func withCluster(t *testing.T, file *spec.Cluster, test func(*sim)) {
 	t.Parallel()
-	simulate(t, newHome(t), moment{}, func(s *sim) {
-		s.must(creating(file)(s))
-		s.journal = nil
-		test(s)
-	})
+	simulate(t, newHome(t), created(t, file), test)
 }
 
-// colleague returns another operator's hk, which has the cluster's key and none of its state.
-func (s *sim) colleague() *Manager {
-	other := s.operator(newHome(s.t))
-	other.Keys.Path = s.hk.ownKeyPath()
-	return other
+// creations has the outcome of each file's create, which costs more than most tests.
+var creations sync.Map
+
+// created returns the moment after a create, or an empty world for no file.
+func created(t *testing.T, file *spec.Cluster) (after moment) {
+	if file == nil {
+		return moment{}
+	}
+	key, _ := json.Marshal(file)
+	if known, ok := creations.Load(string(key)); ok {
+		return known.(moment)
+	}
+	simulate(t, newHome(t), moment{}, func(s *sim) {
+		s.must(creating(file)(s))
+		after = s.moment()
+	})
+	creations.Store(string(key), after)
+	return after
 }
 
 // checkFails tests that a command begins, and then fails with the words.

@@ -32,8 +32,6 @@ func TestTheOnlyMasterIsNotMadeAnew(t *testing.T) {
 
 func TestABlankHostPutFirstOnlyJoins(t *testing.T) {
 	simulate(t, newHome(t), moment{}, func(s *sim) {
-		_, err := remote.GenerateKey(s.hk.ownKeyPath())
-		s.must(err)
 		var hosts []spec.Host
 		for _, name := range []string{"blank", "a", "b", "c"} {
 			hosts = append(hosts, spec.Host{Name: name, Address: s.addHost(name)})

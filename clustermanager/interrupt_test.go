@@ -60,7 +60,7 @@ func (s *sim) record(command func(*sim) error) []moment {
 }
 
 // TestInterruptions kills each operation at every moment, and has it finished:
-// by the same command and by apply in turn or, with HK_SIM_EVERY_WAY set, by both.
+// by one of the ways in turn or, with HK_SIM_EVERY_WAY set, by each.
 func TestInterruptions(t *testing.T) {
 	for _, op := range operations() {
 		t.Run(op.name, func(t *testing.T) {
@@ -68,8 +68,10 @@ func TestInterruptions(t *testing.T) {
 			home := newHome(t)
 			var moments []moment
 			var orders int
-			simulate(t, home, moment{}, func(s *sim) {
-				op.prepare(s)
+			simulate(t, home, created(t, op.from), func(s *sim) {
+				if op.before != nil {
+					op.before(s)
+				}
 				moments = s.record(op.command)
 				op.check(s)
 				orders = s.ordered
@@ -77,15 +79,16 @@ func TestInterruptions(t *testing.T) {
 			t.Logf("%d interruptions", len(moments))
 
 			for i, killed := range moments {
-				for way, finish := range op.ways(killed, i) {
-					if t.Failed() && os.Getenv("HK_SIM_EVERY_WAY") == "" {
-						return
+				ways := op.ways(killed)
+				for j, way := range ways {
+					if !everyWay() && (t.Failed() || j != i%len(ways)) {
+						continue
 					}
-					t.Run(killed.name+", then "+way, func(t *testing.T) {
+					t.Run(killed.name+", then "+way.name, func(t *testing.T) {
 						simulate(t, home, killed, func(s *sim) {
 							// Long enough for a reboot, and too short for the lease to lapse.
 							time.Sleep(leaseTerm / 2)
-							s.must(finish(s))
+							s.must(way.finish(s))
 							if op.check(s); s.ordered != orders {
 								s.t.Errorf("%d servers were ordered, and %d without an interruption", s.ordered, orders)
 							}
@@ -97,18 +100,38 @@ func TestInterruptions(t *testing.T) {
 	}
 }
 
-// ways returns the commands by which to go on from the nth moment.
-func (op operation) ways(killed moment, n int) map[string]func(*sim) error {
-	ways := map[string]func(*sim) error{"the same command": op.command, "apply": applying(nil)}
-	switch both := os.Getenv("HK_SIM_EVERY_WAY") != ""; {
-	case op.want == "": // a cluster that is half deleted can only be deleted
-		delete(ways, "apply")
-	case killed.ended: // the command would be a new one
-		delete(ways, "the same command")
-	case !killed.unfinished, !both && n%2 == 0:
-		delete(ways, "apply")
-	case !both:
-		delete(ways, "the same command")
+// way is how an operation gets finished.
+type way struct {
+	name   string
+	finish func(*sim) error
+}
+
+func everyWay() bool { return os.Getenv("HK_SIM_EVERY_WAY") != "" }
+
+// ways returns those that are open at a moment.
+func (op operation) ways(killed moment) []way {
+	again, apply := way{"the same command", op.command}, way{"apply", applying(nil)}
+	switch {
+	case op.want == "" || !killed.unfinished && !killed.ended: // a deletion, or nothing was begun
+		return []way{again}
+	case killed.ended: // the same command would be a new one
+		return []way{apply}
+	case killed.world.openToColleague():
+		return []way{again, apply, {"a colleague's apply", func(s *sim) error {
+			time.Sleep(leaseTerm)
+			s.hk = s.operator(newHome(s.t))
+			return applying(nil)(s)
+		}}}
 	}
-	return ways
+	return []way{again, apply}
+}
+
+// openToColleague reports whether a master knows of the operation, and every
+// server can be verified by the host key that the cloud has for it.
+func (w *world) openToColleague() bool {
+	knows := func(m *machine) bool {
+		shared, err := state.Decode([]byte(m.read(sharedState)))
+		return err == nil && m.Running && shared.Operation != nil
+	}
+	return w.find(knows) != nil && w.find(func(m *machine) bool { return m.HostKey != m.sshKey }) == nil
 }

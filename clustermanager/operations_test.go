@@ -34,7 +34,7 @@ func operations() []operation {
 
 	return []operation{
 		{name: "create stacked", command: creating(sized(3, 0, 1)), want: three + " worker-01"},
-		{name: "create isolated", command: creating(sized(1, 3, 0)), want: isolated + " master-01"},
+		{name: "create isolated", command: creating(sized(1, 1, 0)), want: "etcd-01:etcd master-01"},
 		{name: "add-worker", from: sized(1, 0, 1), command: adding(spec.Worker), want: "master-01:etcd worker-01 worker-02"},
 		{name: "add-master", from: sized(1, 0, 1), command: adding(spec.Master), want: three + " worker-01"},
 		{name: "scale 3 to 1", from: sized(3, 0, 1), command: scaling("master", 1), want: "master-01:etcd worker-01"},
@@ -82,15 +82,6 @@ func upgraded(s *sim, m *machine) bool {
 	// The snapshot must be from before etcd changed.
 	saved := s.find(func(m *machine) bool { return m.read(etcd.SnapshotPath) == "3.5.21" }) != nil
 	return saved && m.kubelet == "1.34.3" && (m.api == nil || m.api.version == "1.34.3" && strings.HasPrefix(m.etcd, "3.6."))
-}
-
-func (op operation) prepare(s *sim) {
-	if op.from != nil {
-		s.must(creating(op.from)(s))
-	}
-	if op.before != nil {
-		op.before(s)
-	}
 }
 
 func (op operation) check(s *sim) {

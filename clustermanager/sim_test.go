@@ -11,6 +11,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -90,8 +91,9 @@ func newHome(t *testing.T) string {
 	return home
 }
 
+// operator returns an hk with a key of its own, which every machine accepts.
 func (s *sim) operator(home string) *Manager {
-	return &Manager{
+	hk := &Manager{
 		Store: state.Store{Home: home}, Version: "1.2.0", Keys: remote.KeyOptions{Home: home},
 		Hetzner: func() (hetzner.Account, error) { return hetzner.Account{}, nil },
 		reach:   func(target remote.Target, pins remote.Pins) host { return simHost{s, target, pins} },
@@ -99,6 +101,10 @@ func (s *sim) operator(home string) *Manager {
 			return simCloud{s, c, pools}
 		},
 	}
+	if _, err := remote.GenerateKey(hk.ownKeyPath()); !errors.Is(err, fs.ErrExist) {
+		s.must(err)
+	}
+	return hk
 }
 
 // visit is hk turning to the world. It returns the function that ends the visit.

@@ -32,7 +32,8 @@ func (t task) membership(ctx context.Context) (membership, error) {
 		return n.HasEtcd() && n.Name != t.n.Name && t.facts(n.Name) != nil && (n.Etcd != state.Entering || t.has(n.Name, node.EtcdHealthy))
 	})
 	slices.SortStableFunc(asked, func(a, b state.Node) int { return rank(a) - rank(b) })
-	if t.n.Etcd == state.Voter {
+	// By the masters' copy of the state, the only voter may still be entering.
+	if t.n.Etcd == state.Voter || t.n.Etcd == state.Entering && t.has(t.n.Name, node.EtcdHealthy) {
 		asked = append(asked, t.n)
 	}
 	err := errors.New("no other etcd member answers")

@@ -158,6 +158,12 @@ func (t task) resume(ctx context.Context) error {
 
 // leave takes the node out of Kubernetes, alive or dead.
 func (t task) leave(ctx context.Context) error {
+	// Whoever goes on from the masters' copy must know the successor as a member.
+	if t.n.IsMaster() {
+		if err := t.shareState(ctx); err != nil {
+			return err
+		}
+	}
 	if t.facts(t.n.Name) != nil {
 		if err := t.gate(ctx, false); err != nil {
 			return err

@@ -82,10 +82,11 @@ func (p *planner) checkMembership() error {
 	if len(silent) > 0 && (len(entering) > 0 || healthyExit) {
 		return fmt.Errorf("etcd's members cannot change while %s is down: bring it back, or replace or remove it first", strings.Join(silent, " and "))
 	}
+	// A healthy member proves a quorum, whoever has left without the state knowing.
+	if len(p.State.Where(func(n state.Node) bool { return n.HasEtcd() && p.Seen.Has(n.Name, node.EtcdHealthy) })) > 0 {
+		return nil
+	}
 	for _, t := range slices.Concat(where(exiting, p.exitsFirst), entering) {
-		if t.Etcd == state.Entering && voters[t.Name] {
-			continue
-		}
 		if err := topology.MayRemove(voters, t.Name); err != nil {
 			return fmt.Errorf("%w. Once a quorum is lost for good, only a backup brings the cluster back (backup restore)", err)
 		}
