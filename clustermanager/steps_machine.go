@@ -156,8 +156,21 @@ func (t task) takeLease(ctx context.Context) error {
 	return t.shareState(ctx)
 }
 
-func (t task) retire(context.Context) error {
-	return t.updateNode(func(n *state.Node) { n.Stage = state.Retired })
+// retire ends the votes of all leaving masters at once, and tells those that
+// stay: a state that still counted a dead one could lack a majority.
+func (t task) retire(ctx context.Context) error {
+	voted := false
+	err := t.live.Update(func(s *state.State) {
+		for i, n := range s.Nodes {
+			if n.Name == t.n.Name || t.n.IsMaster() && n.IsMaster() && n.Leaving {
+				s.Nodes[i].Stage, voted = state.Retired, voted || n.IsMaster() && n.Member()
+			}
+		}
+	})
+	if err != nil || !voted {
+		return err
+	}
+	return t.shareState(ctx)
 }
 
 func (t task) deleteMachine(ctx context.Context) error {
