@@ -90,7 +90,7 @@ func (s *sim) killAfter(change string, command func(*sim) error) {
 		if strings.HasSuffix(m.name, change) {
 			s.world = m.world
 			s.journal = append(s.journal, "back to "+m.name)
-			s.must(m.restore(s.hk.Store))
+			s.must(m.restore(s.hk))
 			return
 		}
 	}

@@ -9,15 +9,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/clustermanager/state"
 )
 
-// moment is all that a SIGKILL leaves: the world, and the state on hk's disk.
+// moment is all that a SIGKILL leaves: the world, and the state and backups on hk's disk.
 type moment struct {
-	name  string
-	time  time.Time
-	world world
-	state []byte
+	name    string
+	time    time.Time
+	world   world
+	state   []byte
+	backups map[string][]byte
 	// unfinished says that the state has an operation, and ended that it has had.
 	unfinished, ended bool
 }
@@ -26,14 +28,25 @@ func statePath(store state.Store) string { return filepath.Join(store.Folder(sho
 
 func (s *sim) moment() moment {
 	saved, _ := os.ReadFile(statePath(s.hk.Store)) // none, before create and after delete
-	return moment{time: time.Now(), world: s.clone(), state: saved}
+	m := moment{time: time.Now(), world: s.clone(), state: saved, backups: map[string][]byte{}}
+	store := s.hk.ownBackups(shop)
+	entries, _ := store.List(s.t.Context(), shop)
+	for _, entry := range entries {
+		m.backups[entry.Name], _ = os.ReadFile(store.Path(entry.Name))
+	}
+	return m
 }
 
-func (m moment) restore(store state.Store) error {
-	if err := store.Remove(shop); err != nil || m.state == nil {
+func (m moment) restore(hk *Manager) error {
+	store := hk.ownBackups(shop)
+	err := errors.Join(hk.Store.Remove(shop), os.RemoveAll(string(store)))
+	for name, content := range m.backups {
+		err = errors.Join(err, atomicfile.Write(store.Path(name), content, 0o600))
+	}
+	if err != nil || m.state == nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(store.Folder(shop), 0o700), os.WriteFile(statePath(store), m.state, 0o600))
+	return atomicfile.Write(statePath(hk.Store), m.state, 0o600)
 }
 
 // record returns every moment of a command that differs from the one before:
@@ -119,7 +132,7 @@ func (op operation) ways(killed moment) []way {
 	case killed.world.openToColleague():
 		return []way{again, apply, {"a colleague's apply", func(s *sim) error {
 			time.Sleep(leaseTerm)
-			s.hk = s.operator(newHome(s.t))
+			s.hk = s.operator(colleague, newHome(s.t))
 			return applying(nil)(s)
 		}}}
 	}

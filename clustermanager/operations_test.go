@@ -2,11 +2,12 @@ package clustermanager
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/backup"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/etcd"
 )
 
 // operation is a command, and what it must lead to however it is interrupted.
@@ -79,8 +80,8 @@ func unpinned(s *sim) {
 }
 
 func upgraded(s *sim, m *machine) bool {
-	// The snapshot must be from before etcd changed.
-	saved := s.find(func(m *machine) bool { return m.read(etcd.SnapshotPath) == "3.5.21" }) != nil
+	// The backup must be from before anything changed.
+	saved := slices.ContainsFunc(s.backups(), func(b *backup.Backup) bool { return b.Etcd == "3.5.21" && b.Kubernetes == "1.33.4" })
 	return saved && m.kubelet == "1.34.3" && (m.api == nil || m.api.version == "1.34.3" && strings.HasPrefix(m.etcd, "3.6."))
 }
 

@@ -62,7 +62,7 @@ func TestTheLeaseKeepsAColleagueOut(t *testing.T) {
 			master.lease.until = time.Now().Add(leaseTerm)
 		}
 		mine := s.hk
-		s.hk = s.operator(newHome(s.t))
+		s.hk = s.operator(colleague, newHome(s.t))
 		s.checkRefused(applying(nil), "another run holds the lease")
 		time.Sleep(leaseTerm)
 		s.must(applying(nil)(s))

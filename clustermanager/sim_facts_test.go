@@ -2,6 +2,7 @@ package clustermanager
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,7 @@ func (s *script) facts() error {
 	s.fact("boot", m.bootID())
 	s.fact("owner", m.read(ownerFile))
 	for trait, is := range map[node.Trait]bool{
-		node.Systemd: true, node.CgroupV2: true, node.KernelWireGuard: true, node.Curl: true,
+		node.Systemd: true, node.CgroupV2: true, node.KernelWireGuard: true, node.Curl: true, node.Resolved: m.Address.As4()[3]%2 == 0,
 		node.WantsReboot: m.wantsReboot, node.FirewallIntact: m.units["hk-firewall.service"].Active,
 		node.Kubernetes: m.joined(), node.Joined: m.joined(), node.APIReady: s.apiReady(m),
 		node.EtcdData: m.etcdID != 0, node.EtcdHealthy: s.etcdHealthy(m),
@@ -41,6 +42,9 @@ func (s *script) facts() error {
 	}
 	for folder, sum := range m.downloads {
 		s.fact("download", folder, sum)
+	}
+	for _, image := range m.images {
+		s.fact("image", image)
 	}
 	s.recordFacts()
 	s.meshFacts()
@@ -103,16 +107,19 @@ func (s *script) meshFacts() {
 }
 
 func (s *script) secretFacts() {
-	var authority []byte
-	for _, path := range slices.Sorted(maps.Keys(s.m.files)) {
-		if strings.HasPrefix(path, pki.Folder) {
-			authority = append(authority, s.m.read(path)...)
-		} else if strings.HasPrefix(path, etcdFolder) && (strings.HasSuffix(path, ".crt") || strings.HasSuffix(path, ".key")) {
-			s.fact("certificate", path)
+	authorities := map[string][]byte{}
+	for _, name := range slices.Sorted(maps.Keys(s.m.files)) {
+		switch folder, _ := path.Split(name); {
+		case folder == pki.Folder || folder == pki.NextFolder:
+			authorities[folder] = append(authorities[folder], s.m.read(name)...)
+		case folder == etcdFolder && (path.Ext(name) == ".crt" || path.Ext(name) == ".key"):
+			s.fact("certificate", name)
 		}
 	}
-	if authority != nil {
-		s.fact("pki", node.Sum(authority))
+	for folder, fact := range map[string]string{pki.Folder: "pki", pki.NextFolder: "next-pki"} {
+		if whole, exists := authorities[folder]; exists {
+			s.fact(fact, node.Sum(whole))
+		}
 	}
 	if f, exists := s.m.files[sharedState]; exists {
 		s.fact("state", s.m.read(serialFile), f.sum)

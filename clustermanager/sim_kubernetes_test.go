@@ -102,7 +102,7 @@ func (s *script) activateControlPlane() error {
 	case !s.m.joined() && s.Vars["init"] == "":
 		return errors.New("this master has not joined the cluster")
 	case !s.m.joined():
-		if err := errors.Join(s.images(), s.issueServing()); err != nil {
+		if err := errors.Join(s.needRuntime(), s.issueServing()); err != nil {
 			return err
 		}
 		s.inits++
@@ -128,7 +128,15 @@ func (s *script) setAPI(api *apiServer) {
 	s.restartAPI()
 }
 
-func (s *script) images() error {
+func (s *script) pullImages() error {
+	if err := s.needRuntime(); err != nil {
+		return err
+	}
+	s.m.images = s.Args
+	return s.done("pulls images")
+}
+
+func (s *script) needRuntime() error {
 	if !s.m.units["containerd.service"].Active {
 		return errors.New("containerd is not running")
 	}
@@ -146,7 +154,7 @@ func (s *script) join() error {
 	if s.m.downloads[s.Vars["kubeadm"]] == "" || s.m.version("kubelet") == "" {
 		return errors.New("kubeadm or the kubelet is missing")
 	}
-	if err := errors.Join(s.images(), s.awaitBalancer()); err != nil {
+	if err := errors.Join(s.needRuntime(), s.awaitBalancer()); err != nil {
 		return err
 	}
 	s.startKubelet()

@@ -40,9 +40,10 @@ func (s *script) run() error {
 		scripts.Lease: (*script).takeLease, scripts.ShareState: (*script).shareState,
 		scripts.Packages: (*script).install, scripts.Download: (*script).download, scripts.Apply: (*script).apply,
 		scripts.MeshKey: (*script).makeMeshKey, scripts.Peers: (*script).setPeers, scripts.Ping: (*script).ping,
-		scripts.Etcd: (*script).etcdctl, scripts.Images: (*script).images, scripts.Join: (*script).join,
+		scripts.Etcd: (*script).etcdctl, scripts.Images: (*script).pullImages, scripts.Join: (*script).join,
 		scripts.Addons: (*script).addons, scripts.DNS: (*script).dns,
 		scripts.Healthy: (*script).healthy, scripts.Maintain: (*script).maintain,
+		scripts.Backup: (*script).backUp, scripts.Files: (*script).largeFiles,
 	}[s.Script]
 	if !known {
 		s.t.Errorf("the simulator has no model of this script:\n%s", s.Script)

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"hash/fnv"
 	"io"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -24,8 +23,6 @@ import (
 
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/remote"
 )
@@ -48,6 +45,8 @@ func (upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 type sim struct {
 	t  *testing.T
 	hk *Manager
+	// operators has every hk that has been at work, the owner's first.
+	operators []*Manager
 	// intercept, if set, may fail a script before it has any effect.
 	intercept func(*machine, remote.Command) error
 
@@ -65,8 +64,8 @@ func simulate(t *testing.T, home string, from moment, test func(*sim)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(from.time))
 		s := &sim{t: t, world: from.world.clone(), watch: func() {}}
-		s.hk = s.operator(home)
-		s.must(from.restore(s.hk.Store))
+		s.hk = s.operator(owner, home)
+		s.must(from.restore(s.hk))
 		defer s.end()
 		test(s)
 	})
@@ -89,22 +88,6 @@ func newHome(t *testing.T) string {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	return home
-}
-
-// operator returns an hk with a key of its own, which every machine accepts.
-func (s *sim) operator(home string) *Manager {
-	hk := &Manager{
-		Store: state.Store{Home: home}, Version: "1.2.0", Keys: remote.KeyOptions{Home: home},
-		Hetzner: func() (hetzner.Account, error) { return hetzner.Account{}, nil },
-		reach:   func(target remote.Target, pins remote.Pins) host { return simHost{s, target, pins} },
-		provide: func(c provisioner.Cluster, pools map[string]hetzner.Pool) provisioner.Provider {
-			return simCloud{s, c, pools}
-		},
-	}
-	if _, err := remote.GenerateKey(hk.ownKeyPath()); !errors.Is(err, fs.ErrExist) {
-		s.must(err)
-	}
-	return hk
 }
 
 // visit is hk turning to the world. It returns the function that ends the visit.

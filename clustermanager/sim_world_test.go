@@ -33,14 +33,25 @@ type world struct {
 	ca      string
 	inits   int
 	serving *tls.Config
-	// nodes has objects that are replaced, never written to.
+	objects
+	// snapshots has what etcd held at each backup.
+	snapshots []objects
+
+	// doomed lifts the rules, for a cluster that is being deleted or that a test has broken.
+	doomed bool
+}
+
+// objects is what Kubernetes keeps in etcd. Each is replaced, never written to.
+type objects struct {
 	nodes   map[string]*corev1.Node
 	volumes []corev1.PersistentVolume
 	// published is the kubeadm configuration in the cluster, which comes with the addons.
 	published string
+}
 
-	// doomed lifts the rules, for a cluster that is being deleted or that a test has broken.
-	doomed bool
+func (o objects) clone() objects {
+	o.nodes = copyOf(o.nodes)
+	return o
 }
 
 // machine is a server or, with no ID, one of the user's hosts.
@@ -60,6 +71,7 @@ type machine struct {
 	units     map[string]node.Unit
 	packages  map[string]bool
 	downloads map[string]string
+	images    []string
 
 	meshKey string
 	mesh    netip.Addr
@@ -87,7 +99,7 @@ type file struct {
 }
 
 func (w world) clone() world {
-	w.members, w.nodes = slices.Clone(w.members), copyOf(w.nodes)
+	w.members, w.objects = slices.Clone(w.members), w.objects.clone()
 	w.machines = slices.Clone(w.machines)
 	for i, m := range w.machines {
 		w.machines[i] = m.clone()
