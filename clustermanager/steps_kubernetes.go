@@ -69,7 +69,17 @@ func (t task) join(ctx context.Context) error {
 	if err := t.here().Do(ctx, script); err != nil {
 		return err
 	}
-	return t.updateNode(func(n *state.Node) { n.Stage = state.Joined })
+	if err := t.updateNode(func(n *state.Node) { n.Stage = state.Joined }); err != nil || !t.n.IsMaster() {
+		return err
+	}
+	// Until then the Node has room for nothing, and the kubelet would turn the control plane away for good.
+	return t.withAPI(ctx, readyTimeout, "the kubelet's first report", func(api *kube.Client) error {
+		object, err := api.Node(ctx, t.n.Name)
+		if err == nil && object.Version() == "" {
+			return object.NotReady()
+		}
+		return err
+	})
 }
 
 func (t task) register(ctx context.Context) error {

@@ -149,9 +149,9 @@ kubelet_certificate() {
 }
 
 copy_authority() {
-	install -d /etc/kubernetes/pki
-	install -m 644 /etc/hk/pki/{ca.crt,front-proxy-ca.crt,sa.pub} /etc/kubernetes/pki
-	install -m 600 /etc/hk/pki/{ca.key,front-proxy-ca.key,sa.key} /etc/kubernetes/pki
+	local file
+	for file in ca.crt front-proxy-ca.crt sa.pub; do replace "/etc/kubernetes/pki/$file" 644 <"/etc/hk/pki/$file"; done
+	for file in ca.key front-proxy-ca.key sa.key; do replace "/etc/kubernetes/pki/$file" 600 <"/etc/hk/pki/$file"; done
 	# The controller manager signs only with a file that has one certificate.
 	awk '{ print } /END CERTIFICATE/ { exit }' /etc/hk/pki/ca.crt | replace /etc/kubernetes/pki/signer.crt 644
 }

@@ -107,6 +107,10 @@ func (l *lines) end() {
 		return
 	}
 	l.delivered++
+	// A long wait must not crowd out what came before it.
+	if n := len(l.last); n > 0 && strings.HasPrefix(l.last[n-1], "waiting for ") {
+		l.last = l.last[:n-1]
+	}
 	l.last = append(l.last[max(0, len(l.last)-tailLines+1):], line)
 	if l.deliver != nil {
 		l.deliver(line)

@@ -55,6 +55,8 @@ settled() {
 }
 
 if [[ -z ${running[kube-apiserver]} ]]; then
+	# The kubelet does not look again at pods that it has turned away.
+	[[ ! -f $before/kube-apiserver.yaml ]] || systemctl restart kubelet.service
 	settled 300
 elif ! settled 90; then
 	for part in "${!running[@]}"; do
