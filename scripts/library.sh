@@ -23,7 +23,8 @@ await() {
 			say "waiting for $what${last:+: $last}"
 			told=$SECONDS
 		fi
-		sleep 0.25
+		# Asking often would slow a small machine down just when it is busiest.
+		if ((SECONDS - began < 3)); then sleep 0.25; else sleep 1; fi
 	done
 }
 

@@ -58,7 +58,7 @@ if [[ -z ${running[kube-apiserver]} ]]; then
 	# The kubelet does not look again at pods that it has turned away.
 	[[ ! -f $before/kube-apiserver.yaml ]] || systemctl restart kubelet.service
 	settled 300
-elif ! settled 90; then
+elif ! settled 240; then
 	for part in "${!running[@]}"; do
 		pgrep -f "^$part " >/dev/null || tail -qn 3 /var/log/pods/kube-system_"$part"-*/"$part"/*.log | tail -n 3 || true
 	done
