@@ -5,6 +5,8 @@ import (
 	"os"
 	"reflect"
 	"testing"
+
+	"github.com/hk/hk/provisioner/pki"
 )
 
 func must(t *testing.T, err error) {
@@ -67,6 +69,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 	first := s.Node("shop-master-01")
 	if s.Phase != Established || s.Operation.Kind != UpgradeTo || first.Stage != Ready || first.Etcd != Voter || !first.IsMaster() {
 		t.Errorf("read as %s, in %+v, with %+v", s.Phase, s.Operation, first)
+	}
+	if *s.Rotation != (Rotation{Of: pki.ServiceAccountKey, Stage: Refreshed}) {
+		t.Errorf("the rotation was read as %+v", s.Rotation)
 	}
 }
 
