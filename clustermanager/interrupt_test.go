@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,6 +23,8 @@ type moment struct {
 	backups map[string][]byte
 	// unfinished says that the state has an operation, and ended that it has had.
 	unfinished, ended bool
+	// needsBackup says that it has a restore which only the same command can finish.
+	needsBackup bool
 }
 
 func statePath(store state.Store) string { return filepath.Join(store.Folder(shop), "state.json") }
@@ -64,6 +67,7 @@ func (s *sim) record(command func(*sim) error) []moment {
 		next := s.moment()
 		saved, err := state.Decode(next.state)
 		next.name, next.unfinished = fmt.Sprintf("%03d %s", len(moments), name), err == nil && saved.Operation != nil
+		next.needsBackup = err == nil && needsBackup(saved)
 		next.ended = !next.unfinished && (last.unfinished || last.ended)
 		moments, last = append(moments, next), next
 	}
@@ -75,7 +79,7 @@ func (s *sim) record(command func(*sim) error) []moment {
 // TestInterruptions kills each operation at every moment, and has it finished:
 // by one of the ways in turn or, with HK_SIM_EVERY_WAY set, by each.
 func TestInterruptions(t *testing.T) {
-	for _, op := range operations() {
+	for _, op := range slices.Concat(operations(), recoveries()) {
 		t.Run(op.name, func(t *testing.T) {
 			t.Parallel()
 			home := newHome(t)
@@ -113,6 +117,8 @@ func TestInterruptions(t *testing.T) {
 	}
 }
 
+func needsBackup(s *state.State) bool { return s.Restore != nil && !s.Restore.Swapped }
+
 // way is how an operation gets finished.
 type way struct {
 	name   string
@@ -125,7 +131,7 @@ func everyWay() bool { return os.Getenv("HK_SIM_EVERY_WAY") != "" }
 func (op operation) ways(killed moment) []way {
 	again, apply := way{"the same command", op.command}, way{"apply", applying(nil)}
 	switch {
-	case op.want == "" || !killed.unfinished && !killed.ended: // a deletion, or nothing was begun
+	case op.want == "" || killed.needsBackup || !killed.unfinished && !killed.ended: // or nothing was begun
 		return []way{again}
 	case killed.ended: // the same command would be a new one
 		return []way{apply}
@@ -144,7 +150,7 @@ func (op operation) ways(killed moment) []way {
 func (w *world) openToColleague() bool {
 	knows := func(m *machine) bool {
 		shared, err := state.Decode([]byte(m.read(sharedState)))
-		return err == nil && m.Running && shared.Operation != nil
+		return err == nil && m.Running && shared.Operation != nil && !needsBackup(shared)
 	}
 	return w.find(knows) != nil && w.find(func(m *machine) bool { return m.HostKey != m.sshKey }) == nil
 }

@@ -3,9 +3,7 @@ package clustermanager
 import (
 	"bufio"
 	"bytes"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"io"
 	"net"
@@ -17,28 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
-
-	"github.com/hk/hk/clustermanager/kube"
-	"github.com/hk/hk/provisioner/pki"
 )
-
-// issueServing gives the API a certificate from the CA on this master.
-func (s *script) issueServing() error {
-	ca, err := tls.X509KeyPair([]byte(s.m.read(pki.Folder+"ca.crt")), []byte(s.m.read(pki.Folder+"ca.key")))
-	if err != nil {
-		return err
-	}
-	template := &x509.Certificate{DNSNames: []string{kube.ServerName}, NotAfter: ca.Leaf.NotAfter}
-	cert, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, ca.Leaf.PublicKey, ca.PrivateKey)
-	s.serving = &tls.Config{
-		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: ca.PrivateKey}},
-		ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool(), SessionTicketsDisabled: true,
-		CurvePreferences: []tls.CurveID{tls.X25519},
-	}
-	s.serving.ClientCAs.AddCert(ca.Leaf)
-	return err
-}
 
 // serveAPI answers on one connection, which ends with the master's API server.
 func (s *sim) serveAPI(raw net.Conn, master *machine, config *tls.Config) {
@@ -50,7 +27,7 @@ func (s *sim) serveAPI(raw net.Conn, master *machine, config *tls.Config) {
 			return
 		}
 		body, _ := io.ReadAll(request.Body)
-		answer := s.answer(master, request.Method+" "+request.URL.Path, body)
+		answer := s.answer(master, request, body)
 		if answer == nil {
 			return
 		}
@@ -72,15 +49,27 @@ func failure(code int32, reason metav1.StatusReason) *metav1.Status {
 	return &metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure, Code: code, Reason: reason}
 }
 
-func (s *sim) answer(master *machine, request string, body []byte) runtime.Object {
+func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Object {
 	defer s.visit()()
 	if s.named(master.Node) != master || !s.apiReady(master) {
 		return nil
 	}
+	request := r.Method + " " + r.URL.Path
 	if verb, name, ok := strings.Cut(request, " /api/v1/nodes"); ok {
 		return s.answerNodes(verb, strings.TrimPrefix(name, "/"), body)
 	}
+	if verb, name, ok := strings.Cut(request, " /apis/rbac.authorization.k8s.io/v1/clusterrolebindings"); ok {
+		return s.answerBindings(verb, strings.TrimPrefix(name, "/"), body)
+	}
+	if verb, ok := strings.CutSuffix(request, " /api/v1/namespaces/kube-public/configmaps/cluster-info"); ok {
+		return s.answerClusterInfo(verb, body)
+	}
+	if strings.HasPrefix(request, "PUT /api/v1/namespaces/default/secrets/") {
+		return s.updateSecret(master, body)
+	}
 	switch request {
+	case "GET /api/v1/secrets":
+		return s.listSecrets(r.URL.Query().Get("fieldSelector"))
 	case "GET /api/v1/pods":
 		return &corev1.PodList{}
 	case "GET /api/v1/persistentvolumes":
@@ -98,7 +87,7 @@ func (s *sim) answer(master *machine, request string, body []byte) runtime.Objec
 func (s *sim) answerNodes(verb, name string, body []byte) runtime.Object {
 	sent := &corev1.Node{}
 	if len(body) > 0 && verb != http.MethodDelete {
-		if _, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, sent); err != nil {
+		if !decoded(body, sent) {
 			return failure(http.StatusBadRequest, metav1.StatusReasonBadRequest)
 		}
 		name = sent.Name
@@ -133,7 +122,7 @@ func (s *sim) answerNodes(verb, name string, body []byte) runtime.Object {
 func (w *world) withStatus(stored *corev1.Node) *corev1.Node {
 	object := *stored
 	object.Status = corev1.NodeStatus{}
-	if m := w.named(object.Name); m.up() && m.joined() && m.units[kubeletUnit].Active && w.balance(m) != nil {
+	if m := w.named(object.Name); m.up() && m.joined() && m.units[kubeletUnit].Active && m.current(kubeletCert) && w.balance(m) != nil {
 		object.Status.NodeInfo = corev1.NodeSystemInfo{BootID: m.bootID(), KubeletVersion: "v" + m.kubelet}
 		object.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	}

@@ -91,6 +91,8 @@ func (s *script) activate(units []string) error {
 	switch s.Vars["activate"] {
 	case "", scripts.ActivateHost, scripts.ActivateHook:
 		return nil
+	case scripts.ActivateOperators:
+		return s.activateOperators()
 	case scripts.ActivateEtcd:
 		return s.activateEtcd()
 	case scripts.ActivateKubelet:

@@ -12,6 +12,7 @@ import (
 const (
 	etcdUnit   = "etcd.service"
 	etcdFolder = "/etc/hk/etcd/"
+	memberCert = etcdFolder + "member.crt"
 	etcdStart  = 3 * time.Second
 )
 
@@ -51,7 +52,7 @@ func (w *world) etcdRuns(m *machine) bool {
 func (w *world) heard(m *machine, voters []member) int {
 	count := 0
 	for _, voter := range voters {
-		if other := w.onMesh(voter.address); w.etcdRuns(other) && m.reaches(other) {
+		if other := w.onMesh(voter.address); w.etcdRuns(other) && m.reaches(other) && (m == other || m.current(memberCert) && other.current(memberCert)) {
 			count++
 		}
 	}
@@ -66,7 +67,7 @@ func (w *world) etcdHealthy(m *machine) bool {
 
 // etcdServes reports whether the member answers clients.
 func (w *world) etcdServes(m *machine) bool {
-	return w.etcdHealthy(m) && !w.memberByID(m.etcdID).learner
+	return w.etcdHealthy(m) && m.current(memberCert) && !w.memberByID(m.etcdID).learner
 }
 
 // addresses returns those that stand before a port in a configuration.
@@ -83,7 +84,7 @@ func addresses(text, port string) []netip.Addr {
 var endpointPattern = regexp.MustCompile(`(\d+\.\d+\.\d+\.\d+):(\d+)`)
 
 func (s *script) activateEtcd() error {
-	if s.m.read(etcdFolder+"member.crt") == "" || !s.m.mesh.IsValid() {
+	if s.m.read(memberCert) == "" || !s.m.mesh.IsValid() {
 		return errors.New("etcd has no certificate or no address")
 	}
 	if s.m.etcdID == 0 {
@@ -94,11 +95,19 @@ func (s *script) activateEtcd() error {
 	if s.changed() || !s.m.units[etcdUnit].Active {
 		s.startEtcd()
 	}
+	return s.awaitEtcd()
+}
+
+func (s *script) awaitEtcd() error {
 	return s.await(180, "etcd to have a quorum", func() bool { return s.etcdHealthy(s.m) })
 }
 
 func (s *script) startEtcd() {
+	if s.m.seed != (seed{}) {
+		s.sprout()
+	}
 	s.m.setActive(etcdUnit, true)
+	s.m.etcdCAs = s.m.certs(etcdFolder + "ca.crt")
 	s.m.etcd, s.m.etcdUpAt = s.m.version("etcd"), time.Now().Add(etcdStart)
 	s.checkRules()
 }

@@ -1,6 +1,7 @@
 package clustermanager
 
 import (
+	"encoding/base64"
 	"maps"
 	"path"
 	"slices"
@@ -45,6 +46,9 @@ func (s *script) facts() error {
 	}
 	for _, image := range m.images {
 		s.fact("image", image)
+	}
+	for key := range m.authorized {
+		s.fact("authorized", key)
 	}
 	s.recordFacts()
 	s.meshFacts()
@@ -106,10 +110,22 @@ func (s *script) meshFacts() {
 	}
 }
 
+func (s *script) certificateFacts(name string) {
+	for i, cert := range s.m.certs(name) {
+		if i == 0 || path.Base(name) != "apiserver.crt" {
+			s.fact("issued", name, base64.StdEncoding.EncodeToString(cert.Raw))
+		}
+	}
+}
+
 func (s *script) secretFacts() {
 	authorities := map[string][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(s.m.files)) {
-		switch folder, _ := path.Split(name); {
+		folder, _ := path.Split(name)
+		if folder == etcdFolder || folder == kubeadmPKI || name == kubeletCert {
+			s.certificateFacts(name)
+		}
+		switch {
 		case folder == pki.Folder || folder == pki.NextFolder:
 			authorities[folder] = append(authorities[folder], s.m.read(name)...)
 		case folder == etcdFolder && (path.Ext(name) == ".crt" || path.Ext(name) == ".key"):

@@ -22,6 +22,7 @@ var errNoAnswer = errors.New("connection timed out")
 // simHost is SSH to one address of the world.
 type simHost struct {
 	*sim
+	key    string
 	target remote.Target
 	pins   remote.Pins
 }
@@ -29,7 +30,7 @@ type simHost struct {
 // addHost gives the user a blank machine, and returns its address.
 func (w *world) addHost(name string) string {
 	address := netip.AddrFrom4([4]byte{192, 0, 2, byte(len(w.machines) + 1)})
-	w.machines = append(w.machines, machine{sshKey: "SHA256:" + name, Machine: provisioner.Machine{Node: name, Address: address, Running: true}}.clone())
+	w.machines = append(w.machines, machine{sshKey: "SHA256:" + name, authorized: keysOf(owner, colleague), Machine: provisioner.Machine{Node: name, Address: address, Running: true}}.clone())
 	return address.String()
 }
 
@@ -37,6 +38,9 @@ func (h simHost) login() (*machine, error) {
 	m := h.find(func(m *machine) bool { return m.Address.String() == h.target.Address })
 	if !m.up() {
 		return nil, errNoAnswer
+	}
+	if !m.authorized[h.key] {
+		return nil, errors.New("permission denied")
 	}
 	shown, pinned := remote.Pin{Type: "ssh-ed25519", Fingerprint: m.sshKey}, h.pins.Pinned(h.target.Name)
 	if h.target.Own && len(pinned) == 0 {
@@ -120,6 +124,6 @@ func (h simHost) DialContext(_ context.Context, _, address string) (net.Conn, er
 	}
 	near, far := net.Pipe()
 	h.conns = append(h.conns, near, far)
-	go h.serveAPI(far, m, h.serving)
+	go h.serveAPI(far, m, m.serving)
 	return near, nil
 }

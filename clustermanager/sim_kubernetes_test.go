@@ -19,6 +19,8 @@ const (
 	apiStart    = 8 * time.Second
 	// badFlag is one that no API server starts with.
 	badFlag = "no-such-flag"
+	// firstPassword is the value that plainSecret is made with.
+	firstPassword = "from the start"
 )
 
 // apiServer is a master's control plane. It is replaced, never written to.
@@ -31,7 +33,7 @@ type apiServer struct {
 func (m *machine) joined() bool { return m.kubelet != "" }
 
 func (w *world) apiReady(m *machine) bool {
-	if !m.up() || m.api == nil || m.api.broken || !reached(m.apiUpAt) || !m.units[kubeletUnit].Active {
+	if !m.up() || m.api == nil || m.api.broken || !reached(m.apiUpAt) || !m.units[kubeletUnit].Active || !m.current(etcdFolder+"apiserver.crt") {
 		return false
 	}
 	return slices.ContainsFunc(m.api.etcd, func(address netip.Addr) bool {
@@ -68,13 +70,16 @@ func (w *world) balance(m *machine) *machine {
 func (s *script) startKubelet() {
 	s.m.kubelet = s.m.version("kubelet")
 	s.m.setActive(kubeletUnit, true)
+	s.fetchToken()
 	if s.nodes[s.m.Node] == nil {
-		s.nodes[s.m.Node] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.m.Node}}
+		s.nodes[s.m.Node] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.m.Node}, Spec: corev1.NodeSpec{ProviderID: s.m.ProviderID}}
 	}
 }
 
 func (s *script) restartAPI() {
-	s.m.apiUpAt = time.Now().Add(apiStart)
+	if s.m.apiUpAt = time.Now().Add(apiStart); s.m.api != nil {
+		s.m.loadKeys()
+	}
 	s.checkRules()
 }
 
@@ -101,14 +106,16 @@ func (s *script) activateControlPlane() error {
 		return errors.New("this master lacks the CAs or its etcd certificate")
 	case !s.m.joined() && s.Vars["init"] == "":
 		return errors.New("this master has not joined the cluster")
-	case !s.m.joined():
-		if err := errors.Join(s.needRuntime(), s.issueServing()); err != nil {
-			return err
-		}
-		s.inits++
-		s.startKubelet()
 	}
 	old := s.m.api
+	if err := s.m.certify(old == nil); err != nil {
+		return err
+	}
+	if !s.m.joined() {
+		if err := s.kubeadmInit(); err != nil {
+			return err
+		}
+	}
 	if old == nil || old.config != config {
 		s.setAPI(&apiServer{config, s.m.version("kubeadm"), addresses(config, "2379"), strings.Contains(config, badFlag)})
 	}
@@ -118,6 +125,21 @@ func (s *script) activateControlPlane() error {
 		return errors.Join(err, s.awaitAPI(120))
 	}
 	return err
+}
+
+func (s *script) kubeadmInit() error {
+	m := s.m
+	if _, err := m.issue("ca", kubeletCert, pki.Subject{Name: m.Node}); err != nil || s.needRuntime() != nil {
+		return errors.Join(err, s.needRuntime())
+	}
+	s.inits++
+	s.startKubelet()
+	m.loadKeys()
+	m.token, s.clusterInfo = m.keys.signer, m.read(kubeadmPKI+"ca.crt")
+	s.store(m, tokenSecret, m.keys.signer)
+	s.store(m, plainSecret, firstPassword)
+	s.founder = m.clone()
+	return nil
 }
 
 func (s *script) setAPI(api *apiServer) {
@@ -157,6 +179,7 @@ func (s *script) join() error {
 	if err := errors.Join(s.needRuntime(), s.awaitBalancer()); err != nil {
 		return err
 	}
+	s.m.enrol(s.Vars["certificate"], s.clusterInfo)
 	s.startKubelet()
 	return s.done("joins")
 }
@@ -165,7 +188,7 @@ func (s *script) addons() error {
 	if err := s.awaitBalancer(); err != nil {
 		return err
 	}
-	s.published = s.Vars["config"]
+	s.published, s.clusterInfo = s.Vars["config"], s.m.read(kubeadmPKI+"ca.crt")
 	return s.done("publishes the addons")
 }
 
@@ -191,6 +214,9 @@ func (s *script) maintain() error {
 		s.checkDrained(m)
 		m.boots, m.wantsReboot, m.upAt = m.boots+1, false, time.Now().Add(bootTime)
 		m.etcdUpAt, m.apiUpAt = m.upAt.Add(etcdStart), m.upAt.Add(apiStart)
+		if m.etcdCAs = m.certs(etcdFolder + "ca.crt"); m.api != nil {
+			m.loadKeys()
+		}
 	case "restart":
 		if m.restarts++; m.etcdID != 0 {
 			s.startEtcd()
@@ -202,7 +228,7 @@ func (s *script) maintain() error {
 	case "leave":
 		s.checkDrained(m)
 		m.setActive(kubeletUnit, false)
-		m.kubelet, m.api = "", nil
+		m.kubelet, m.api, m.token = "", nil, ""
 		maps.DeleteFunc(m.files, func(path string, _ file) bool { return strings.HasPrefix(path, "/etc/kubernetes/") })
 	}
 	return s.done("does its " + s.Args[0])

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/pki"
 )
 
 // checkRules tests what must hold at every moment.
@@ -22,10 +21,14 @@ func (s *sim) checkRules() {
 		return
 	}
 	s.checkAuthority()
+	s.checkEncryption()
+	if !s.outage {
+		s.checkTrust()
+	}
 	// Before kubeadm init, etcd is empty and has no client. A lone member or
 	// master has nobody to stand in while it restarts.
 	quorate := s.find(s.etcdServes) != nil
-	if s.inits > 0 && !quorate && len(s.voters()) != 1 {
+	if s.inits > 0 && !s.outage && !quorate && len(s.voters()) != 1 {
 		s.t.Error("etcd lost its quorum")
 	}
 	s.quorate = s.quorate || quorate
@@ -34,28 +37,12 @@ func (s *sim) checkRules() {
 		if !m.up() || !m.joined() {
 			continue
 		}
-		if s.published != "" && len(masters) > 1 && quorate && s.balance(m) == nil {
+		if s.published != "" && !s.outage && len(masters) > 1 && quorate && s.balance(m) == nil {
 			s.t.Errorf("%s reaches no API server", m.Node)
 		}
 		for _, master := range masters {
 			if m.kubelet != master.api.version && version.MustParse(m.kubelet).GreaterThan(version.MustParse(master.api.version)) {
 				s.t.Errorf("the kubelet of %s is newer than the API server of %s", m.Node, master.Node)
-			}
-		}
-	}
-}
-
-// checkAuthority lets a CA be made anew only until something was issued from it.
-func (s *sim) checkAuthority() {
-	for _, m := range s.machines {
-		if s.ca == "" {
-			s.ca = m.read(etcdFolder + "ca.crt")
-		}
-	}
-	for _, m := range s.machines {
-		for _, path := range []string{etcdFolder + "ca.crt", pki.Folder + "etcd-ca.crt"} {
-			if ca := m.read(path); s.ca != "" && ca != "" && ca != s.ca {
-				s.t.Errorf("%s has a second CA in %s", m.Node, path)
 			}
 		}
 	}
@@ -79,6 +66,8 @@ func (s *sim) checkDrained(m *machine) {
 // do, and the world has the roster's nodes and no trace of any other.
 func (s *sim) checkSettled() {
 	s.t.Helper()
+	s.outage = false
+	s.checkRules()
 	change, err := s.hk.Apply(s.t.Context(), shop, nil, Options{DryRun: true})
 	s.must(err)
 	defer change.Close()
@@ -87,14 +76,14 @@ func (s *sim) checkSettled() {
 		s.t.Errorf("the plan still has %s: %s %v", step.Node, step.Name, step.Changes)
 	}
 	saved := s.state()
-	if saved.Operation != nil || saved.Upgrade != nil || saved.Phase != state.Established {
-		s.t.Errorf("the state is %s, with the operation %+v and the upgrade %+v", saved.Phase, saved.Operation, saved.Upgrade)
+	if saved.Operation != nil || saved.Upgrade != nil || saved.Rotation != nil || saved.Restore != nil || saved.Phase != state.Established {
+		s.t.Errorf("the state is %s, with %+v, %+v, %+v and %+v", saved.Phase, saved.Operation, saved.Upgrade, saved.Rotation, saved.Restore)
 	}
 	if len(saved.Providers) > 0 && s.established != saved.ID {
 		s.t.Error("the cloud does not have the cluster as established")
 	}
 	for _, m := range s.machines {
-		if saved.Node(m.Node) == nil && (m.label == saved.ID || m.read(ownerFile) != "") {
+		if saved.Node(m.Node) == nil && !m.abandoned && (m.label == saved.ID || m.read(ownerFile) != "") {
 			s.t.Errorf("the machine %s was leaked", m.Node)
 		}
 	}

@@ -43,7 +43,8 @@ func (s *script) run() error {
 		scripts.Etcd: (*script).etcdctl, scripts.Images: (*script).pullImages, scripts.Join: (*script).join,
 		scripts.Addons: (*script).addons, scripts.DNS: (*script).dns,
 		scripts.Healthy: (*script).healthy, scripts.Maintain: (*script).maintain,
-		scripts.Backup: (*script).backUp, scripts.Files: (*script).largeFiles,
+		scripts.Backup: (*script).backUp, scripts.Files: (*script).largeFiles, scripts.Restore: (*script).restoreData,
+		scripts.Credentials: (*script).credentials, scripts.Tokens: (*script).tokens,
 	}[s.Script]
 	if !known {
 		s.t.Errorf("the simulator has no model of this script:\n%s", s.Script)
@@ -106,7 +107,7 @@ func (s *script) clean() error {
 		return nil
 	}
 	s.checkGivenUp(s.m)
-	*s.m = *machine{Machine: s.m.Machine, sshKey: s.m.sshKey}.clone()
+	*s.m = *machine{Machine: s.m.Machine, sshKey: s.m.sshKey, authorized: s.m.authorized}.clone()
 	return s.done("is cleaned")
 }
 

@@ -4,7 +4,7 @@ package clustermanager
 // that know package scripts, etcd and the Kubernetes API. The Manager, the
 // planner and the steps are the real ones, on the clock of testing/synctest.
 //
-// A new script gets a line in script.run, and a new operation one in operations.
+// A new script gets a line in script.run, and a new operation one in operations or recoveries.
 
 import (
 	"context"

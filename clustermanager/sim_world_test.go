@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,17 +29,24 @@ type world struct {
 	lastID  uint64
 	// quorate says that etcd has had a quorum.
 	quorate bool
+	// restored is what its members began anew from, if they have.
+	restored seed
 
-	// ca is the first that anything was issued from.
-	ca      string
-	inits   int
-	serving *tls.Config
+	// cas has each of etcd's that there has been, and rotations how many were asked for.
+	cas       chain
+	rotations int
+	inits     int
+	// founder is the first master as kubeadm init left it.
+	founder *machine
+
 	objects
 	// snapshots has what etcd held at each backup.
 	snapshots []objects
 
 	// doomed lifts the rules, for a cluster that is being deleted or that a test has broken.
 	doomed bool
+	// outage lifts those on what must answer, until the cluster has settled.
+	outage bool
 }
 
 // objects is what Kubernetes keeps in etcd. Each is replaced, never written to.
@@ -47,10 +55,14 @@ type objects struct {
 	volumes []corev1.PersistentVolume
 	// published is the kubeadm configuration in the cluster, which comes with the addons.
 	published string
+	// clusterInfo has the CAs that a joining node gets.
+	clusterInfo string
+	secrets     map[string]secret
+	admins      map[string]bool
 }
 
 func (o objects) clone() objects {
-	o.nodes = copyOf(o.nodes)
+	o.nodes, o.secrets, o.admins = copyOf(o.nodes), copyOf(o.secrets), copyOf(o.admins)
 	return o
 }
 
@@ -61,6 +73,10 @@ type machine struct {
 	label string
 	// sshKey is the fingerprint of the host key in use.
 	sshKey string
+	// authorized has the keys that may log in.
+	authorized map[string]bool
+	// abandoned says that a restore may leave it behind.
+	abandoned bool
 	// It is starting until upAt, as are its etcd and its API server until theirs.
 	upAt, etcdUpAt, apiUpAt  time.Time
 	boots, restarts, patches int
@@ -87,15 +103,25 @@ type machine struct {
 	// etcdID is the member whose data it has, and etcd the version that runs.
 	etcdID uint64
 	etcd   string
+	// etcdCAs are those that the member read as it started.
+	etcdCAs chain
+	// prepared is restored data beside the member's, and seed such data that it has yet to start on.
+	prepared, seed seed
 	// kubelet is the version that runs, once the node has joined.
 	kubelet string
 	api     *apiServer
+	keys    apiKeys
+	serving *tls.Config
+	// token is the id of the key that signed its pods' tokens. They use the one before until cachedUntil.
+	token, cachedToken string
+	cachedUntil        time.Time
 }
 
 type file struct {
 	content, sum string
 	mode         fs.FileMode
 	link         string
+	certs        chain
 }
 
 func (w world) clone() world {
@@ -110,6 +136,7 @@ func (w world) clone() world {
 func (m machine) clone() *machine {
 	m.files, m.records, m.units = copyOf(m.files), copyOf(m.records), copyOf(m.units)
 	m.packages, m.downloads, m.peers = copyOf(m.packages), copyOf(m.downloads), copyOf(m.peers)
+	m.authorized = copyOf(m.authorized)
 	return &m
 }
 
@@ -150,7 +177,11 @@ func (m *machine) reaches(other *machine) bool {
 }
 
 func (m *machine) write(path, content string, mode fs.FileMode) {
-	m.files[path] = file{content: content, sum: node.Sum([]byte(content)), mode: mode}
+	f := file{content: content, sum: node.Sum([]byte(content)), mode: mode}
+	if strings.HasSuffix(path, ".crt") || path == kubeletCert {
+		f.certs = parseChain(content)
+	}
+	m.files[path] = f
 }
 
 func (m *machine) read(path string) string { return m.files[path].content }
