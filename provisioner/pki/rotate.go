@@ -28,11 +28,12 @@ func (a Authority) Introduce(secret Secret) (*Authority, error) {
 	}
 	waiting := map[string][]byte{}
 	for name, pair := range a.pairs(secret) {
-		fresh, err := newServiceAccountKey()
+		create := newServiceAccountKey
 		if secret == CAs {
 			// A name of its own, since some clients look a signer up by name alone.
-			fresh, err = newCA(name + " " + rand.Text()[:8])
+			create = func() (Pair, error) { return newCA(name + " " + rand.Text()[:8]) }
 		}
+		fresh, err := create()
 		if err != nil {
 			return nil, err
 		}
