@@ -1,0 +1,60 @@
+package clustermanager
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/hk/hk/provisioner/pki"
+)
+
+func TestARestoreRefusesBeforeAnythingStops(t *testing.T) {
+	withCluster(t, sized(3, 0, 0), func(s *sim) {
+		made, err := s.hk.CreateBackup(s.t.Context(), shop, "")
+		s.must(err)
+		inTurn(cutOff("master-01"), cutOff("master-02"))(s)
+		s.checkRefused(restoring(false), "--quorum-lost")
+		s.must(os.Truncate(made.Backups[0].Place, made.Backups[0].Size-1))
+		s.checkRefused(restoring(true), "cut short")
+	})
+}
+
+func TestAHalfRestoredClusterTakesNoOtherChange(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		backedUp(s)
+		s.killAfter("master-01 swaps etcd's data", restoring(false))
+		s.checkRefused(applying(nil), "half restored")
+		s.checkRefused(renewing, "half restored")
+	})
+}
+
+func TestRestoresAmongOtherTroubles(t *testing.T) {
+	gone := inTurn(inOutage, destroyed("master-01"))
+	halfway := func(secret pki.Secret, change string) func(*sim) {
+		return func(s *sim) { s.killAfter(change, rotating(secret)) }
+	}
+	for name, before := range map[string]func(*sim){
+		"CAs rotated since, and only the backup's are left": inTurn(backedUp, must(rotating(pki.CAs)), gone),
+		"in the middle of a rotation":                       inTurn(backedUp, halfway(pki.CAs, "worker-01 takes new credentials")),
+		"a backup from the middle of a rotation":            inTurn(halfway(pki.EncryptionKey, "writes the Secret "+plainSecret), backedUp, gone),
+		"etcd is gone":                                      inTurn(backedUp, inOutage, destroyed("etcd-01")),
+		"a worker has left since":                           inTurn(backedUp, must(replacing("worker-01"))),
+		"certificates have expired":                         inTurn(backedUp, inOutage, aged(370*day)),
+		"no master and no local state": inTurn(backedUp, gone, destroyed("etcd-01"), func(s *sim) {
+			s.must(s.hk.Store.Remove(shop))
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			withCluster(t, sized(1, 1, 1), func(s *sim) {
+				before(s)
+				s.secrets[plainSecret] = secret{"after the backup", s.secrets[tokenSecret].key}
+				time.Sleep(leaseTerm)
+				s.must(restoring(true)(s))
+				s.must(applying(nil)(s))
+				if s.checkSettled(); !asBackedUp(s, nil) {
+					s.t.Error("the data is not the backup's")
+				}
+			})
+		})
+	}
+}
