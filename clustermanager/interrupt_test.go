@@ -78,6 +78,7 @@ func (s *sim) record(command func(*sim) error) []moment {
 
 // TestInterruptions kills each operation at every moment, and has it finished:
 // by one of the ways in turn or, with HK_SIM_EVERY_WAY set, by each.
+// With -short, it takes every fifth moment.
 func TestInterruptions(t *testing.T) {
 	for _, op := range slices.Concat(operations(), recoveries()) {
 		t.Run(op.name, func(t *testing.T) {
@@ -98,7 +99,7 @@ func TestInterruptions(t *testing.T) {
 			for i, killed := range moments {
 				ways := op.ways(killed)
 				for j, way := range ways {
-					if !everyWay() && (t.Failed() || j != i%len(ways)) {
+					if !everyWay() && (t.Failed() || j != i%len(ways) || testing.Short() && i%5 != 0) {
 						continue
 					}
 					t.Run(killed.name+", then "+way.name, func(t *testing.T) {

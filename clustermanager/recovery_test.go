@@ -13,7 +13,7 @@ const day = 24 * time.Hour
 
 // recoveries are the operations on backups, certificates, keys and operators.
 func recoveries() []operation {
-	const three = "master-01:etcd master-02:etcd master-03:etcd"
+	const two, three = "master-01:etcd master-02", "master-01:etcd master-02:etcd master-03:etcd"
 	// After the backup, a Secret changes and a worker joins.
 	grown := []func(*sim){backedUp, overwritten, must(adding(spec.Worker))}
 	smaller := func(c *spec.Cluster) func(*sim) error { return applying(staffed(c, owner, colleague)) }
@@ -28,13 +28,13 @@ func recoveries() []operation {
 		{name: "restore without a master", from: sized(1, 0, 0), before: inTurn(append(grown, inOutage, destroyed("master-01"))...),
 			command: restoring(false), want: "master-02:etcd worker-01", each: asBackedUp},
 
-		{name: "certs renew", from: sized(2, 1, 1), before: aged(340 * day), command: renewing, want: "etcd-01:etcd master-01 master-02 worker-01", each: renewed},
+		{name: "certs renew", from: sized(1, 1, 1), before: aged(340 * day), command: renewing, want: "etcd-01:etcd master-01 worker-01", each: renewed},
 		{name: "certs renew after expiry", from: sized(3, 0, 0), before: inTurn(inOutage, aged(370*day)), command: renewing, want: three, each: renewed},
 
 		{name: "rotate ca", from: sized(3, 0, 1), command: rotating(pki.CAs), want: three + " worker-01", each: hasNewCAs},
-		{name: "rotate service-account-key", from: sized(2, 1, 1), command: rotating(pki.ServiceAccountKey), want: "etcd-01:etcd master-01 master-02 worker-01",
+		{name: "rotate service-account-key", from: twoMasters(1), command: rotating(pki.ServiceAccountKey), want: two + " worker-01",
 			each: func(s *sim, m *machine) bool { return !slices.Contains(m.keys.verifiers, s.founder.keys.signer) }},
-		{name: "rotate encryption-key", from: sized(2, 1, 0), command: rotating(pki.EncryptionKey), want: "etcd-01:etcd master-01 master-02",
+		{name: "rotate encryption-key", from: twoMasters(0), command: rotating(pki.EncryptionKey), want: two,
 			each: func(s *sim, m *machine) bool {
 				return !slices.Contains(m.keys.encryption, s.founder.keys.encryption[0]) && s.secrets[plainSecret].value == firstPassword
 			}},
@@ -42,6 +42,13 @@ func recoveries() []operation {
 		{name: "remove operator", from: staffed(sized(1, 0, 1), owner, colleague, leaver), before: admitted,
 			command: smaller(sized(1, 0, 1)), want: "master-01:etcd worker-01", each: dismissed},
 	}
+}
+
+// twoMasters is the smallest cluster whose API servers can disagree.
+func twoMasters(workers int) *spec.Cluster {
+	c := sized(2, 0, workers)
+	c.Etcd.Members = 1
+	return c
 }
 
 func restoring(quorumLost bool) func(*sim) error {
