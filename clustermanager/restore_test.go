@@ -2,10 +2,17 @@ package clustermanager
 
 import (
 	"os"
+	"path"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
 )
 
 func TestARestoreRefusesBeforeAnythingStops(t *testing.T) {
@@ -57,4 +64,39 @@ func TestRestoresAmongOtherTroubles(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A timer may back a master up when it has the state of one stage, and still the keys of the one before.
+func TestARotationGoesOnFromTheKeysInABackup(t *testing.T) {
+	for _, stage := range []state.Turning{state.Trusted, state.Used, state.Alone} {
+		t.Run(string(stage), func(t *testing.T) {
+			withCluster(t, sized(1, 0, 0), func(s *sim) {
+				s.intercept = func(_ *machine, c remote.Command) error {
+					if c.Script == scripts.Put && strings.HasPrefix(c.Args[0], pki.Folder) && s.state().Rotation.Stage == stage {
+						return errNoAnswer
+					}
+					return nil
+				}
+				s.checkFails(rotating(pki.CAs), "copy CAs")
+				s.intercept = nil
+				inTurn(backedUpByTimer, inOutage, destroyed("master-01"), must(restoring(false)), must(applying(nil)))(s)
+				if s.checkSettled(); !hasNewCAs(s, s.machines[0]) {
+					s.t.Error("the first CAs are still trusted")
+				}
+			})
+		})
+	}
+}
+
+// backedUpByTimer runs the script without hk's checks, and keeps the file in hk's store.
+func backedUpByTimer(s *sim) {
+	ctx := s.t.Context()
+	c, err := s.hk.open(ctx, shop, access{})
+	s.must(err)
+	defer c.close()
+	n, wants := c.state().Nodes[0], plan.NewWants(c.state(), spec.Values{})
+	out, err := c.machine(n).Run(ctx, wants.Backups.Script(wants.Node(n, nil)))
+	s.must(err)
+	made := strings.TrimSpace(string(out))
+	s.must(s.hk.ownBackups(shop).Put(ctx, path.Base(made), c.machine(n).Open(ctx, made)))
 }

@@ -39,6 +39,10 @@ func (t task) restored(ctx context.Context) error {
 		authority, err = authority.AlsoReading(t.source.authority)
 	} else if errors.Is(err, errNoAuthority) {
 		authority, rotation, err = t.source.authority, t.source.state.Rotation, nil
+		// A master gets the state of a stage first, and may be backed up before it has the keys.
+		if rotation != nil && authority.Digest() != t.source.state.Authority {
+			rotation = rotation.Before()
+		}
 		if authority.Digest() != t.state().Authority {
 			t.tell(events.Warning, "keys were rotated after this backup, and only its older ones are left: rotate them again, issue new kubeconfigs and restart your pods")
 		}

@@ -28,6 +28,11 @@ func (r Rotation) Next() Turning {
 	return map[Turning]Turning{"": Trusted, Trusted: Used, Used: Alone, Refreshed: Alone}[r.Stage]
 }
 
+// Before returns the rotation as it was before its secrets last changed.
+func (r Rotation) Before() *Rotation {
+	return &Rotation{Of: r.Of, Stage: map[Turning]Turning{Used: Trusted, Refreshed: Trusted, Alone: Used}[r.Stage]}
+}
+
 // Concerns reports whether the node has anything to do at this stage.
 func (r Rotation) Concerns(n Node) bool {
 	return r.Of == pki.CAs || n.IsMaster() || r.Stage == Refreshed && n.HasKubelet()
