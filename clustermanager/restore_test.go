@@ -44,6 +44,7 @@ func TestRestoresAmongOtherTroubles(t *testing.T) {
 		"CAs rotated since, and only the backup's are left": inTurn(backedUp, must(rotating(pki.CAs)), gone),
 		"in the middle of a rotation":                       inTurn(backedUp, halfway(pki.CAs, "worker-01 takes new credentials")),
 		"a backup from the middle of a rotation":            inTurn(halfway(pki.EncryptionKey, "writes the Secret "+plainSecret), backedUp, gone),
+		"the service account key rotated since":             inTurn(backedUp, must(rotating(pki.ServiceAccountKey))),
 		"etcd is gone":                                      inTurn(backedUp, inOutage, destroyed("etcd-01")),
 		"a worker has left since":                           inTurn(backedUp, must(replacing("worker-01"))),
 		"certificates have expired":                         inTurn(backedUp, inOutage, aged(370*day)),

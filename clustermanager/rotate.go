@@ -78,7 +78,7 @@ func (t task) outgrow(ctx context.Context, secret pki.Secret, authority *pki.Aut
 	case pki.EncryptionKey:
 		return t.withAPI(ctx, apiTimeout, "every Secret to be encrypted again", func(api *kube.Client) error { return api.RewriteSecrets(ctx) })
 	}
-	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.ReissueTokens(ctx) }); err != nil {
+	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.ReissueTokens(ctx, authority.Signed) }); err != nil {
 		return err
 	}
 	for _, n := range t.state().Where(state.Node.HasKubelet) {

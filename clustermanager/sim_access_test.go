@@ -36,6 +36,7 @@ func (s *sim) listSecrets(fields string) runtime.Object {
 		object.Data = map[string][]byte{corev1.ServiceAccountTokenKey: []byte(s.secrets[name].value)}
 		if name == tokenSecret {
 			object.Type = corev1.SecretTypeServiceAccountToken
+			object.Data[corev1.ServiceAccountTokenKey] = []byte(tokenHeader(s.secrets[name].value) + ".claims.signature")
 		}
 		if fields == "" || fields == "type="+string(object.Type) {
 			list.Items = append(list.Items, object)
@@ -50,8 +51,10 @@ func (s *sim) updateSecret(master *machine, body []byte) runtime.Object {
 		return failure(http.StatusBadRequest, metav1.StatusReasonBadRequest)
 	}
 	value := string(sent.Data[corev1.ServiceAccountTokenKey])
-	if value == "" && sent.Type == corev1.SecretTypeServiceAccountToken {
-		value = s.sign(s.secrets[sent.Name].value)
+	if last := s.secrets[sent.Name].value; sent.Name == tokenSecret && value == "" {
+		value = s.sign(last)
+	} else if sent.Name == tokenSecret {
+		value = last
 	}
 	s.store(master, sent.Name, value)
 	s.did(master.Node, "writes the Secret "+sent.Name)

@@ -177,6 +177,10 @@ func (s *script) fetchToken() {
 }
 
 func (s *script) tokens() error {
-	fmt.Fprintln(&s.out, "pod", base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"kid":%q}`, s.m.token)))
+	fmt.Fprintln(&s.out, "pod", tokenHeader(s.m.token))
 	return nil
+}
+
+func tokenHeader(keyID string) string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"kid":%q}`, keyID))
 }

@@ -89,7 +89,12 @@ func (t task) revive(ctx context.Context) error {
 }
 
 // prune removes each Node of hk's whose machine is no longer in the cluster, even if another has its name.
+// It also has the backup's long-lived tokens signed again, if their key has been rotated since.
 func (t task) prune(ctx context.Context) error {
+	authority, err := t.readAuthority(ctx)
+	if err != nil {
+		return err
+	}
 	if err := t.publishCA(ctx); err != nil {
 		return err
 	}
@@ -100,6 +105,6 @@ func (t task) prune(ctx context.Context) error {
 				err = errors.Join(err, api.DeleteWithPods(ctx, name))
 			}
 		}
-		return err
+		return errors.Join(err, api.ReissueTokens(ctx, authority.Signed))
 	})
 }

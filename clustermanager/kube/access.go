@@ -75,24 +75,29 @@ func (c *Client) PublishCA(ctx context.Context, bundle []byte) error {
 
 // RewriteSecrets has the API server store every Secret again, under the key that it uses now.
 func (c *Client) RewriteSecrets(ctx context.Context) error {
-	return c.updateSecrets(ctx, "", func(*corev1.Secret) {})
+	return c.updateSecrets(ctx, "", func(*corev1.Secret) bool { return true })
 }
 
-// ReissueTokens has the controller manager sign each long-lived service account token again.
-func (c *Client) ReissueTokens(ctx context.Context) error {
-	return c.updateSecrets(ctx, "type="+string(corev1.SecretTypeServiceAccountToken), func(s *corev1.Secret) {
+// ReissueTokens has the controller manager sign each long-lived service account token
+// again, unless its header is that of the current key.
+func (c *Client) ReissueTokens(ctx context.Context, current func(header string) bool) error {
+	return c.updateSecrets(ctx, "type="+string(corev1.SecretTypeServiceAccountToken), func(s *corev1.Secret) bool {
+		header, _, _ := bytes.Cut(s.Data[corev1.ServiceAccountTokenKey], []byte("."))
 		delete(s.Data, corev1.ServiceAccountTokenKey)
+		return !current(string(header))
 	})
 }
 
-func (c *Client) updateSecrets(ctx context.Context, fields string, change func(*corev1.Secret)) error {
+func (c *Client) updateSecrets(ctx context.Context, fields string, change func(*corev1.Secret) bool) error {
 	for options := (metav1.ListOptions{FieldSelector: fields, Limit: 100}); ; {
 		page, err := c.api.CoreV1().Secrets("").List(ctx, options)
 		if err != nil {
 			return err
 		}
 		for _, secret := range page.Items {
-			change(&secret)
+			if !change(&secret) {
+				continue
+			}
 			// One that somebody else has just written needs no help.
 			_, err := c.api.CoreV1().Secrets(secret.Namespace).Update(ctx, &secret, metav1.UpdateOptions{})
 			if ignoreNotFound(err) != nil && !apierrors.IsConflict(err) {
