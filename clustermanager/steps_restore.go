@@ -39,6 +39,10 @@ func (t task) restored(ctx context.Context) error {
 		authority, err = authority.AlsoReading(t.source.authority)
 	} else if errors.Is(err, errNoAuthority) {
 		authority, rotation, err = t.source.authority, t.source.state.Rotation, nil
+		// A master gets the state of a stage first, and may be backed up before it has the keys.
+		if rotation != nil && authority.Digest() != t.source.state.Authority {
+			rotation = rotation.Before()
+		}
 		if authority.Digest() != t.state().Authority {
 			t.tell(events.Warning, "keys were rotated after this backup, and only its older ones are left: rotate them again, issue new kubeconfigs and restart your pods")
 		}
@@ -85,7 +89,12 @@ func (t task) revive(ctx context.Context) error {
 }
 
 // prune removes each Node of hk's whose machine is no longer in the cluster, even if another has its name.
+// It also has the backup's long-lived tokens signed again, if their key has been rotated since.
 func (t task) prune(ctx context.Context) error {
+	authority, err := t.readAuthority(ctx)
+	if err != nil {
+		return err
+	}
 	if err := t.publishCA(ctx); err != nil {
 		return err
 	}
@@ -96,6 +105,6 @@ func (t task) prune(ctx context.Context) error {
 				err = errors.Join(err, api.DeleteWithPods(ctx, name))
 			}
 		}
-		return err
+		return errors.Join(err, api.ReissueTokens(ctx, authority.Signed))
 	})
 }
