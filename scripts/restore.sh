@@ -6,10 +6,11 @@ data=/var/lib/hk-etcd
 
 case $1 in
 prepare)
-	trap 'rm -f "${staged:?}"' EXIT
+	: "${staged:?}"
+	trap 'rm -f "$staged"' EXIT
 	rm -rf "$data.next"
 	# Every watcher must find its revision gone, or it would trust its cache.
-	"${etcd:?}/etcdutl" snapshot restore "${staged:?}" --data-dir "$data.next" --name "${name:?}" \
+	"${etcd:?}/etcdutl" snapshot restore "$staged" --data-dir "$data.next" --name "${name:?}" \
 		--initial-cluster "${members:?}" --initial-cluster-token "${token:?}" --initial-advertise-peer-urls "${url:?}" \
 		--bump-revision "${bump:?}" --mark-compacted >&2
 	sync -f "$data.next"

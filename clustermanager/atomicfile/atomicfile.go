@@ -3,8 +3,10 @@
 package atomicfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,13 +20,19 @@ const maxLinks = 40
 // Write makes path hold data, with exactly the mode perm. It makes missing
 // folders with mode 0700. A symbolic link stays, and its target is written.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	if err := write(path, data, perm); err != nil {
+	return WriteFrom(path, bytes.NewReader(data), perm)
+}
+
+// WriteFrom is Write for content that is too large for memory. If reading it
+// fails, path stays as it was.
+func WriteFrom(path string, content io.Reader, perm fs.FileMode) error {
+	if err := write(path, content, perm); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }
 
-func write(path string, data []byte, perm fs.FileMode) error {
+func write(path string, content io.Reader, perm fs.FileMode) error {
 	target, err := prepare(path)
 	if err != nil {
 		return err
@@ -34,7 +42,7 @@ func write(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(fill(temp, data, perm), temp.Close())
+	err = errors.Join(fill(temp, content, perm), temp.Close())
 	if err == nil {
 		err = os.Rename(temp.Name(), target)
 	}
@@ -80,8 +88,8 @@ func prepare(path string) (string, error) {
 	return "", errors.New("too many levels of symbolic links")
 }
 
-func fill(file *os.File, data []byte, perm fs.FileMode) error {
-	if _, err := file.Write(data); err != nil {
+func fill(file *os.File, content io.Reader, perm fs.FileMode) error {
+	if _, err := io.Copy(file, content); err != nil {
 		return err
 	}
 	if err := file.Chmod(perm); err != nil {

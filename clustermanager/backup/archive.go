@@ -84,7 +84,7 @@ func (b *Backup) readMembers(archive *tar.Reader, snapshot io.Writer) error {
 	awaited, room := maps.Clone(b.SHA256), int64(maxHeld)
 	for {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
 			break
 		} else if err != nil {
 			return err

@@ -26,7 +26,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 	if err = s.ctx.Err(); err == nil {
 		n, err = s.r.Read(p)
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
 		s.ended = true
 	} else if err != nil {
 		s.failed = err
@@ -53,7 +53,7 @@ type plaintext struct {
 
 func (p plaintext) Read(buffer []byte) (int, error) {
 	n, err := p.r.Read(buffer)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
 		err = p.from.blame(err)
 	}
 	return n, err

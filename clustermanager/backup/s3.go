@@ -88,7 +88,7 @@ type wholeOrNothing struct{ r io.Reader }
 
 func (w wholeOrNothing) Read(p []byte) (int, error) {
 	n, err := w.r.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
 		err = fmt.Errorf("read the backup: %w", err)
 	}
 	return n, err
