@@ -35,7 +35,7 @@ func TestSeatsPairAddressesWithPodRanges(t *testing.T) {
 }
 
 func TestTheSmallerRangeIsTheLimit(t *testing.T) {
-	for p, room := range map[Plan]int{planOf("10.0.0.0/29", "10.1.0.0/16"): 6, planOf("10.0.0.0/16", "10.1.0.0/22"): 4} {
+	for room, p := range map[int]Plan{6: planOf("10.0.0.0/29", "10.1.0.0/16"), 4: planOf("10.0.0.0/16", "10.1.0.0/22")} {
 		if _, err := p.Next(seat(t, p, room)); err == nil || !strings.Contains(err.Error(), "room for only") {
 			t.Errorf("%v after %d seats: %v", p, room, err)
 		}
@@ -70,5 +70,22 @@ func TestSeatsNeverCollide(t *testing.T) {
 			t.Fatalf("got %v (%v) beside %v", next, err, taken)
 		}
 		taken = append(taken, next)
+	}
+}
+
+func TestGuestsAndNodesNeverMeet(t *testing.T) {
+	p := planOf("10.0.0.0/27", "10.1.0.0/16")
+	seats := seat(t, p, 10)
+	for _, want := range []string{"10.0.0.23", "10.0.0.15"} {
+		first, err := p.NextGuest(seats)
+		if p.Guests = append(p.Guests, first); err != nil || first.String() != want {
+			t.Fatalf("got %s and %v, want %s", first, err, want)
+		}
+	}
+	if first, err := p.NextGuest(seats); err == nil {
+		t.Errorf("a guest got %s, among the nodes", first)
+	}
+	if next, err := p.Next(seat(t, p, 14)); err == nil {
+		t.Errorf("a node got %s, which is a guest's", next.Address)
 	}
 }

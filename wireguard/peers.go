@@ -13,13 +13,8 @@ import (
 
 // Peer returns how others know a node. Without an endpoint, they wait for it to dial.
 func Peer(key wgtypes.Key, seat Seat, endpoint netip.AddrPort) wgtypes.PeerConfig {
-	peer := wgtypes.PeerConfig{
-		PublicKey: key,
-		AllowedIPs: []net.IPNet{
-			{IP: seat.Address.AsSlice(), Mask: net.CIDRMask(32, 32)},
-			{IP: seat.Pods.Addr().AsSlice(), Mask: net.CIDRMask(seat.Pods.Bits(), 32)},
-		},
-	}
+	peer := GuestPeer(key, seat.Address)
+	peer.AllowedIPs = append(peer.AllowedIPs, IPNet(seat.Pods))
 	if endpoint.IsValid() {
 		peer.Endpoint = net.UDPAddrFromAddrPort(endpoint)
 	}
