@@ -28,6 +28,10 @@ type Provider interface {
 	PublishHostKey(ctx context.Context, machine Machine, fingerprint string) error
 	// MarkEstablished records that the cluster must never be initialised again.
 	MarkEstablished(ctx context.Context) error
+	// Admit lets Cluster.Door in to machines, beyond what Cluster.Firewall does, or ends that.
+	Admit(ctx context.Context, ids []string, open bool) error
+	// PowerCycle cuts a machine's power, and turns it on.
+	PowerCycle(ctx context.Context, id string) error
 	// Delete removes a machine by its id. One that is already gone is no error.
 	Delete(ctx context.Context, id string) error
 	// Leftovers lists the volumes attached to, and the load balancers aimed at,
@@ -48,6 +52,8 @@ type Cluster struct {
 	AuthorizedKey string
 	// Firewall is all that may reach a machine from outside.
 	Firewall []Rule
+	// Door is what may also reach one that is open.
+	Door []Rule
 }
 
 // Rule lets traffic in.
@@ -68,6 +74,8 @@ type Order struct {
 	Location string
 	// Image, when set, is the name that was resolved earlier.
 	Image string
+	// Open has the machine begin as after Admit.
+	Open bool
 	// UserData is for cloud-init, and secret. Only Create needs it.
 	UserData string
 	// HostKey is the fingerprint ("SHA256:...") of the ed25519 key in UserData.
@@ -101,6 +109,8 @@ type Machine struct {
 	Quote
 	Address netip.Addr
 	Running bool
+	// Open is true between an Admit and its end.
+	Open bool
 	// HostKey is the fingerprint that was ordered or last published.
 	HostKey string
 	// ProviderID is the node's name for Kubernetes' cloud controllers.
@@ -124,6 +134,8 @@ type Inventory struct {
 	Shared []Resource
 	// Drift has a sentence for each thing that Prepare would make or mend.
 	Drift []string
+	// Closed is true if Admit would let more in.
+	Closed bool
 	// Established is true once MarkEstablished has been called.
 	Established bool
 }

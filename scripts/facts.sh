@@ -96,7 +96,23 @@ if [[ -d /sys/class/net/wg0 ]]; then
 	fact wg0 "$(</sys/class/net/wg0/mtu)" "$(wg show wg0 public-key 2>/dev/null)" \
 		"$(saved_peers | digest)" \
 		"$(wg show wg0 allowed-ips 2>/dev/null | awk '{ for (i = 2; i <= NF; i++) print $1, $i }' | sort | digest)"
+	# Guests have one range, and nodes two. Only the nodes that are out of touch are named.
+	wg show wg0 dump 2>/dev/null | awk -v now="$(printf '%(%s)T' -1)" -v OFS='\t' '
+		NR == 1 { next }
+		{ received += $6; sent += $7 }
+		$4 !~ /,/ { if ($5) print "guest", $1, $5, $3, $4; next }
+		{ peers++ }
+		now - $5 > 180 { print "stale", $1 }
+		END { printf "traffic\t%d\t%.0f\t%.0f\n", peers, received, sent }
+	' || true
 fi
+# sudo hides who is calling, but the processes above it have that still.
+pid=$$ caller=${SSH_CLIENT:-}
+while [[ -z $caller ]] && ((pid > 1)); do
+	caller=$(tr '\0' '\n' <"/proc/$pid/environ" | sed -n 's/^SSH_CLIENT=//p') || break
+	pid=$(awk '$1 == "PPid:" { print $2 }' "/proc/$pid/status")
+done
+fact caller "${caller%% *}" "${caller##* }"
 
 authority=(/etc/hk/pki/*)
 ((${#authority[@]} == 0)) || fact pki "$(cat "${authority[@]}" | digest)"

@@ -9,7 +9,8 @@ as_config() {
 	awk 'NF == 3 {
 		printf "[Peer]\nPublicKey = %s\nAllowedIPs = %s\n", $1, $2
 		if ($3 != "-") printf "Endpoint = %s\n", $3
-		print "PersistentKeepalive = 25\n"
+		# A guest has no pods, and is not called back once it has left.
+		print $2 ~ /,/ ? "PersistentKeepalive = 25\n" : ""
 	}'
 }
 

@@ -36,6 +36,8 @@ var (
 	MeshKey string
 	//go:embed peers.sh
 	Peers string
+	//go:embed trial.sh
+	Trial string
 	//go:embed ping.sh
 	Ping string
 	//go:embed images.sh

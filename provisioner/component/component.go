@@ -79,8 +79,9 @@ type Node struct {
 	Address    string
 	Arch       string
 	ProviderID string
-	// SSHPorts are those that stay open.
+	// SSHPorts are those that Exposure opens.
 	SSHPorts []int
+	Exposure Exposure
 	// IsMaster and IsWorker nodes run a kubelet.
 	IsMaster, IsEtcd, IsWorker bool
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/node"
@@ -11,28 +12,37 @@ import (
 	"github.com/hk/hk/wireguard"
 )
 
-// Exposed returns what answers from outside, before the user's own rules.
-func Exposed(sshPorts []int, api bool) []provisioner.Rule {
-	everywhere := []netip.Prefix{
-		netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0),
+// Exposure is who reaches SSH and the API from outside.
+type Exposure struct{ SSH, API []netip.Prefix }
+
+// Rules returns what answers from outside, before the user's own rules.
+func (e Exposure) Rules(sshPorts []int, api bool) []provisioner.Rule {
+	var rules []provisioner.Rule
+	open := func(name, protocol string, port int, sources []netip.Prefix) {
+		if len(sources) > 0 {
+			rules = append(rules, provisioner.Rule{Name: name, Protocol: protocol, FromPort: port, ToPort: port, Sources: sources})
+		}
 	}
-	open := func(name, protocol string, port int) provisioner.Rule {
-		return provisioner.Rule{Name: name, Protocol: protocol, FromPort: port, ToPort: port, Sources: everywhere}
-	}
-	rules := []provisioner.Rule{open("WireGuard", "udp", wireguard.Port)}
+	open("WireGuard", "udp", wireguard.Port, []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)})
 	for _, port := range sshPorts {
-		rules = append(rules, open("SSH", "tcp", port))
+		open("SSH", "tcp", port, e.SSH)
 	}
 	if api {
-		rules = append(rules, open("Kubernetes API", "tcp", APIPort))
+		open("Kubernetes API", "tcp", APIPort, e.API)
 	}
 	return rules
+}
+
+// FirewallTrial returns the script that loads the node's table, without saving
+// it. The saved one is back after a reboot, or when the time is up.
+func (n Node) FirewallTrial(limit time.Duration) node.Script {
+	return node.Script{Text: scripts.Trial, Vars: map[string]string{"table": string(n.firewall().Files[0].Content), "seconds": fmt.Sprint(int(limit.Seconds()))}}
 }
 
 // firewall is hk's own nftables table. It never touches another.
 func (n Node) firewall() node.Component {
 	var accepts []string
-	for _, rule := range slices.Concat(Exposed(n.SSHPorts, n.IsMaster), n.Rules) {
+	for _, rule := range slices.Concat(n.Exposure.Rules(n.SSHPorts, n.IsMaster), n.Rules) {
 		ports := fmt.Sprint(rule.FromPort)
 		if rule.ToPort != rule.FromPort {
 			ports += fmt.Sprint("-", rule.ToPort)

@@ -26,11 +26,13 @@ func TestFirewallOpensOnlyWhatTheNodeServes(t *testing.T) {
 	open := func(n Node, sources string) string {
 		return strings.Join(matches(fileOf(t, n, "/firewall.nft"), `(?m)^\s*`+sources+` (\w+ dport \S+) accept$`), ", ")
 	}
-	n := worker()
-	n.SSHPorts = []int{2222}
+	everywhere := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+	m, n := master(), worker()
+	equal(t, open(m, "ip6? saddr \\S+"), "udp dport 51820, udp dport 51820")
+	m.Exposure, n.Exposure, n.SSHPorts = Exposure{everywhere, everywhere}, Exposure{everywhere, everywhere}, []int{2222}
 	n.Rules = []provisioner.Rule{{Name: awkward, Protocol: "udp", FromPort: 30000, ToPort: 32767, Sources: []netip.Prefix{netip.MustParsePrefix("2001:db8::/32")}}}
 	for _, anywhere := range []string{"ip saddr 0.0.0.0/0", "ip6 saddr ::/0"} {
-		equal(t, open(master(), anywhere), "tcp dport 22, tcp dport 6443, udp dport 51820")
+		equal(t, open(m, anywhere), "tcp dport 22, tcp dport 6443, udp dport 51820")
 		equal(t, open(n, anywhere), "tcp dport 2222, udp dport 51820")
 	}
 	equal(t, open(n, "ip6 saddr 2001:db8::/32"), "udp dport 30000-32767")

@@ -45,6 +45,13 @@ func (p *Provider) order(ctx context.Context, a api, order provisioner.Order) (*
 	if err != nil {
 		return nil, err
 	}
+	if order.Open {
+		door, err := p.readyDoor(ctx)
+		if err != nil {
+			return nil, err
+		}
+		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: door.ID}})
+	}
 	if opts.PlacementGroup == nil {
 		a.say("the project has no room for another placement group, so this server is in none")
 	}

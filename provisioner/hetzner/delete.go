@@ -14,20 +14,27 @@ import (
 // Delete implements provisioner.Provider. It refuses a server that has not been
 // seen to carry the cluster's label.
 func (p *Provider) Delete(ctx context.Context, machineID string) error {
-	id, err := parseID(machineID)
-	if err != nil {
+	id, err := p.ownServer(ctx, machineID)
+	if id == 0 {
 		return err
 	}
-	if !p.enrolled(id) {
-		server, err := p.api.server(ctx, id)
-		if err != nil || server == nil {
-			return err
-		}
-		if !p.owns(server.Labels) {
-			return p.notOurs(server)
-		}
-	}
 	return p.deleteServer(ctx, p.api, id)
+}
+
+// ownServer returns the id of a server that has been seen to carry the cluster's label, and zero for one that is gone.
+func (p *Provider) ownServer(ctx context.Context, machineID string) (int64, error) {
+	id, err := parseID(machineID)
+	if err != nil || p.enrolled(id) {
+		return id, err
+	}
+	server, err := p.api.server(ctx, id)
+	if err != nil || server == nil {
+		return 0, err
+	}
+	if !p.owns(server.Labels) {
+		return 0, p.notOurs(server)
+	}
+	return id, nil
 }
 
 func (p *Provider) deleteServer(ctx context.Context, a api, id int64) error {
@@ -66,7 +73,7 @@ func (p *Provider) shared(s survey) []sharedResource {
 			return p.api.PlacementGroup.Delete(ctx, g)
 		}})
 	}
-	for _, f := range s.firewalls {
+	for _, f := range slices.Concat(s.doors, s.firewalls) {
 		all = append(all, sharedResource{resource("firewall", f.Name, f.ID), func(ctx context.Context) (*hcloud.Response, error) {
 			return p.api.Firewall.Delete(ctx, f)
 		}})

@@ -72,14 +72,15 @@ func (p *Provider) inspectManaged(s survey) (firewallState, error) {
 		state.wrongRules = !sameRules(state.current.Rules, rules)
 	}
 	for _, server := range s.servers {
-		behind := !state.missing && slices.ContainsFunc(server.PublicNet.Firewalls, func(f *hcloud.ServerFirewallStatus) bool {
-			return f.Firewall.ID == state.current.ID
-		})
-		if !behind && server.Status != hcloud.ServerStatusDeleting {
+		if (state.missing || !isBehind(server, state.current)) && server.Status != hcloud.ServerStatusDeleting {
 			state.outside = append(state.outside, server)
 		}
 	}
 	return state, nil
+}
+
+func isBehind(server *hcloud.Server, f *hcloud.Firewall) bool {
+	return slices.ContainsFunc(server.PublicNet.Firewalls, func(on *hcloud.ServerFirewallStatus) bool { return on.Firewall.ID == f.ID })
 }
 
 func (f firewallState) drift() []string {
@@ -99,39 +100,42 @@ func (f firewallState) drift() []string {
 // mendFirewall returns the firewall that new servers go behind, if any.
 func (p *Provider) mendFirewall(ctx context.Context, state firewallState) (f *hcloud.Firewall, err error) {
 	if f = state.current; state.missing {
-		if f, err = p.createFirewall(ctx, state.rules); err != nil {
+		if f, err = p.createFirewall(ctx, p.sharedName(), p.labels(), state.rules); err != nil {
 			return nil, err
 		}
 	}
 	if state.wrongRules {
-		err := p.act(ctx, "set the rules of firewall "+f.Name, func() ([]*hcloud.Action, *hcloud.Response, error) {
-			return p.api.Firewall.SetRules(ctx, f, hcloud.FirewallSetRulesOpts{Rules: state.rules})
-		})
-		if err != nil {
+		if err := p.setRules(ctx, f, state.rules); err != nil {
 			return nil, err
 		}
 	}
-	return f, p.putBehind(ctx, f, state.outside)
+	return f, p.putBehind(ctx, f, state.outside, true)
 }
 
-func (p *Provider) createFirewall(ctx context.Context, rules []hcloud.FirewallRule) (*hcloud.Firewall, error) {
-	name := p.sharedName()
+func (p *Provider) setRules(ctx context.Context, f *hcloud.Firewall, rules []hcloud.FirewallRule) error {
+	return p.act(ctx, "set the rules of firewall "+f.Name, func() ([]*hcloud.Action, *hcloud.Response, error) {
+		return p.api.Firewall.SetRules(ctx, f, hcloud.FirewallSetRulesOpts{Rules: rules})
+	})
+}
+
+func (p *Provider) createFirewall(ctx context.Context, name string, labels map[string]string, rules []hcloud.FirewallRule) (*hcloud.Firewall, error) {
 	result, err := call(ctx, p.api, "create firewall "+name, func() (hcloud.FirewallCreateResult, *hcloud.Response, error) {
-		return p.api.Firewall.Create(ctx, hcloud.FirewallCreateOpts{Name: name, Labels: p.labels(), Rules: rules})
+		return p.api.Firewall.Create(ctx, hcloud.FirewallCreateOpts{Name: name, Labels: labels, Rules: rules})
 	})
 	if err == nil {
 		return result.Firewall, p.actions.wait(ctx, p.api.say, result.Actions...)
 	}
 	if mayExist(err) {
 		found, listErr := p.api.firewalls(ctx, labelID+"="+p.cluster.ID)
-		if listErr == nil && len(found) > 0 {
-			return found[0], nil
+		if f, missing := namedFirewall(found, name); listErr == nil && missing == nil {
+			return f, nil
 		}
 	}
 	return nil, err
 }
 
-func (p *Provider) putBehind(ctx context.Context, f *hcloud.Firewall, servers []*hcloud.Server) error {
+// putBehind puts servers behind a firewall, or takes them out.
+func (p *Provider) putBehind(ctx context.Context, f *hcloud.Firewall, servers []*hcloud.Server, behind bool) error {
 	if len(servers) == 0 {
 		return nil
 	}
@@ -139,9 +143,11 @@ func (p *Provider) putBehind(ctx context.Context, f *hcloud.Firewall, servers []
 	for i, s := range servers {
 		resources[i] = hcloud.FirewallResource{Type: hcloud.FirewallResourceTypeServer, Server: &hcloud.FirewallResourceServer{ID: s.ID}}
 	}
-	err := p.act(ctx, "put servers behind firewall "+f.Name, func() ([]*hcloud.Action, *hcloud.Response, error) {
-		return p.api.Firewall.ApplyResources(ctx, f, resources)
-	})
+	what, request := "put servers behind firewall ", p.api.Firewall.ApplyResources
+	if !behind {
+		what, request = "take servers out of firewall ", p.api.Firewall.RemoveResources
+	}
+	err := p.act(ctx, what+f.Name, func() ([]*hcloud.Action, *hcloud.Response, error) { return request(ctx, f, resources) })
 	if !hcloud.IsError(err, hcloud.ErrorCodeFirewallAlreadyApplied, hcloud.ErrorCodeFirewallResourceNotFound) {
 		return err
 	}
@@ -150,7 +156,7 @@ func (p *Provider) putBehind(ctx context.Context, f *hcloud.Firewall, servers []
 	}
 	// One server that needs nothing fails the request for all.
 	for one := range slices.Chunk(servers, 1) {
-		if err := p.putBehind(ctx, f, one); err != nil {
+		if err := p.putBehind(ctx, f, one, behind); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ const (
 	labelPool        = "hk/pool"
 	labelNode        = "hk/node"
 	labelHostKey     = "hk/host-key"
+	labelDoor        = "hk/door"
 	labelEstablished = "hk/established"
 
 	fingerprintPrefix = "SHA256:"

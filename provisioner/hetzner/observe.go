@@ -14,8 +14,10 @@ import (
 type survey struct {
 	servers   []*hcloud.Server
 	firewalls []*hcloud.Firewall
-	groups    []*hcloud.PlacementGroup
-	keys      []*hcloud.SSHKey
+	// doors is the second firewall, if there is one.
+	doors  []*hcloud.Firewall
+	groups []*hcloud.PlacementGroup
+	keys   []*hcloud.SSHKey
 	// established is true if any of them says so.
 	established bool
 
@@ -42,6 +44,8 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 	s.servers = own(p, &s, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
 	s.keys = own(p, &s, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
 	s.firewalls = own(p, &s, s.allFirewalls, func(r *hcloud.Firewall) map[string]string { return r.Labels })
+	s.doors = slices.DeleteFunc(slices.Clone(s.firewalls), func(f *hcloud.Firewall) bool { return !isDoor(f) })
+	s.firewalls = slices.DeleteFunc(s.firewalls, isDoor)
 	s.groups = own(p, &s, s.groups, func(r *hcloud.PlacementGroup) map[string]string { return r.Labels })
 	if s.established {
 		p.established.Store(true)
@@ -92,13 +96,16 @@ func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inv
 			return provisioner.Inventory{}, err
 		}
 		for _, server := range s.servers {
-			inv.Machines = append(inv.Machines, prices.machine(server))
+			machine := prices.machine(server)
+			machine.Open = len(s.doors) > 0 && isBehind(server, s.doors[0])
+			inv.Machines = append(inv.Machines, machine)
 		}
 	}
 	for _, r := range p.shared(s) {
 		inv.Shared = append(inv.Shared, r.Resource)
 	}
 	inv.Drift, inv.Established = firewall.drift(), s.established
+	inv.Closed = len(s.firewalls) > 0 && len(blocked(s.firewalls[0].Rules, p.cluster.Door)) > 0
 	return inv, nil
 }
 

@@ -31,6 +31,9 @@ type Provider struct {
 	pricesMu sync.Mutex
 	prices   *prices
 
+	doorMu sync.Mutex
+	door   *hcloud.Firewall
+
 	keyMu sync.Mutex
 	key   *hcloud.SSHKey
 

@@ -53,6 +53,9 @@ type Facts struct {
 	Listening map[string]bool
 	SSHPorts  []int
 	BootID    string
+	// Caller is where hk's connection came from, and CalledPort where it arrived.
+	Caller     netip.Addr
+	CalledPort int
 
 	// Packages has all that are installed, and Added those that hk installed.
 	Packages map[string]bool
@@ -114,6 +117,21 @@ type Mesh struct {
 	MTU   int
 	Key   string
 	Peers wireguard.Digest
+
+	// Nodes is how many of its peers are nodes. Stale has the keys of those without a recent handshake.
+	Nodes          int
+	Stale          []string
+	Received, Sent int64
+	// Visits has the guests' keys that have been used since wg0 came up.
+	Visits []Visit
+}
+
+// Visit is the last handshake of a guest's key.
+type Visit struct {
+	Key  string
+	Time time.Time
+	// From is outside the mesh, and Address within.
+	From, Address netip.Addr
 }
 
 // Observe gathers the facts in one round trip, and changes nothing.

@@ -28,6 +28,9 @@ func parseFacts(text string, began, ended time.Time) (*Facts, error) {
 		}
 		f.readMachine(kind, v)
 		f.readWork(kind, v)
+		if f.Mesh != nil {
+			f.Mesh.read(kind, v)
+		}
 	}
 	if f.OS == "" || f.Arch == "" {
 		return nil, errors.New("the node's facts lack its system and architecture")
@@ -60,6 +63,9 @@ func (f *Facts) readMachine(kind string, v []string) {
 		f.Listening[v[0]] = true
 	case "sshd":
 		f.SSHPorts = append(f.SSHPorts, number(v[0]))
+	case "caller":
+		f.Caller, _ = netip.ParseAddr(v[0])
+		f.Caller, f.CalledPort = f.Caller.Unmap(), number(v[1])
 	case "boot":
 		f.BootID = v[0]
 	case "package":
@@ -119,6 +125,19 @@ func (f *Facts) readWork(kind string, v []string) {
 		f.Certificates[v[0]] = true
 	case "state":
 		f.StateSerial, f.StateDigest = number(v[0]), v[1]
+	}
+}
+
+func (m *Mesh) read(kind string, v []string) {
+	switch kind {
+	case "traffic":
+		m.Nodes, m.Received, m.Sent = number(v[0]), int64(number(v[1])), int64(number(v[2]))
+	case "stale":
+		m.Stale = append(m.Stale, v[0])
+	case "guest":
+		from, _ := netip.ParseAddrPort(v[2])
+		allowed, _ := netip.ParsePrefix(v[3])
+		m.Visits = append(m.Visits, Visit{v[0], time.Unix(int64(number(v[1])), 0), from.Addr().Unmap(), allowed.Addr()})
 	}
 }
 

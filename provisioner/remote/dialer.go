@@ -3,7 +3,9 @@
 package remote
 
 import (
+	"context"
 	"errors"
+	"net"
 	"sync"
 	"time"
 )
@@ -40,7 +42,12 @@ type Options struct {
 	Pins Pins
 	// Home is the folder that holds .ssh. When empty, nothing there is read.
 	Home string
+	// Reach, if set, opens each node's connection. direct is the way that its Target describes.
+	Reach func(ctx context.Context, name string, direct Way) (net.Conn, error)
 }
+
+// Way opens a connection to a node's sshd.
+type Way func(context.Context) (net.Conn, error)
 
 // timing holds the transport's deadlines and pauses.
 type timing struct {
@@ -104,6 +111,18 @@ func (d *Dialer) Host(t Target) *Host {
 	h.route = sync.OnceValues(func() (*route, error) { return resolve(t, d.options.Home) })
 	d.hosts[t.Name] = h
 	return h
+}
+
+// Retain closes and forgets the nodes that keep does not want.
+func (d *Dialer) Retain(keep func(name string) bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for name, h := range d.hosts {
+		if !keep(name) {
+			h.close()
+			delete(d.hosts, name)
+		}
+	}
 }
 
 // bastion returns the host that everything routed through r shares.

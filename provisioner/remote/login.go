@@ -115,8 +115,16 @@ func (h *Host) login(ctx context.Context, r *route, check *hostKeyCheck, keys []
 	return nil, offered, &dialError{err, pause}
 }
 
-// reach opens the TCP connection, through the route's bastion if it has one.
 func (h *Host) reach(ctx context.Context, r *route) (net.Conn, error) {
+	direct := func(ctx context.Context) (net.Conn, error) { return h.reachDirectly(ctx, r) }
+	if h.dialer.options.Reach == nil || h.onward != nil {
+		return direct(ctx)
+	}
+	return h.dialer.options.Reach(ctx, h.target.Name, direct)
+}
+
+// reachDirectly opens the TCP connection, through the route's bastion if it has one.
+func (h *Host) reachDirectly(ctx context.Context, r *route) (net.Conn, error) {
 	timing := h.dialer.timing
 	if r.via == nil {
 		conn, err := (&net.Dialer{Timeout: timing.tcp}).DialContext(ctx, "tcp", r.address())
