@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/remote"
@@ -22,7 +23,9 @@ func (c *cluster) kube(ctx context.Context) (*kube.Client, error) {
 	}
 	c.secrets.Lock()
 	defer c.secrets.Unlock()
-	if c.api == nil {
+	// A daemon outlives the client's credential.
+	if c.api == nil || time.Now().Round(0).Sub(c.apiMade) > 24*time.Hour {
+		c.apiMade = time.Now().Round(0)
 		if c.api, err = kube.New(authority.Kubernetes, c.dialAPI); err != nil {
 			c.api = nil
 		}
@@ -39,17 +42,26 @@ func (c *cluster) dialAPI(ctx context.Context) (net.Conn, error) {
 	for _, n := range masters {
 		for _, address := range []string{component.BalancerAddress, apiAddress("127.0.0.1")} {
 			var conn net.Conn
-			conn, err = c.host(n).DialContext(ctx, "tcp", address)
-			if errors.Is(err, remote.ErrNoForwarding) {
-				host, _ := c.host(n).Resolved()
-				conn, err = (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", apiAddress(host))
-			}
+			conn, err = c.dialMaster(ctx, n, address)
 			if err == nil {
 				return conn, nil
 			}
 		}
 	}
 	return nil, err
+}
+
+// dialMaster connects to an address on the master itself or, where its sshd forwards nothing, to its API server.
+func (c *cluster) dialMaster(ctx context.Context, n state.Node, address string) (net.Conn, error) {
+	conn, err := c.host(n).DialContext(ctx, "tcp", address)
+	if !errors.Is(err, remote.ErrNoForwarding) {
+		return conn, err
+	}
+	if n.Access.Mode == spec.Mesh {
+		return c.dialMesh(ctx, n, component.APIPort)
+	}
+	host, _ := c.host(n).Resolved()
+	return (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", apiAddress(host))
 }
 
 // rank puts the masters that are sure to stay and to work first.

@@ -200,12 +200,12 @@ func (c *cluster) openBackup(ctx context.Context, cluster string, r Restoration)
 	}
 	keys := backup.LoadKeys(paths, c.Keys.Passphrase)
 	for _, store := range stores {
-		opened, failure := backup.Open(ctx, store, name, keys)
-		if failure == nil {
+		switch opened, failure := backup.Open(ctx, store, name, keys); {
+		case failure == nil:
 			return newSource(opened, name)
-		} else if errors.Is(failure, backup.ErrUnusable) {
+		case errors.Is(failure, backup.ErrUnusable):
 			return nil, provisioner.Refuse(failure)
-		} else if !errors.Is(failure, fs.ErrNotExist) {
+		case !errors.Is(failure, fs.ErrNotExist):
 			err = errors.Join(err, failure)
 		}
 	}
@@ -218,16 +218,23 @@ func (c *cluster) staleBackup() []string {
 	if s.Spec.Backups.Schedule == "" {
 		return nil
 	}
-	last := s.Scheduled
-	for _, n := range s.Nodes {
+	last := c.lastBackup()
+	if last.Before(s.Scheduled) {
+		last = s.Scheduled
+	}
+	_, gap := s.Spec.Backups.Schedule.Gaps()
+	if time.Since(last) > 2*gap {
+		return []string{fmt.Sprintf("the scheduled backup is stale: none has succeeded since %s: run hk cluster exec %s -l role=master -- journalctl -n 20 -u hk-backup",
+			last.UTC().Format(time.RFC3339), c.name())}
+	}
+	return nil
+}
+
+func (c *cluster) lastBackup() (last time.Time) {
+	for _, n := range c.state().Nodes {
 		if facts := c.facts(n.Name); facts != nil && facts.LastBackup.After(last) {
 			last = facts.LastBackup
 		}
 	}
-	_, gap := s.Spec.Backups.Schedule.Gaps()
-	if age := time.Since(last); age > 2*gap {
-		return []string{fmt.Sprintf("the scheduled backup is stale: none has succeeded for %s: run hk cluster exec %s -l role=master -- journalctl -n 20 -u hk-backup",
-			age.Round(time.Second), c.name())}
-	}
-	return nil
+	return last
 }

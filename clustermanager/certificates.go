@@ -10,8 +10,8 @@ import (
 	"github.com/hk/hk/provisioner/pki"
 )
 
-// expiryNotice is how long before a certificate's end hk warns of it.
-const expiryNotice = 30 * 24 * time.Hour
+// ExpiryNotice is how long before a certificate's end hk warns of it.
+const ExpiryNotice = 30 * 24 * time.Hour
 
 // Certificate is one that a node uses or trusts.
 type Certificate struct {
@@ -53,18 +53,22 @@ func (c *cluster) issued() []Certificate {
 	return all
 }
 
-// expiries warns of the first CA, and the first other certificate, that ends soon.
-func (c *cluster) expiries() []string {
-	first := map[bool]Certificate{}
+// firstToExpire returns that of the CAs, or of the other certificates.
+func (c *cluster) firstToExpire(ca bool) (first Certificate, found bool) {
 	for _, certificate := range c.issued() {
-		if other, seen := first[certificate.CA]; !seen || certificate.Expires.Before(other.Expires) {
-			first[certificate.CA] = certificate
+		if certificate.CA == ca && (!found || certificate.Expires.Before(first.Expires)) {
+			first, found = certificate, true
 		}
 	}
+	return first, found
+}
+
+// expiries warns of the first CA, and the first other certificate, that ends soon.
+func (c *cluster) expiries() []string {
 	var warnings []string
 	for i, remedy := range []string{"certs renew", "rotate ca"} {
-		certificate, seen := first[i == 1]
-		if left := time.Until(certificate.Expires); seen && left < expiryNotice {
+		certificate, seen := c.firstToExpire(i == 1)
+		if left := time.Until(certificate.Expires); seen && left < ExpiryNotice {
 			verb := "expires"
 			if left < 0 {
 				verb = "expired"

@@ -131,7 +131,13 @@ func (ch *Change) want(ctx context.Context, r request) error {
 		}
 	}
 	if operation == nil || !resumed && r.command != state.Apply {
-		operation = &state.Operation{Kind: r.command, Request: r.words, Pending: w.pending, Control: operation != nil && operation.Control}
+		operation = &state.Operation{Kind: r.command, Request: r.words, Pending: w.pending, Control: operation != nil && operation.Control, Unattended: ch.Daemon}
+	}
+
+	// What a person goes on with is theirs.
+	if operation.Unattended && !ch.Daemon {
+		taken := *operation
+		taken.Unattended, operation = false, &taken
 	}
 
 	if err := cmp.Or(w.spec.Validate(), spec.Frozen(now.Spec, w.spec)); err != nil {
@@ -162,6 +168,9 @@ func (ch *Change) want(ctx context.Context, r request) error {
 	if err := ch.reconcile(w.hints, w.abandoned...); err != nil {
 		return err
 	}
+	if err := ch.wantGuests(); err != nil {
+		return err
+	}
 	if len(now.Spec.Operators) == 0 && len(w.spec.Operators) > 0 {
 		ch.observeAPI(ctx)
 	}
@@ -178,10 +187,10 @@ func (ch *Change) whole() bool {
 }
 
 func (ch *Change) hints() topology.Hints {
-	hints := topology.Hints{Down: map[string]bool{}, Hold: ch.command != state.Apply}
+	hints := topology.Hints{Down: map[string]bool{}, Hold: ch.command != state.Apply, Guests: ch.state().Addresses().Guests}
 	for _, n := range ch.state().Where(state.Node.Member) {
 		hints.Down[n.Name] = ch.seen.Silent[n.Name] != nil
-		if ch.command == state.Apply && ch.seen.Gone[n.Name] {
+		if ch.command == state.Apply && !ch.Daemon && ch.seen.Gone[n.Name] {
 			hints.Replace = append(hints.Replace, n.Name)
 		}
 	}
@@ -224,12 +233,19 @@ func (ch *Change) makePlan(ctx context.Context) error {
 			return err
 		}
 	}
+	in := plan.Input{State: ch.state(), Values: ch.values, Seen: ch.seen, Quotes: ch.quotes, MaxUnavailable: ch.options.MaxUnavailable}
+	if ch.command == state.PowerCycle {
+		n, err := nodeOf(in.State, in.State.Operation.Request)
+		ch.plan = plan.Reset(in, n)
+		return err
+	}
 	var err error
-	ch.plan, err = plan.Make(plan.Input{State: ch.state(), Values: ch.values, Seen: ch.seen, Quotes: ch.quotes, MaxUnavailable: ch.options.MaxUnavailable})
-	if err != nil {
+	if ch.plan, err = plan.Make(in); err != nil {
 		return provisioner.Refuse(err)
 	}
-	if !ch.whole() {
+	if ch.command == state.Mend {
+		ch.plan.OnlySafe()
+	} else if !ch.whole() {
 		ch.plan.Narrow(ch.state())
 	}
 	if phase := ch.options.Phase; phase != "" {

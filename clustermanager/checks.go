@@ -33,6 +33,18 @@ func (ch *Change) checkOpen() error {
 	if r := s.Restore; r != nil && ch.command != state.RestoreBackup && (!r.Swapped || ch.command != state.Apply) {
 		return refusef("%s is half restored: finish that with %s", s.Spec.Name, ch.resumption())
 	}
+	if o := s.Operation; ch.Daemon && o != nil && !o.Unattended {
+		return refusef("someone's hk cluster %s has not finished", o.Kind)
+	}
+	if len(ch.seen.Facts) == 0 && s.HasMaster() && ch.command != state.RestoreBackup && ch.shutOut() != "" {
+		return provisioner.Refuse(ch.silence("no node of " + s.Spec.Name + " answers"))
+	}
+	return ch.checkWriter()
+}
+
+// checkWriter refuses an older hk than the one that last changed the cluster.
+func (ch *Change) checkWriter() error {
+	s := ch.state()
 	ours, err := version.ParseSemantic(ch.Version)
 	theirs, theirErr := version.ParseSemantic(s.WrittenBy)
 	if err == nil && theirErr == nil && ours.LessThan(theirs) && !ch.options.OlderHK {

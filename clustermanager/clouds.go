@@ -6,10 +6,10 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/wireguard"
@@ -20,7 +20,8 @@ import (
 func (c *cluster) cloud(name string, s *state.State, strict bool) (provisioner.Provider, error) {
 	identity := provisioner.Cluster{
 		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey,
-		Firewall: slices.Concat(component.Exposed([]int{22}, true), s.Spec.Rules()),
+		Firewall: slices.Concat(plan.Exposure(s.Spec.Access).Rules([]int{22}, true), s.Spec.Rules()),
+		Door:     plan.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}
 	// Whoever orders a server must get in first. The other operators' keys follow.
 	if c.keys != nil && len(s.Spec.Operators) > 0 {
@@ -70,7 +71,7 @@ func (e wrongProject) Error() string {
 // observeClouds asks each provider what it holds, and takes that into the roster.
 func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 	c.clouds = map[string]provisioner.Provider{}
-	c.seen.Clouds, c.seen.Gone, c.seen.Off = map[string]provisioner.Inventory{}, map[string]bool{}, map[string]bool{}
+	c.seen.Clouds, c.seen.Gone, c.seen.Off, c.seen.Open = map[string]provisioner.Inventory{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, name := range c.state().Providers {
 		cloud, err := c.cloud(name, c.state(), strict)
 		if err != nil {
@@ -87,7 +88,7 @@ func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 		if len(known)+len(c.state().Leftovers) > 0 && len(inventory.Machines)+len(inventory.Shared) == 0 {
 			return provisioner.Refuse(wrongProject{c.name(), name})
 		}
-		c.clouds[name], c.seen.Clouds[name] = cloud, inventory
+		c.clouds[name], c.seen.Clouds[name], c.closed = cloud, inventory, c.closed || inventory.Closed
 		if err := c.live.Update(func(s *state.State) { c.absorb(s, name, inventory) }); err != nil {
 			return err
 		}
@@ -118,6 +119,8 @@ func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.
 		if n := s.Node(machine.Node); n != nil && (n.Server == nil || n.Server.ID == machine.ID) {
 			adopt(n, machine)
 			c.seen.Off[n.Name] = !machine.Running
+			// What this command opened for itself is no drift.
+			c.seen.Open[n.Name] = machine.Open && len(c.doors) == 0
 		}
 	}
 }
@@ -155,7 +158,7 @@ func (c *cluster) orders(provider string) []provisioner.Order {
 	var orders []provisioner.Order
 	for _, n := range s.Nodes {
 		if n.Provider == provider && !n.Leaving && !n.Member() && (n.Server == nil || c.seen.Off[n.Name]) {
-			order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location}
+			order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.Ajar(n)}
 			// A pool keeps the image that it began with, whatever a newer hk prefers.
 			pool, _ := s.Spec.Pool(n.Pool)
 			if _, asked, _ := pool.Server(); asked == "" {

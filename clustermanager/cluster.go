@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/plan"
@@ -30,7 +31,11 @@ type cluster struct {
 	unlock func()
 	keys   *remote.Keys
 	dialer *remote.Dialer
+	mesh   meshEnd
 	clouds map[string]provisioner.Provider
+	// closed is set if a cloud's firewall keeps SSH out, and doors shut what openDoors opened.
+	closed bool
+	doors  []func(context.Context) error
 
 	// seen is the last observation. Steps keep its Facts up to date, under mu.
 	seen  plan.Observation
@@ -42,6 +47,7 @@ type cluster struct {
 	secrets   sync.Mutex
 	authority *pki.Authority
 	api       *kube.Client
+	apiMade   time.Time
 }
 
 // access says how a command opens a cluster.
@@ -72,7 +78,10 @@ func (c *cluster) load(ctx context.Context, name string, file *spec.Cluster) err
 	switch {
 	case err == nil:
 		c.live = state.NewLive(s)
-		return c.loadKeys(file)
+		if err := c.loadKeys(file); err != nil || !c.OpenSSH {
+			return err
+		}
+		return c.openDoors(ctx, s.Providers)
 	case errors.Is(err, state.ErrNoCluster):
 		return c.connect(ctx, name, file)
 	case !errors.Is(err, fs.ErrNotExist):
@@ -89,15 +98,23 @@ func (m *Manager) begin(name string, lockFor state.Command) (*cluster, error) {
 	if lockFor == "" {
 		return c, nil
 	}
-	var err error
-	c.unlock, err = m.Store.Lock(name, holder(lockFor))
-	return c, provisioner.Refuse(err)
+	return c, c.lock(name, lockFor)
+}
+
+func (c *cluster) lock(name string, command state.Command) error {
+	unlock, err := c.Store.Lock(name, holder(command, c.Daemon))
+	if err == nil {
+		c.unlock = unlock
+	}
+	return provisioner.Refuse(err)
 }
 
 func (c *cluster) close() {
 	if c.dialer != nil {
 		_ = c.dialer.Close()
 	}
+	c.mesh.close()
+	c.shutDoors()
 	c.unlock()
 }
 
@@ -140,7 +157,7 @@ func (c *cluster) loadKeys(file *spec.Cluster) error {
 
 func (c *cluster) useKeys(keys *remote.Keys) {
 	c.keys = keys
-	c.dialer = remote.NewDialer(remote.Options{Keys: keys, Pins: pins{c}, Home: c.Keys.Home})
+	c.dialer = remote.NewDialer(remote.Options{Keys: keys, Pins: pins{c}, Home: c.Keys.Home, Reach: c.reachNode})
 }
 
 // host is the part of a remote.Host that this package needs.
@@ -153,7 +170,9 @@ type host interface {
 	Shell(ctx context.Context, command string, in io.Reader, out, errOut io.Writer) (exitCode int, err error)
 }
 
-func (c *cluster) host(n state.Node) host {
+func (c *cluster) host(n state.Node) host { return c.hostOn(c.dialer, n) }
+
+func (c *cluster) hostOn(dialer *remote.Dialer, n state.Node) host {
 	target := remote.Target{Name: n.Name, Address: n.Address}
 	if h := n.Host; h != nil {
 		target.Own, target.User, target.Port, target.Bastion = true, h.User, h.Port, h.Bastion
@@ -161,7 +180,7 @@ func (c *cluster) host(n state.Node) host {
 	if c.reach != nil {
 		return c.reach(target, pins{c})
 	}
-	return c.dialer.Host(target)
+	return dialer.Host(target)
 }
 
 // machine returns a node to work on, whose output nobody follows.

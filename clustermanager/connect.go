@@ -51,6 +51,11 @@ func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) 
 	if err := c.loadKeys(file); err != nil {
 		return err
 	}
+	if c.OpenSSH && c.closed {
+		if err := c.openDoors(ctx, providers); err != nil {
+			return err
+		}
+	}
 	c.observeNodes(ctx, everyNode)
 	if found, err := c.takeNewerState(ctx); err != nil || found {
 		return err
@@ -66,7 +71,7 @@ func (c *cluster) silence(headline string) error {
 	for _, name := range slices.Sorted(maps.Keys(c.seen.Silent)) {
 		headline += fmt.Sprintf("\n  %s: %v", name, c.seen.Silent[name])
 	}
-	return errors.New(headline)
+	return errors.New(headline + c.shutOut())
 }
 
 // findServers adds the servers of the cluster with the sketch's name.
@@ -84,6 +89,7 @@ func (c *cluster) findServers(ctx context.Context, provider string, sketch *stat
 		return err
 	}
 	inventory, err := cloud.Observe(ctx, nil)
+	c.closed = c.closed || inventory.Closed
 	for _, machine := range inventory.Machines {
 		n := state.Node{Name: machine.Node, Provider: provider, Stage: state.Claimed}
 		adopt(&n, machine)

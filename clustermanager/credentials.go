@@ -54,6 +54,11 @@ func (m *Manager) Kubeconfig(ctx context.Context, name string, id Identity) (kub
 		return kubeconfig.Access{}, err
 	}
 	defer c.close()
+	return c.kubeconfig(ctx, id, ready[0])
+}
+
+func (c *cluster) kubeconfig(ctx context.Context, id Identity, first state.Node) (kubeconfig.Access, error) {
+	name := c.name()
 	api, err := c.kube(ctx)
 	if err == nil && id.User == "" {
 		id.User, err = c.makeAdmin(ctx, api)
@@ -65,13 +70,17 @@ func (m *Manager) Kubeconfig(ctx context.Context, name string, id Identity) (kub
 	pair, err := ca.Issue(pki.Subject{Name: id.User, Groups: id.Groups, Lifetime: id.Lifetime})
 	access := kubeconfig.Access{Cluster: name, User: id.User, ServerName: kube.ServerName, CA: ca.Cert, Cert: pair.Cert, Key: pair.Key}
 
+	access.Private = len(c.state().Spec.Access.APISources()) == 0
 	if hostname := c.state().Spec.API.Hostname; hostname != "" {
 		access.Servers = []kubeconfig.Server{{Name: name, URL: "https://" + apiAddress(hostname)}}
 		return access, err
 	}
-	others := c.state().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != ready[0].Name })
-	for _, n := range slices.Concat(ready[:1], others) {
+	others := c.state().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != first.Name })
+	for _, n := range slices.Concat([]state.Node{first}, others) {
 		address, _ := c.host(n).Resolved()
+		if access.Private {
+			address = n.Seat.Address.String()
+		}
 		access.Servers = append(access.Servers, kubeconfig.Server{Name: n.Name, URL: "https://" + apiAddress(address)})
 	}
 	return access, err

@@ -44,7 +44,7 @@ type lease struct {
 
 func (c *cluster) newLease(command state.Command) (*lease, error) {
 	id, err := c.leaseID()
-	return &lease{c: c, id: id, holder: holder(command)}, err
+	return &lease{c: c, id: id, holder: holder(command, c.Daemon)}, err
 }
 
 // leaseID is the same for every run from this home folder. Those exclude each
@@ -64,7 +64,7 @@ func (m *Manager) leaseID() (string, error) {
 func (l *lease) take(ctx context.Context) error {
 	serial, err := l.ask(ctx, leaseTerm)
 	if err == nil && serial > l.c.state().Serial {
-		err = refusef("someone changed %s while this run was being planned: run it again", l.c.name())
+		err = refusef("%w changed %s while this one was being planned: run it again", state.ErrBusy, l.c.name())
 	}
 	if err != nil {
 		l.giveBack(ctx)
@@ -156,7 +156,7 @@ func (l *lease) ask(ctx context.Context, term time.Duration) (serial int, err er
 		l.until = began.Add(term - leaseMargin)
 		return serial, nil
 	case other != "":
-		return 0, refusef("another run holds the lease on %s: %s. It lapses %s after that run ends", l.c.name(), other, leaseTerm)
+		return 0, refusef("%w holds the lease on %s: %s. It lapses %s after that run ends", state.ErrBusy, l.c.name(), other, leaseTerm)
 	}
 	return 0, refusef("%w, and only %d of %d answer", errNoMajority, shares, len(voters))
 }

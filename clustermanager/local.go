@@ -20,10 +20,22 @@ type Way struct {
 }
 
 // Connect saves the masters' state here, unless the one that is here is as new.
+// It puts this machine on the mesh of a cluster that can be reached only so,
+// and has the cloud let SSH in for that moment.
 func (m *Manager) Connect(ctx context.Context, name string, way Way) (Summary, error) {
+	summary, shutOut, err := m.connectOnce(ctx, name, way)
+	if shutOut && !m.OpenSSH && ctx.Err() == nil {
+		opening := *m
+		opening.OpenSSH = true
+		summary, _, err = opening.connectOnce(ctx, name, way)
+	}
+	return summary, err
+}
+
+func (m *Manager) connectOnce(ctx context.Context, name string, way Way) (_ Summary, shutOut bool, err error) {
 	c, err := m.begin(name, state.Connect)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, false, err
 	}
 	defer c.close()
 	if way.Master.Address != "" {
@@ -35,12 +47,19 @@ func (m *Manager) Connect(ctx context.Context, name string, way Way) (Summary, e
 		err = c.observeMasters(ctx)
 	}
 	if err == nil && len(c.seen.Facts) == 0 {
+		// The state here may be from before SSH was closed.
+		_ = c.observeClouds(ctx, false)
 		err = c.silence("no master of " + name + " answers")
 	}
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, c.closed && len(c.seen.Facts) == 0, err
 	}
-	return summarise(c.state()), c.live.Keep(m.Store)
+	if _, enrolled := c.guest(); !enrolled && c.state().Spec.Access.Mode == spec.Mesh {
+		err = c.enrol(ctx)
+	} else {
+		err = c.live.Keep(m.Store)
+	}
+	return summarise(c.state()), false, err
 }
 
 // connectBy takes the state from one master, whose key must be vouched for: all other pins come from it.

@@ -29,6 +29,12 @@ type Manager struct {
 	// Hetzner is asked only when a cluster uses that cloud.
 	Hetzner  func() (hetzner.Account, error)
 	Defaults Defaults
+	// Daemon marks changes as unattended, which holds them to the rules for that.
+	Daemon bool
+	// OpenSSH has the cloud let SSH in for as long as a cluster is open.
+	OpenSSH bool
+	// Warn, if set, is told what goes wrong after a result has been returned.
+	Warn func(string)
 
 	// reach and provide, where set, take the place of SSH and of the cloud's API.
 	reach   func(remote.Target, remote.Pins) host
@@ -119,7 +125,11 @@ func login() string {
 }
 
 // holder describes this run to others who find the cluster taken.
-func holder(command state.Command) string {
+func holder(command state.Command, daemon bool) string {
 	host, _ := os.Hostname()
-	return fmt.Sprintf("hk cluster %s, by %s on %s (pid %d) since %s", command, login(), host, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
+	program := "cluster"
+	if daemon {
+		program = "daemon:"
+	}
+	return fmt.Sprintf("hk %s %s, by %s on %s (pid %d) since %s", program, command, login(), host, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
 }

@@ -32,8 +32,17 @@ func operations() []operation {
 	bigger.Pools[0].Hetzner.Type, bigger.Pools[1].Hetzner.Type = "cx33", "cx33"
 	old := sized(3, 0, 1)
 	old.Kubernetes.Version, old.Components.Etcd = "1.33.4", "3.5.21"
+	closed := sized(1, 0, 1)
+	closed.Access.Mode = spec.Mesh
+	shut := func(s *sim, m *machine) bool { return s.closed && !m.Open }
 
 	return []operation{
+		{name: "create closed", command: creating(closed), want: "master-01:etcd worker-01", each: shut},
+		{name: "close", from: sized(1, 0, 1), command: applying(closed), want: "master-01:etcd worker-01", each: shut},
+		{name: "add-worker closed", from: closed, command: adding(spec.Worker), want: "master-01:etcd worker-01 worker-02", each: shut},
+		{name: "open", from: closed, command: applying(sized(1, 0, 1)), want: "master-01:etcd worker-01",
+			each: func(s *sim, _ *machine) bool { return !s.closed }},
+
 		{name: "create stacked", command: creating(sized(3, 0, 1)), want: three + " worker-01"},
 		{name: "create isolated", command: creating(sized(1, 1, 0)), want: "etcd-01:etcd master-01"},
 		{name: "add-worker", from: sized(1, 0, 1), command: adding(spec.Worker), want: "master-01:etcd worker-01 worker-02"},

@@ -132,8 +132,11 @@ func (m *Manager) RemoveNode(ctx context.Context, name, node, heir string, optio
 // ReplaceNode plans a new server in a node's place, whether that is alive or dead.
 func (m *Manager) ReplaceNode(ctx context.Context, name, node string, options Options) (*Change, error) {
 	return m.change(ctx, name, request{command: state.ReplaceNode, words: node, edit: func(w *wish) error {
-		_, err := nodeOf(w.now, node)
+		n, err := nodeOf(w.now, node)
 		w.hints.Replace = []string{node}
+		if err == nil && m.Daemon {
+			return w.repair(state.ReplaceNode, n)
+		}
 		return err
 	}}, options)
 }

@@ -111,7 +111,7 @@ func (r *run) rounds(ctx context.Context) []error {
 				return []error{err}
 			}
 		}
-		if problems := r.runPlan(ctx, round); len(problems) > 0 || ctx.Err() != nil {
+		if problems := r.runPlan(ctx, round); len(problems) > 0 || ctx.Err() != nil || r.command == state.Connect {
 			return problems
 		}
 		s := r.state()

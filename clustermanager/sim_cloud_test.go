@@ -32,6 +32,9 @@ func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Invent
 	if c.prepared == c.cluster.ID {
 		inventory.Shared, inventory.Drift = []provisioner.Resource{{Kind: "firewall", Name: c.cluster.Name, ID: "1"}}, nil
 	}
+	if inventory.Closed = c.closed; c.closed != c.closes() {
+		inventory.Drift = []string{"the firewall has other rules"}
+	}
 	for _, m := range c.machines {
 		if m.label == c.cluster.ID {
 			inventory.Machines = append(inventory.Machines, m.Machine)
@@ -59,8 +62,8 @@ func (c simCloud) Quote(_ context.Context, orders []provisioner.Order) ([]provis
 
 func (c simCloud) Prepare(context.Context, []provisioner.Order) error {
 	defer c.visit()()
-	if c.prepared != c.cluster.ID {
-		c.prepared = c.cluster.ID
+	if c.prepared != c.cluster.ID || c.closed != c.closes() {
+		c.prepared, c.closed = c.cluster.ID, c.closes()
 		c.did("cloud", "makes the firewall")
 	}
 	return nil
@@ -76,7 +79,7 @@ func (c simCloud) Create(_ context.Context, order provisioner.Order, _ func(stri
 	case m == nil:
 		c.ordered++
 		m = machine{label: c.cluster.ID, sshKey: order.HostKey, authorized: keysOf(owner, colleague), upAt: time.Now().Add(bootTime), Machine: provisioner.Machine{
-			ID: strconv.Itoa(c.ordered), Node: order.Node, Pool: order.Pool, Quote: c.quote(order), HostKey: order.HostKey,
+			ID: strconv.Itoa(c.ordered), Node: order.Node, Pool: order.Pool, Quote: c.quote(order), HostKey: order.HostKey, Open: order.Open,
 			Address: netip.AddrFrom4([4]byte{203, 0, 113, byte(c.ordered)}), ProviderID: "hcloud://" + strconv.Itoa(c.ordered),
 		}}.clone()
 		c.machines = append(c.machines, m)

@@ -25,6 +25,7 @@ func (s *script) facts() error {
 	s.fact("uplink", "1500", m.Address.String())
 	s.fact("nameserver", "198.51.100.53")
 	s.fact("sshd", "22")
+	s.fact("caller", simOperator, "22")
 	s.fact("boot", m.bootID())
 	s.fact("owner", m.read(ownerFile))
 	for trait, is := range map[node.Trait]bool{

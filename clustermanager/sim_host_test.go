@@ -36,7 +36,7 @@ func (w *world) addHost(name string) string {
 
 func (h simHost) login() (*machine, error) {
 	m := h.find(func(m *machine) bool { return m.Address.String() == h.target.Address })
-	if !m.up() {
+	if !m.up() || !h.admits(m) {
 		return nil, errNoAnswer
 	}
 	if !m.authorized[h.key] {

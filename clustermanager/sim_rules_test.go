@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/wireguard"
 )
 
 // checkRules tests what must hold at every moment.
@@ -108,7 +109,7 @@ func (s *sim) checkSettled() {
 
 func (s *sim) checkNode(saved *state.State, n state.Node) {
 	m := s.named(n.Name)
-	if len(m.peers) != len(saved.Nodes)-1 {
+	if len(m.peers) != len(saved.Nodes)-1+len(saved.Guests)*wireguard.GuestKeys {
 		s.t.Errorf("%s has %d peers among %d nodes", n.Name, len(m.peers), len(saved.Nodes))
 	}
 	if n.HasEtcd() != s.etcdServes(m) || n.HasEtcd() != (m.etcdID != 0) || n.HasEtcd() && m.etcd != saved.Versions.Etcd {

@@ -23,6 +23,8 @@ type world struct {
 	ordered int
 	// prepared and established have the id of the cluster that the cloud holds them for.
 	prepared, established string
+	// closed says that its firewall keeps SSH out.
+	closed bool
 
 	members []member
 	leader  uint64

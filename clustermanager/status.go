@@ -21,7 +21,10 @@ type Status struct {
 	// Unfinished names a command that has begun and not ended.
 	Unfinished string       `json:"unfinished,omitempty"`
 	Nodes      []NodeStatus `json:"nodes"`
-	Warnings   []string     `json:"warnings"`
+	// LastBackup is the newest that a schedule made, and CertificatesExpire when the first one does.
+	LastBackup         time.Time `json:"lastBackup,omitzero"`
+	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
+	Warnings           []string  `json:"warnings"`
 }
 
 // NodeStatus is one node's.
@@ -37,6 +40,19 @@ type NodeStatus struct {
 	Location    string `json:"location,omitempty"`
 	Kubelet     string `json:"kubelet,omitempty"`
 	WantsReboot bool   `json:"wantsReboot"`
+	// Etcd is healthy or unhealthy on a member that answers.
+	Etcd string      `json:"etcd,omitempty"`
+	Mesh *MeshStatus `json:"mesh,omitempty"`
+}
+
+// MeshStatus is a node's wg0.
+type MeshStatus struct {
+	// Peers counts the other nodes, and Handshakes those that it has had one with in three minutes.
+	Peers      int `json:"peers"`
+	Handshakes int `json:"handshakes"`
+	// Received and Sent are bytes since wg0 came up.
+	Received int64 `json:"received"`
+	Sent     int64 `json:"sent"`
 }
 
 // Status looks at a cluster, and changes nothing. It does without the cloud if it must.
@@ -50,10 +66,14 @@ func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
 	if err := c.observe(ctx, func() error { cloudErr = c.observeClouds(ctx, false); return nil }); err != nil {
 		return Status{}, err
 	}
+	return c.status(cloudErr), nil
+}
 
+// status sums up the last observation.
+func (c *cluster) status(cloudErr error) Status {
 	s := c.state()
 	status := Status{
-		Name: name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
+		Name: s.Spec.Name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
 		Nodes: []NodeStatus{}, Warnings: append([]string{}, slices.Concat(c.strays(), c.expiries(), c.staleBackup())...),
 	}
 	if cloudErr != nil {
@@ -62,6 +82,13 @@ func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
 	if end := s.Versions.EndOfLife(time.Now()); end != "" {
 		status.Warnings = append(status.Warnings, end)
 	}
+	if hint := c.shutOut(); hint != "" {
+		status.Warnings = append(status.Warnings, hint[1:])
+	}
+	if first, found := c.firstToExpire(false); found {
+		status.CertificatesExpire = first.Expires
+	}
+	status.LastBackup = c.lastBackup()
 	if s.Operation != nil {
 		status.Unfinished = string(s.Operation.Kind)
 	}
@@ -73,12 +100,20 @@ func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
 		if object, registered := c.seen.Nodes[n.Name]; registered {
 			row.Kubelet = object.Version()
 		}
+		if facts := c.facts(n.Name); facts != nil && facts.Mesh != nil {
+			row.Mesh = &MeshStatus{facts.Mesh.Nodes, facts.Mesh.Nodes - len(facts.Mesh.Stale), facts.Mesh.Received, facts.Mesh.Sent}
+		}
+		if c.has(n.Name, node.EtcdHealthy) {
+			row.Etcd = "healthy"
+		} else if n.HasEtcd() && c.facts(n.Name) != nil {
+			row.Etcd = "unhealthy"
+		}
 		if trouble := c.seen.Trouble(n); trouble != nil {
 			row.Ready, row.Problem, status.Healthy = false, trouble.Error(), false
 		}
 		status.Nodes = append(status.Nodes, row)
 	}
-	return status, nil
+	return status
 }
 
 // enter opens a cluster for a command that needs only a working master.

@@ -25,6 +25,16 @@ import (
 const bootTimeout = 10 * time.Minute
 
 func (t task) prepareCloud(ctx context.Context) error {
+	// The firewall may be about to close SSH, which these must not feel yet.
+	var ajar []string
+	for _, n := range t.state().Where(t.state().Ajar) {
+		if n.Provider == t.step.Of && n.Server != nil && !t.seen.Gone[n.Name] && !t.seen.Open[n.Name] {
+			ajar = append(ajar, n.Server.ID)
+		}
+	}
+	if err := t.clouds[t.step.Of].Admit(ctx, ajar, true); err != nil {
+		return err
+	}
 	return t.clouds[t.step.Of].Prepare(ctx, t.orders(t.step.Of))
 }
 

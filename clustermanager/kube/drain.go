@@ -16,7 +16,7 @@ import (
 const cordonAnnotation = "hk/cordoned"
 
 // Cordoned reports whether hk has cordoned the Node.
-func (n Node) Cordoned() bool { return metav1.HasAnnotation(n.object.ObjectMeta, cordonAnnotation) }
+func (n Node) Cordoned() bool { return metav1.HasAnnotation(n.Object.ObjectMeta, cordonAnnotation) }
 
 // Cordon keeps new pods off a Node.
 func (c *Client) Cordon(ctx context.Context, name string) error {

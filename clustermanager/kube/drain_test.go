@@ -35,10 +35,10 @@ func TestAPersonsCordonStays(t *testing.T) {
 		object.Spec.Unschedulable = byPerson
 		c, _ := newClient(object)
 		must(t, errors.Join(c.Cordon(t.Context(), "w1"), c.Cordon(t.Context(), "w1")))
-		equal(t, current(t, c).object.Spec.Unschedulable, "true")
+		equal(t, current(t, c).Object.Spec.Unschedulable, "true")
 		must(t, c.Uncordon(t.Context(), "w1"))
-		if n := current(t, c); n.object.Spec.Unschedulable != byPerson || n.Cordoned() {
-			t.Errorf("cordoned by a person: %t, and now %+v", byPerson, n.object)
+		if n := current(t, c); n.Object.Spec.Unschedulable != byPerson || n.Cordoned() {
+			t.Errorf("cordoned by a person: %t, and now %+v", byPerson, n.Object)
 		}
 	}
 }

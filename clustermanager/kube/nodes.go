@@ -34,7 +34,7 @@ type Marks struct {
 }
 
 // Node is a Kubernetes Node.
-type Node struct{ object *corev1.Node }
+type Node struct{ Object *corev1.Node }
 
 // Nodes returns every Node, by name.
 func (c *Client) Nodes(ctx context.Context) (map[string]Node, error) {
@@ -73,22 +73,22 @@ func (c *Client) update(ctx context.Context, name string, change func(*corev1.No
 	backoff.Steps, backoff.Cap = 8, time.Second
 	return retry.RetryOnConflict(backoff, func() error {
 		n, err := c.Node(ctx, name)
-		if err == nil && change(n.object) {
-			_, err = c.api.CoreV1().Nodes().Update(ctx, n.object, metav1.UpdateOptions{FieldManager: "hk"})
+		if err == nil && change(n.Object) {
+			_, err = c.api.CoreV1().Nodes().Update(ctx, n.Object, metav1.UpdateOptions{FieldManager: "hk"})
 		}
 		return err
 	})
 }
 
 // Version returns the kubelet's.
-func (n Node) Version() string { return n.object.Status.NodeInfo.KubeletVersion }
+func (n Node) Version() string { return n.Object.Status.NodeInfo.KubeletVersion }
 
 // BootID says which boot of the machine the kubelet last reported from.
-func (n Node) BootID() string { return n.object.Status.NodeInfo.BootID }
+func (n Node) BootID() string { return n.Object.Status.NodeInfo.BootID }
 
 // NotReady returns why the Node is not Ready, or nil.
 func (n Node) NotReady() error {
-	for _, condition := range n.object.Status.Conditions {
+	for _, condition := range n.Object.Status.Conditions {
 		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
 			return nil
 		} else if condition.Type == corev1.NodeReady {
@@ -99,15 +99,15 @@ func (n Node) NotReady() error {
 }
 
 // Ours reports whether hk made the Node.
-func (n Node) Ours() bool { return metav1.HasAnnotation(n.object.ObjectMeta, ownedAnnotation) }
+func (n Node) Ours() bool { return metav1.HasAnnotation(n.Object.ObjectMeta, ownedAnnotation) }
 
 // Fits reports whether what cannot change in the Node is as the marks have it.
 func (n Node) Fits(marks Marks) bool {
-	return n.object.Spec.PodCIDR == marks.PodRange && (marks.ProviderID == "" || n.object.Spec.ProviderID == marks.ProviderID)
+	return n.Object.Spec.PodCIDR == marks.PodRange && (marks.ProviderID == "" || n.Object.Spec.ProviderID == marks.ProviderID)
 }
 
 // Lacks returns a phrase for each way in which the Node departs from the marks.
-func (n Node) Lacks(marks Marks) []string { return mark(n.object.DeepCopy(), marks) }
+func (n Node) Lacks(marks Marks) []string { return mark(n.Object.DeepCopy(), marks) }
 
 // mark changes the object, and says what it did.
 func mark(object *corev1.Node, marks Marks) []string {

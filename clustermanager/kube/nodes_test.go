@@ -47,7 +47,7 @@ func current(t *testing.T, c *Client) Node {
 
 func taints(n Node) []string {
 	var all []string
-	for _, taint := range n.object.Spec.Taints {
+	for _, taint := range n.Object.Spec.Taints {
 		all = append(all, taint.ToString())
 	}
 	return all
@@ -62,7 +62,7 @@ func TestANodeIsBornWithItsMarks(t *testing.T) {
 	must(t, c.Mark(t.Context(), "w1", marks))
 	must(t, c.Mark(t.Context(), "w1", marks))
 	n := current(t, c)
-	equal(t, []any{n.object.Spec.PodCIDRs, n.object.Spec.ProviderID, n.object.Labels, taints(n)}, "[[10.244.1.0/24] hcloud://1 map[a:] [t:NoSchedule]]")
+	equal(t, []any{n.Object.Spec.PodCIDRs, n.Object.Spec.ProviderID, n.Object.Labels, taints(n)}, "[[10.244.1.0/24] hcloud://1 map[a:] [t:NoSchedule]]")
 	equal(t, n.Lacks(marks), "[]")
 	equal(t, n.NotReady(), "not Ready: its kubelet has not reported yet")
 }
@@ -82,7 +82,7 @@ func TestOnlyHKsOwnMarksAreRemoved(t *testing.T) {
 		equal(t, before.Lacks(marks), "[no label gone label kept=2 taint kept=2:NoSchedule no taint gone:NoSchedule]")
 	}
 	must(t, c.Mark(t.Context(), "w1", marks))
-	equal(t, current(t, c).object.Labels, "map[kept:2 theirs:1]")
+	equal(t, current(t, c).Object.Labels, "map[kept:2 theirs:1]")
 	equal(t, taints(current(t, c)), "[gone:NoExecute kept=2:NoSchedule]")
 }
 
@@ -94,7 +94,7 @@ func TestMarkOutlastsTheKubeletsOwnWrites(t *testing.T) {
 		return conflicts >= 0, nil, apierrors.NewConflict(corev1.Resource("nodes"), "w1", errors.New("modified"))
 	})
 	must(t, c.Mark(t.Context(), "w1", Marks{PodRange: "10.244.1.0/24"}))
-	equal(t, current(t, c).object.Spec.PodCIDR, "10.244.1.0/24")
+	equal(t, current(t, c).Object.Spec.PodCIDR, "10.244.1.0/24")
 }
 
 func TestOnlyATrueReadyConditionIsReady(t *testing.T) {

@@ -22,7 +22,7 @@ func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 	if err != nil || len(volumes.Items) == 0 {
 		return nil, err
 	}
-	pods, err := c.api.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + n.object.Name})
+	pods, err := c.api.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + n.Object.Name})
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 			continue
 		}
 		claim := volume.Spec.ClaimRef.Namespace + "/" + volume.Spec.ClaimRef.Name
-		if local := pinned(volume.Spec, n.object) || used[claim] && volume.Spec.HostPath != nil; local || used[claim] {
+		if local := pinned(volume.Spec, n.Object) || used[claim] && volume.Spec.HostPath != nil; local || used[claim] {
 			found = append(found, Volume{claim, local})
 		}
 	}

@@ -19,6 +19,8 @@ type Access struct {
 	Cluster, User string
 	// Servers lists the ways to the API. The first is the current one.
 	Servers []Server
+	// Private says that Servers answer only within the mesh.
+	Private bool
 	// ServerName is the name that the API's certificate is checked against.
 	ServerName string
 	// CA, Cert and Key are PEM.

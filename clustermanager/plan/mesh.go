@@ -32,7 +32,7 @@ func (p *planner) connectMesh() {
 		if wg0 := t.facts.Mesh; wg0 == nil {
 			s.Changes = creates("peers")
 		} else if wg0.Peers != roster.Digest(t.MeshKey) {
-			s.Changes = updates("its WireGuard peers are not the cluster's nodes")
+			s.Changes = updates("its WireGuard peers are not the cluster's nodes and operators")
 		} else if keys == nil {
 			return need
 		}
@@ -64,6 +64,6 @@ func (p *planner) checkMesh(tracks []*track, others step) {
 		if !t.Member() {
 			t.checked = p.add(t, graph.Step{Name: "check mesh", Kind: MeshCheck, Phases: []string{Network}}, t.peered, others)
 		}
-		t.checked = p.hooks(t, spec.StageNetwork, false, Network, t.checked)
+		t.checked = p.hooks(t, spec.StageNetwork, false, Network, p.admit(t, p.State.Spec.Access, t.checked))
 	}
 }

@@ -15,6 +15,8 @@ type Observation struct {
 	Clouds map[string]provisioner.Inventory
 	// Gone and Off have the nodes of whose server the cloud says so.
 	Gone, Off map[string]bool
+	// Open has those to which the cloud lets in more than its firewall says.
+	Open map[string]bool
 	// Facts has the nodes that answered, and Silent why each other one did not.
 	Facts  map[string]*node.Facts
 	Silent map[string]error

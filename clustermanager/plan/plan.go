@@ -39,7 +39,7 @@ func Make(in Input) (Plan, error) {
 
 	p.orderServers()   // firewall, SSH key, servers; first contact and preflight
 	p.provision()      // packages, release files, system settings
-	p.connectMesh()    // firewalls, keys, wg0, peers; full-size pings
+	p.connectMesh()    // firewalls, keys, wg0, peers; full-size pings; SSH closes
 	p.installRuntime() // containerd, images, pod network, balancer, kubelet
 	if p.restoring() && !in.State.Restore.Swapped {
 		p.replaceData() // then hk plans again
@@ -76,6 +76,8 @@ const (
 	MeshKey      graph.Kind = "mesh-key"
 	Peers        graph.Kind = "peers"
 	MeshCheck    graph.Kind = "mesh-check"
+	Admit        graph.Kind = "admit"
+	PowerCycle   graph.Kind = "power-cycle"
 	Images       graph.Kind = "images"
 	Authority    graph.Kind = "authority"
 	Certificates graph.Kind = "certificates"

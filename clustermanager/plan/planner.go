@@ -26,7 +26,7 @@ type planner struct {
 	tracks, leavers []*track
 
 	// The points that the whole cluster passes.
-	mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
+	prepared, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
 }
 
 // track is one node's way through the plan.

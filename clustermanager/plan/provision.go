@@ -26,6 +26,10 @@ func (p *planner) orderServers() {
 		}
 	}
 
+	for _, provider := range slices.Sorted(maps.Keys(prepared)) {
+		p.prepared = p.all(p.prepared, prepared[provider])
+	}
+
 	for _, t := range p.tracks {
 		if ordering(t) {
 			quote := p.Quotes[t.Name]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
@@ -47,7 +48,11 @@ func (p *planner) removeLeavers() {
 
 	var retired, forgotten []step
 	for _, t := range where(p.leavers, func(t *track) bool { return t.Stage != state.Retired }) {
-		retired = append(retired, p.add(t, graph.Step{Name: "retire", Kind: Retire, Phases: []string{t.phase()}}, last))
+		ready := last
+		if t.Host != nil && p.answers(t) { // it is cleaned after it has left the mesh
+			ready = p.admit(t, spec.Access{}, last)
+		}
+		retired = append(retired, p.add(t, graph.Step{Name: "retire", Kind: Retire, Phases: []string{t.phase()}}, ready))
 	}
 	if last = p.all(append(retired, last)...); len(retired) > 0 {
 		for _, t := range p.tracks {

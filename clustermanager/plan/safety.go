@@ -18,6 +18,9 @@ func (p *planner) checkSafety() error {
 	if _, _, err := Recipients(p.State); err != nil && p.State.Spec.Backups.Schedule != "" {
 		return err
 	}
+	if err := p.checkAccess(); err != nil {
+		return err
+	}
 	if p.initialising() || p.restoring() {
 		return nil
 	}

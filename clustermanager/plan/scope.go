@@ -43,10 +43,8 @@ func (p *Plan) Narrow(s *state.State) {
 		}
 		return own[step.Node] || step.Node == ""
 	})
-	for _, step := range dropped {
-		for _, change := range step.Changes[:min(len(step.Changes), 1)] {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("left for hk cluster apply: %s (%s)", label(step), change.What))
-		}
+	for _, line := range lines(dropped) {
+		p.Warnings = append(p.Warnings, "left for hk cluster apply: "+line)
 	}
 }
 

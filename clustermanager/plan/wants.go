@@ -102,7 +102,11 @@ func (w Wants) Node(n state.Node, facts *node.Facts) component.Node {
 		SSHPorts: slices.Compact(slices.Sorted(slices.Values(facts.SSHPorts))),
 		IsMaster: n.IsMaster(), IsEtcd: n.KeepsEtcd(), IsWorker: n.IsWorker(),
 		KubeletSettings: settings.Kubelet, Packages: settings.Packages, Sysctls: settings.Sysctls,
-		AutomaticUpdates: settings.AutomaticUpdates,
+		AutomaticUpdates: settings.AutomaticUpdates, Exposure: Exposure(n.Access),
+	}
+	if n.Host == nil {
+		// Only the cloud firewall closes it, so that the token alone can open it again.
+		c.Exposure.SSH = Exposure(spec.Access{}).SSH
 	}
 	if n.Host != nil {
 		// Its address may be a name that means something only in ~/.ssh/config.
@@ -167,12 +171,19 @@ func (w Wants) Marks(n state.Node) kube.Marks {
 	return marks
 }
 
-// Roster returns the mesh: every node that has a key and has not retired.
+// Roster returns the mesh: every node that has a key and has not retired, and the guests.
 func Roster(s *state.State) *wireguard.Roster {
 	var peers []wgtypes.PeerConfig
 	for _, n := range s.Nodes {
 		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil && n.Stage != state.Retired {
 			peers = append(peers, wireguard.Peer(key, n.Seat, n.Endpoint))
+		}
+	}
+	for _, guest := range s.Guests {
+		for i, text := range guest.Keys {
+			if key, err := wgtypes.ParseKey(text); err == nil {
+				peers = append(peers, wireguard.GuestPeer(key, wireguard.GuestAddress(guest.Address, i)))
+			}
 		}
 	}
 	return wireguard.NewRoster(peers)

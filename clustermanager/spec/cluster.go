@@ -22,6 +22,7 @@ type Cluster struct {
 	Nodes      Settings    `json:"nodes,omitzero"`
 	Network    Network     `json:"network,omitzero"`
 	API        API         `json:"api,omitzero"`
+	Access     Access      `json:"access,omitzero"`
 	Firewall   Firewall    `json:"firewall,omitzero"`
 	Etcd       EtcdMembers `json:"etcd,omitzero"`
 	Components Components  `json:"components,omitzero"`

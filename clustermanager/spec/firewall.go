@@ -53,17 +53,23 @@ func (ps *Problems) rule(at keyPath, r Rule) provisioner.Rule {
 	if len(from) == 0 {
 		from = []string{"0.0.0.0/0", "::/0"}
 	}
-	for i, text := range from {
+	rule.Sources = ps.sources(at.key("from"), from)
+	return rule
+}
+
+func (ps *Problems) sources(at keyPath, list []string) []netip.Prefix {
+	var sources []netip.Prefix
+	for i, text := range list {
 		source, err := parseSource(text)
-		ps.check(at.key("from").index(i), err)
-		if i < maxSources && !slices.Contains(rule.Sources, source) {
-			rule.Sources = append(rule.Sources, source)
+		ps.check(at.index(i), err)
+		if i < maxSources && !slices.Contains(sources, source) {
+			sources = append(sources, source)
 		}
 	}
-	if len(from) > maxSources {
-		ps.addf(at.key("from"), "has %d sources and the limit is %d: split the rule", len(from), maxSources)
+	if len(list) > maxSources {
+		ps.addf(at, "has %d sources and the limit is %d", len(list), maxSources)
 	}
-	return rule
+	return sources
 }
 
 // maxSources is what one rule of a Hetzner firewall can hold.

@@ -25,6 +25,8 @@ type Pool struct {
 	Count   int           `json:"count,omitempty"`
 	Hetzner *hetzner.Pool `json:"hetzner,omitempty"`
 	Hosts   []Host        `json:"hosts,omitempty"`
+	// AutoRepair lets the daemon reboot and replace the pool's dead servers.
+	AutoRepair *AutoRepair `json:"autoRepair,omitempty"`
 	Settings
 }
 

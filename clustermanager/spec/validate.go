@@ -46,6 +46,7 @@ func (c Cluster) problems() Problems {
 	ps.settings("nodes", c.Nodes)
 	ps.network(c)
 	ps.api(c.API)
+	ps.access(c)
 	ps.firewall(c.Firewall)
 	ps.components(c.Components)
 	ps.mirrors(c.Mirrors)

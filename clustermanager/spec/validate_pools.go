@@ -77,6 +77,7 @@ func (ps *Problems) pools(c Cluster) {
 		}
 		ps.roles(at.key("roles"), p.Roles)
 		ps.provider(at, p)
+		ps.autoRepair(at.key("autoRepair"), p)
 		ps.settings(at, p.Settings)
 	}
 	ps.hosts(c)

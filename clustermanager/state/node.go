@@ -70,6 +70,9 @@ type Node struct {
 	// OwnHostKey is true once the key from the server's user data is replaced.
 	OwnHostKey bool   `json:"ownHostKey,omitempty"`
 	MeshKey    string `json:"meshKey,omitempty"`
+	// Access is the spec's, once hk has proved that it still gets in under that. SSHPort is where it does.
+	Access  spec.Access `json:"access,omitzero"`
+	SSHPort int         `json:"sshPort,omitempty"`
 }
 
 // Server is a node's machine in a cloud.

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/hk/hk/provisioner/release"
+import (
+	"time"
+
+	"github.com/hk/hk/provisioner/release"
+)
 
 // Edit is one value of the spec that a command changed.
 type Edit struct {
@@ -35,6 +39,8 @@ const (
 	RenewCerts    Command = "certs renew"
 	Rotate        Command = "rotate"
 	RestoreBackup Command = "backup restore"
+	Mend          Command = "mend"
+	PowerCycle    Command = "power-cycle"
 	Connect       Command = "connect"
 	Forget        Command = "forget"
 	Delete        Command = "delete"
@@ -47,6 +53,19 @@ type Operation struct {
 	Request string `json:"request,omitempty"`
 	// Control says that it adds or removes masters or etcd members.
 	Control bool `json:"control,omitempty"`
+	// Unattended says that a daemon began it, so that any daemon may finish it.
+	Unattended bool `json:"unattended,omitempty"`
 	// Pending has the nodes that a rolling operation has yet to finish.
 	Pending []string `json:"pending,omitempty"`
+}
+
+// RepairMemory is how long a Repair counts against its pool's limit.
+const RepairMemory = 24 * time.Hour
+
+// Repair is a daemon's PowerCycle or ReplaceNode.
+type Repair struct {
+	Kind Command   `json:"kind"`
+	Node string    `json:"node"`
+	Pool string    `json:"pool"`
+	Time time.Time `json:"time"`
 }

@@ -45,6 +45,10 @@ type State struct {
 	AuthorizedKey string `json:"authorizedKey"`
 	// Revoked has the keys of former operators.
 	Revoked []string `json:"revoked,omitempty"`
+	// Guests are the operators' machines that may come in over the mesh.
+	Guests []Guest `json:"guests,omitempty"`
+	// Repairs are what daemons did about dead nodes in the last day.
+	Repairs []Repair `json:"repairs,omitempty"`
 
 	Versions release.Versions `json:"versions"`
 	// Upgrade is set while the nodes are on their way to Versions.
@@ -95,6 +99,11 @@ func (s *State) Where(match func(Node) bool) []Node {
 // HasMaster reports whether any master has joined.
 func (s *State) HasMaster() bool {
 	return slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.IsMaster() && n.Member() })
+}
+
+// AtRest reports whether no change is under way, other than a daemon's mending.
+func (s *State) AtRest() bool {
+	return (s.Operation == nil || s.Operation.Kind == Mend) && s.Upgrade == nil && s.Restore == nil && !s.Rotating() && !slices.ContainsFunc(s.Nodes, Node.InMotion)
 }
 
 // Keys returns the SSH keys of those who run the cluster.

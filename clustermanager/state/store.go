@@ -15,6 +15,9 @@ import (
 // ErrNoCluster says that the store has no trace of a cluster.
 var ErrNoCluster = errors.New("no such cluster")
 
+// ErrBusy says that someone else is at work on a cluster.
+var ErrBusy = errors.New("another run")
+
 // Store is hk's home folder.
 type Store struct{ Home string }
 
@@ -92,7 +95,7 @@ func (s Store) Lock(name, holder string) (unlock func(), err error) {
 	// The name has a file of its own, since Windows lets nobody read a locked one.
 	if !locked {
 		other, _ := os.ReadFile(path + ".holder")
-		return nil, fmt.Errorf("another run is changing %s: %s", name, other)
+		return nil, fmt.Errorf("%w is changing %s: %s", ErrBusy, name, other)
 	}
 	unlock = func() { _ = lock.Unlock() }
 	if err := os.WriteFile(path+".holder", []byte(holder), 0o600); err != nil {

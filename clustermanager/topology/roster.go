@@ -5,6 +5,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,8 @@ type Hints struct {
 	Hold bool
 	// Heir names the node that must get the etcd member of one that leaves.
 	Heir string
+	// Guests has the addresses from which the mesh is not the nodes'.
+	Guests []netip.Addr
 }
 
 // Reconcile returns the roster that leads to the spec: new nodes are added as
@@ -56,7 +59,7 @@ func Reconcile(c spec.Cluster, roster []state.Node, hints Hints) ([]state.Node, 
 		return nil, err
 	}
 	if outdated := Outdated(c, r.nodes); len(outdated) > 0 && !hints.Hold && !slices.ContainsFunc(r.nodes, state.Node.InMotion) {
-		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1]})
+		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1], Guests: hints.Guests})
 	}
 	return r.nodes, nil
 }
@@ -181,7 +184,7 @@ func (r *reconciler) add(pool spec.Pool, n state.Node) error {
 		taken[i] = other.Seat
 	}
 	ranges := r.spec.Ranges()
-	seat, err := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods}.Next(taken)
+	seat, err := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods, Guests: r.hints.Guests}.Next(taken)
 	n.Pool, n.Roles, n.Provider, n.Stage, n.Seat = pool.Name, pool.Roles, pool.Provider(), state.Planned, seat
 	r.nodes = append(r.nodes, n)
 	return err

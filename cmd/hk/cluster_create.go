@@ -20,6 +20,7 @@ type shapeFlags struct {
 	masterType, etcdType, workerType string
 	locations                        []string
 	image, version, cloudInit        string
+	access                           spec.Access
 	network                          spec.Network
 }
 
@@ -68,6 +69,7 @@ same command goes on from there. Without a NAME, hk makes one up.`,
 	flags.StringVar(&shape.network.Mesh, "mesh-cidr", "", "the nodes' range (default 10.240.0.0/16)")
 	flags.StringVar(&shape.network.Pods, "pod-cidr", "", "the pods' range (default 10.244.0.0/14)")
 	flags.StringVar(&shape.network.Services, "service-cidr", "", "the Services' range (default 10.96.0.0/12)")
+	flags.StringVar(&shape.access.Mode, "access", "", "public, or mesh to close SSH and the API to the outside (default public)")
 	shapeNames := flagNames(command)
 	addFileFlag(command, &path)
 	for _, name := range shapeNames {
@@ -92,7 +94,7 @@ func (s shapeFlags) cluster(command *cobra.Command, name string) (*spec.Cluster,
 		return nil, refusef("--etcd-count and --etcd-server-type need --isolated-etcd: without it, etcd runs on the masters")
 	}
 
-	c := &spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: name, Network: s.network}
+	c := &spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: name, Network: s.network, Access: s.access}
 	c.Kubernetes.Version = s.version
 	add := func(role spec.Role, count int, serverType string) {
 		c.Pools = append(c.Pools, spec.Pool{

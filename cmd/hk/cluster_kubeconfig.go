@@ -18,6 +18,7 @@ import (
 	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/clustermanager/kubeconfig"
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/ui"
 )
 
 // issued is the JSON result of kubeconfig.
@@ -52,6 +53,9 @@ that the cluster's role bindings give to them and their groups.`,
 		access, err := a.manager.Kubeconfig(command.Context(), name, id)
 		if err != nil {
 			return err
+		}
+		if access.Private {
+			ui.Warnings(a.errOut, []string{"the API answers only within the mesh: use this with hk cluster vpn up, or use hk cluster tunnel instead"})
 		}
 		result := issued{User: access.User, Server: access.Servers[0].URL, Expires: time.Now().Add(id.Lifetime).Truncate(time.Second)}
 		text, err := access.YAML()

@@ -21,12 +21,13 @@ type app struct {
 	manager  *clustermanager.Manager
 	// started is set once flags and arguments have been accepted.
 	started bool
+	openSSH bool
 }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("hk", "Build and run Kubernetes clusters over SSH and WireGuard",
 		"  hk cluster create --ha --isolated-etcd\n  hk cluster kubeconfig --merge",
-		a.clusterCommand(), a.contextCommand(), a.schemaCommand(), a.versionCommand(), completionCommand())
+		a.clusterCommand(), a.daemonCommand(), a.contextCommand(), a.schemaCommand(), a.versionCommand(), completionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(a.in)
 	root.SetOut(a.out)
@@ -52,14 +53,15 @@ func (a *app) rootCommand() *cobra.Command {
 
 func (a *app) clusterCommand() *cobra.Command {
 	command := group("cluster", "Create, inspect, change and delete clusters", "  hk cluster create shop --ha\n  hk cluster status shop",
-		a.createCommand(), a.listCommand(), a.statusCommand(), a.doctorCommand(), a.masterIPCommand(), a.kubeconfigCommand(),
+		a.createCommand(), a.listCommand(), a.statusCommand(), a.watchCommand(), a.doctorCommand(), a.masterIPCommand(), a.kubeconfigCommand(),
 		a.planCommand(), a.applyCommand(), a.exportCommand(), a.assetsCommand(),
 		a.addWorkerCommand(), a.addMasterCommand(), a.scaleCommand(), a.removeNodeCommand(), a.replaceNodeCommand(),
 		a.upgradeCommand(), a.patchCommand(), a.rebootCommand(), a.restartCommand(),
 		a.backupCommand(), a.certsCommand(), a.rotateCommand(), a.connectCommand(), a.forgetCommand(),
-		a.sshCommand(), a.execCommand(), a.deleteCommand())
+		a.sshCommand(), a.execCommand(), a.tunnelCommand(), a.vpnCommand(), a.deleteCommand())
 	command.PersistentFlags().String("cluster", "", "the cluster, where NAME is left out (HK_CLUSTER)")
 	command.PersistentFlags().String("ssh-private-key", "", "the SSH key's path (HK_SSH_PRIVATE_KEY)")
+	command.PersistentFlags().BoolVar(&a.openSSH, "open-ssh", false, "let SSH in through the cloud's firewall while this command runs")
 	return command
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/ui"
 )
 
 // settingKeys are as in the settings file. In the environment, ssh.private-key
@@ -29,7 +30,7 @@ func settingKeys() []string {
 	return []string{
 		"cluster", "context", "output", "verbose", "ssh.private-key", "kubernetes.version",
 		"components.containerd", "components.runc", "components.cni", "components.etcd",
-		"mirrors.files", "mirrors.images", "nodes.kubelet",
+		"mirrors.files", "mirrors.images", "nodes.kubelet", "webhook",
 	}
 }
 
@@ -109,7 +110,8 @@ func (a *app) makeManager(home, userHome string) error {
 		keys.Passphrase = func(path string) ([]byte, error) { return a.askSecret("Passphrase for " + path) }
 	}
 	a.manager = &clustermanager.Manager{
-		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults,
+		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults, OpenSSH: a.openSSH,
+		Warn:    func(warning string) { ui.Warnings(a.errOut, []string{warning}) },
 		Hetzner: func() (hetzner.Account, error) { return a.hetznerAccount(userHome) },
 	}
 	return nil

@@ -1,0 +1,223 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// longestPause is where the backing off ends.
+const longestPause = 30 * time.Minute
+
+// keeper looks after one cluster.
+type keeper struct {
+	*Daemon
+	name  string
+	woken chan struct{}
+
+	// Only run's goroutine has these.
+	monitor  *clustermanager.Monitor
+	memory   memory
+	attempts map[task]*attempt
+	notices  map[string]string
+
+	mu     sync.Mutex
+	report Report
+}
+
+// attempt is a task that has been tried, and is still due.
+type attempt struct {
+	pause time.Duration
+	next  time.Time
+	err   error
+}
+
+func newKeeper(d *Daemon, name string) *keeper {
+	return &keeper{Daemon: d, name: name, woken: make(chan struct{}, 1), attempts: map[task]*attempt{}, report: Report{Name: name, Notices: []string{}}}
+}
+
+// wake asks for a round now, in which nothing is held back for having failed.
+func (k *keeper) wake() {
+	select {
+	case k.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (k *keeper) run(ctx context.Context) {
+	defer k.closeMonitor()
+	for ctx.Err() == nil && slices.Contains(k.names(), k.name) {
+		if k.round(ctx) {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case <-k.woken:
+			clear(k.attempts)
+			k.closeMonitor()
+		case <-time.After(k.Interval):
+		}
+	}
+}
+
+func (k *keeper) closeMonitor() {
+	if k.monitor != nil {
+		k.monitor.Close()
+		k.monitor = nil
+	}
+}
+
+// round looks, and makes at most one change. It reports whether it did.
+func (k *keeper) round(ctx context.Context) bool {
+	defer k.metrics.rounds.WithLabelValues(k.name).Inc()
+	file, fileErr := k.readFile()
+	v, err := k.look(ctx, file)
+	if ctx.Err() != nil {
+		return false
+	} else if err != nil {
+		k.closeMonitor()
+		k.notice(map[string]string{"look": "the cluster cannot be looked at: " + err.Error()}, clustermanager.Look{})
+		return false
+	}
+	var planErr error
+	if v.State.AtRest() && v.Seen.CutOff(v.State) == nil {
+		v.safe, v.unsafe, planErr = v.Drift()
+	}
+
+	f := k.memory.decide(v)
+	for key, err := range map[string]error{"the cluster file is passed over": fileErr, "drift cannot be mended": planErr} {
+		if err != nil {
+			f.notef(key, "%s: %v", key, err)
+		}
+	}
+	maps.DeleteFunc(k.attempts, func(t task, _ *attempt) bool { return !slices.Contains(f.tasks, t) })
+	idle := k.DryRun || k.paused(k.name)
+	var due []task
+	for _, t := range f.tasks {
+		switch a := k.attempts[t]; {
+		case idle:
+			f.notef(t.why, "due: %s", t.why)
+		case a == nil || v.Time.After(a.next):
+			due = append(due, t)
+		}
+		if a := k.attempts[t]; a != nil && a.err != nil {
+			f.notef("failed "+t.why, "could not %s: %v", t.why, a.err)
+		}
+	}
+	k.notice(f.notices, v.Look)
+	return len(due) > 0 && k.try(ctx, due[0], file)
+}
+
+func (k *keeper) readFile() (*spec.Cluster, error) {
+	if k.File == "" {
+		return nil, nil
+	}
+	file, err := spec.Load(k.File, strings.NewReader(""))
+	if err != nil {
+		return nil, err
+	} else if file.Name != k.name {
+		return nil, fmt.Errorf("it now describes %s, and the daemon was started for %s", file.Name, k.name)
+	}
+	return &file, nil
+}
+
+func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
+	if k.monitor == nil {
+		monitor, err := k.manager.Monitor(ctx, k.name, file)
+		if err != nil {
+			return sight{}, err
+		}
+		k.monitor, monitor.CloudEvery = monitor, k.CloudEvery
+	}
+	look, err := k.monitor.Look(ctx)
+	v := sight{Look: look}
+	if err != nil {
+		return v, err
+	}
+	if file != nil && k.manager.Differs(look.State, *file) {
+		text, _ := json.Marshal(file)
+		v.file = node.Sum(text)
+	}
+	if !k.DryRun {
+		if err := k.manager.Remember(look.State); err != nil && !errors.Is(err, state.ErrBusy) {
+			v.Status.Warnings = append(v.Status.Warnings, err.Error())
+		}
+	}
+	return v, nil
+}
+
+// try does a task. Each time that the same one is due again, it waits twice as long.
+func (k *keeper) try(ctx context.Context, t task, file *spec.Cluster) bool {
+	k.update(func(r *Report) { r.Doing = t.why })
+	defer k.update(func(r *Report) { r.Doing = "" })
+	began, err := k.change(ctx, t, file)
+	if ctx.Err() != nil {
+		return false
+	} else if errors.Is(err, state.ErrBusy) {
+		k.Log.Info("waiting to "+t.why, "cluster", k.name, "reason", err.Error())
+		return false
+	}
+
+	a := &attempt{pause: k.Interval, err: err}
+	if last := k.attempts[t]; last != nil {
+		a.pause = min(2*last.pause, max(longestPause, k.Interval))
+	}
+	// A certificate that outlasts a renewal is not hk's, and no reason to restart everything again.
+	if t.kind == state.RenewCerts && err == nil {
+		a.pause = clustermanager.ExpiryNotice
+	}
+	a.next, k.attempts[t] = time.Now().Add(a.pause), a
+	outcome := Done
+	if err != nil {
+		outcome = Failed
+		k.tell(Failed, fmt.Sprintf("could not %s, and will wait %s before another try: %v", t.why, a.pause, err))
+		// The next look would tell of it a second time.
+		k.notices["failed "+t.why] = err.Error()
+	} else if began {
+		k.tell(Done, t.why)
+	}
+	k.metrics.changes.WithLabelValues(k.name, string(t.kind), string(outcome)).Inc()
+	return err == nil
+}
+
+// notice reports a look, and tells of the troubles that have begun and ended since the last call.
+func (k *keeper) notice(now map[string]string, look clustermanager.Look) {
+	texts := []string{}
+	for _, key := range slices.Sorted(maps.Keys(k.notices)) {
+		if now[key] == "" && !strings.HasPrefix(key, "failed ") {
+			k.tell(Cleared, k.notices[key])
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(now)) {
+		if texts = append(texts, now[key]); k.notices[key] == "" {
+			k.tell(Notice, now[key])
+		}
+	}
+	k.notices = now
+	k.update(func(r *Report) {
+		if r.Notices, r.Looked, r.Status = texts, look.Time, nil; look.State != nil {
+			r.Status = new(look.Status)
+		}
+	})
+}
+
+func (k *keeper) tell(kind Kind, message string) {
+	k.journal.add(Event{Cluster: k.name, Kind: kind, Message: message})
+}
+
+func (k *keeper) update(change func(*Report)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	change(&k.report)
+}

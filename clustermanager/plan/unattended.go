@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
+)
+
+// OnlySafe keeps the steps that nobody need be asked about: they restart,
+// remove and order nothing, and build on none that does. It returns a line for
+// each step that it keeps, and for each that it does not.
+func (p *Plan) OnlySafe() (safe, unsafe []string) {
+	harmless := []graph.Kind{"", Prepare, Packages, Download, Apply, Peers, Admit, Authority, Register, Addons, Dismiss}
+	held := map[*graph.Step]bool{}
+	for _, s := range p.Graph {
+		held[s] = !slices.Contains(harmless, s.Kind) || s.Has(graph.Restart) || s.Has(graph.Destroy) ||
+			slices.ContainsFunc(s.Needs, func(need *graph.Step) bool { return held[need] })
+	}
+	dropped, _ := p.Graph.Keep(func(s *graph.Step) bool { return !held[s] })
+	return lines(p.Graph), lines(dropped)
+}
+
+// lines names the steps that change something, each with its first change.
+func lines(steps graph.Graph) []string {
+	var list []string
+	for _, s := range steps {
+		if len(s.Changes) > 0 {
+			list = append(list, label(s)+" ("+s.Changes[0].What+")")
+		}
+	}
+	return list
+}
+
+// Reset plans only a power cycle, for a node that does not answer.
+func Reset(in Input, n state.Node) Plan {
+	p := &planner{Input: in}
+	if in.Seen.Silent[n.Name] != nil && !in.Seen.Gone[n.Name] {
+		p.add(&track{Node: n}, graph.Step{Name: "power cycle", Kind: PowerCycle, Changes: changes(graph.Restart, "the machine, by its power")})
+	}
+	return Plan{Graph: p.graph}
+}

@@ -1,0 +1,123 @@
+package clustermanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+
+	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/wireguard"
+	"github.com/hk/hk/wireguard/link"
+)
+
+// relays is how many masters are asked at once for the way to a node.
+const relays = 3
+
+// meshEnd is this process's place on the mesh, from its first dial there.
+type meshEnd struct {
+	sync.Mutex
+	link    *link.Link
+	address netip.Addr
+	release func()
+	closed  bool
+}
+
+func (m *meshEnd) close() {
+	m.Lock()
+	defer m.Unlock()
+	m.drop()
+	m.closed = true
+}
+
+func (m *meshEnd) drop() {
+	if m.link != nil {
+		m.link.Close()
+		m.release()
+		m.link = nil
+	}
+}
+
+// reachNode opens the connection to a node's sshd. Every way is tried, since
+// the state here may be from before a change, and host keys vouch for each.
+func (c *cluster) reachNode(ctx context.Context, name string, direct remote.Way) (net.Conn, error) {
+	n := c.state().Node(name)
+	_, enrolled := c.guest()
+	if n == nil || n.MeshKey == "" || !enrolled && n.Access.Mode != spec.Mesh {
+		return direct(ctx)
+	}
+	// Whoever is no guest of the node can still get there through a master.
+	ways := append(c.meshWays(*n), c.relayed(*n)...)
+	if n.Access.Mode != spec.Mesh || !enrolled && n.IsMaster() || len(ways) == 0 {
+		return remote.Race(ctx, direct, ways...)
+	}
+	return remote.Race(ctx, ways[0], append(ways[1:], direct)...)
+}
+
+// meshWays returns the ways to a node's sshd by this machine's own keys.
+func (c *cluster) meshWays(n state.Node) []remote.Way {
+	if _, enrolled := c.guest(); !enrolled || !n.Endpoint.IsValid() {
+		return nil
+	}
+	return []remote.Way{func(ctx context.Context) (net.Conn, error) { return c.dialMesh(ctx, n, cmp.Or(n.SSHPort, 22)) }}
+}
+
+// relayed returns the ways to a node's sshd through the SSH connections of masters.
+func (c *cluster) relayed(n state.Node) []remote.Way {
+	var ways []remote.Way
+	address := netip.AddrPortFrom(n.Seat.Address, uint16(cmp.Or(n.SSHPort, 22))).String()
+	for _, master := range c.state().Nodes {
+		if master.IsMaster() && master.MeshKey != "" && master.Stage != state.Retired && master.Name != n.Name && len(ways) < relays {
+			ways = append(ways, func(ctx context.Context) (net.Conn, error) { return c.host(master).DialContext(ctx, "tcp", address) })
+		}
+	}
+	return ways
+}
+
+// dialMesh connects to a port at a node's mesh address, as a peer of that node.
+func (c *cluster) dialMesh(ctx context.Context, n state.Node, port int) (net.Conn, error) {
+	key, err := wgtypes.ParseKey(n.MeshKey)
+	if err != nil {
+		return nil, err
+	}
+	end, err := c.joinMesh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return end.Dial(ctx, link.Node{Key: key, Address: n.Seat.Address, Endpoint: n.Endpoint}, port)
+}
+
+func (c *cluster) joinMesh(ctx context.Context) (*link.Link, error) {
+	guest, enrolled := c.guest()
+	c.mesh.Lock()
+	defer c.mesh.Unlock()
+	switch {
+	case c.mesh.closed:
+		return nil, net.ErrClosed
+	case !enrolled:
+		return nil, errors.New("this machine is not on the mesh")
+	case c.mesh.link != nil && c.mesh.address == guest.Address:
+		return c.mesh.link, nil
+	}
+	c.mesh.drop()
+	seed, err := c.Store.Seed()
+	if err != nil {
+		return nil, err
+	}
+	number, release, err := c.Store.TakeKey(ctx, c.name())
+	if err != nil {
+		return nil, err
+	}
+	if c.mesh.link, err = link.Open(seed.Key(c.state().ID, number), wireguard.GuestAddress(guest.Address, number)); err != nil {
+		release()
+		return nil, err
+	}
+	c.mesh.address, c.mesh.release = guest.Address, release
+	return c.mesh.link, nil
+}

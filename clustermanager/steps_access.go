@@ -1,0 +1,108 @@
+package clustermanager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
+)
+
+const (
+	proofTimeout = 30 * time.Second
+	// trialTime is how long one of the user's hosts stays closed to an hk that cannot get back in.
+	trialTime = 2 * proofTimeout
+)
+
+// setAccess changes who reaches a node from outside. Nothing closes before hk has
+// logged in by a way that stays.
+func (t task) setAccess(ctx context.Context) error {
+	wanted := t.state().Spec.Access
+	if t.n.Leaving {
+		wanted = spec.Access{}
+	}
+	facts, err := t.refresh(ctx, t.n)
+	if err != nil {
+		return err
+	}
+	next := t.n
+	next.Access, next.SSHPort = wanted, cmp.Or(facts.CalledPort, t.n.SSHPort)
+	if !t.n.Access.Equal(wanted) {
+		if err := t.try(ctx, next, facts); err != nil {
+			return err
+		}
+	}
+
+	// If this is cut short, the open door is drift.
+	if err := t.updateNode(func(n *state.Node) { n.Access, n.SSHPort = next.Access, next.SSHPort }); err != nil {
+		return err
+	}
+	firewall := t.wants().Node(next, facts).Component(component.FirewallName)
+	if d := firewall.Compare(facts); !d.None() {
+		if err := t.here().Apply(ctx, firewall, d); err != nil {
+			return err
+		}
+	}
+	if t.n.Host != nil {
+		return t.here().Do(ctx, node.Script{Text: scripts.Trial})
+	} else if t.seen.Open[t.n.Name] || t.state().Ajar(t.n) {
+		return t.clouds[t.n.Provider].Admit(ctx, []string{t.n.Server.ID}, false)
+	}
+	return nil
+}
+
+// try shows that hk gets in to the node as it is to be. The user's own host has
+// no cloud to open it again, so there hk also tries under the new rules themselves.
+func (t task) try(ctx context.Context, next state.Node, facts *node.Facts) error {
+	if err := plan.Admits(next.Access, next.Name, facts); err != nil {
+		return err
+	}
+	if next.Access.Mode == spec.Mesh {
+		if err := t.prove(ctx, next); err != nil {
+			return fmt.Errorf("SSH stays open, because the mesh does not lead to it from here. UDP must get out of this network, and sshd must listen on %s: %w", next.Seat.Address, err)
+		}
+	}
+	if next.Host == nil || !next.Access.LimitsSSH() {
+		return nil
+	}
+	if err := t.here().Do(ctx, t.wants().Node(next, facts).FirewallTrial(trialTime)); err != nil {
+		return err
+	}
+	if err := t.prove(ctx, next); err != nil {
+		return fmt.Errorf("hk does not get in under the new rules, so the host goes back to its old ones within %s: %w", trialTime, err)
+	}
+	return nil
+}
+
+// prove logs in on a new connection, by the way that the node's access leaves.
+func (t task) prove(ctx context.Context, n state.Node) error {
+	options := remote.Options{Keys: t.keys, Pins: pins{t.cluster}, Home: t.Keys.Home}
+	if n.Access.Mode == spec.Mesh {
+		options.Reach = func(ctx context.Context, _ string, _ remote.Way) (net.Conn, error) {
+			ways := t.meshWays(n)
+			if len(ways) == 0 && !n.IsMaster() {
+				ways = t.relayed(n)
+			}
+			if len(ways) == 0 {
+				return nil, final{errors.New("a master behind NAT cannot be dialled")}
+			}
+			return remote.Race(ctx, ways[0], ways[1:]...)
+		}
+	}
+	dialer := remote.NewDialer(options)
+	defer func() { _ = dialer.Close() }()
+	return t.await(ctx, proofTimeout, "a new login", func() error { return t.hostOn(dialer, n).Connect(ctx) })
+}
+
+func (t task) powerCycle(ctx context.Context) error {
+	return t.clouds[t.n.Provider].PowerCycle(ctx, t.n.Server.ID)
+}

@@ -1,0 +1,66 @@
+package clustermanager
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/wireguard"
+	"github.com/hk/hk/wireguard/vpn"
+)
+
+// InterfaceName returns what a cluster's VPN is called here, within Linux's 15 bytes.
+func InterfaceName(cluster string) string {
+	if len(cluster) > 12 {
+		cluster = cluster[:7] + "-" + node.Sum([]byte(cluster))[:4]
+	}
+	return "hk-" + cluster
+}
+
+// VPN returns this machine's own end of the mesh. The first time, it tells the nodes of it.
+func (m *Manager) VPN(ctx context.Context, name string) (vpn.Interface, error) {
+	c, ready, err := m.enter(ctx, name)
+	if err != nil {
+		return vpn.Interface{}, err
+	}
+	defer c.close()
+	if _, enrolled := c.guest(); !enrolled {
+		if err := c.lock(name, state.Connect); err != nil {
+			return vpn.Interface{}, err
+		}
+		if err := c.enrol(ctx); err != nil {
+			return vpn.Interface{}, err
+		}
+	}
+	guest, _ := c.guest()
+	seed, err := c.Store.Seed()
+	s := c.state()
+	ranges := s.Spec.Ranges()
+	end := vpn.Interface{
+		Name: InterfaceName(name), Key: seed.Key(s.ID, wireguard.VPNKey), Address: wireguard.GuestAddress(guest.Address, wireguard.VPNKey),
+		MTU: min(s.MTU, vpn.MTU), Routes: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
+	}
+
+	// One master carries all that is no peer's: Services, nodes behind NAT, and later ones.
+	gateway := slices.IndexFunc(ready, func(n state.Node) bool { return n.Endpoint.IsValid() })
+	if gateway < 0 {
+		return vpn.Interface{}, refusef("every working master of %s is behind NAT, so a VPN has nowhere to dial: use hk cluster tunnel", name)
+	}
+	for _, n := range s.Where(func(n state.Node) bool { return n.Member() && n.Endpoint.IsValid() }) {
+		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil {
+			peer := wireguard.Peer(key, n.Seat, n.Endpoint)
+			if n.Name == ready[gateway].Name {
+				peer.AllowedIPs = nil
+				for _, r := range end.Routes {
+					peer.AllowedIPs = append(peer.AllowedIPs, wireguard.IPNet(r))
+				}
+			}
+			end.Peers = append(end.Peers, peer)
+		}
+	}
+	return end, err
+}
