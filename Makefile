@@ -1,19 +1,16 @@
 # The lab needs root, and finds Go through PATH.
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,RUN,HK_E2E_KEEP env "PATH=$(PATH)" "HOME=$(HOME)")
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP env "PATH=$(PATH)" "HOME=$(HOME)")
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
-# RUN picks scenarios by a regular expression: make e2e-full RUN=Upgrade
-RUN ?= .
-
-.PHONY: build lint test unit e2e e2e-full lab demo clean
+.PHONY: build lint test unit e2e e2e-full bench-daemon bin/e2e.test lab demo clean
 
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
 
 lint:
 	golangci-lint run --timeout 20m
-	go vet -tags lab,full ./...
+	go vet -tags lab ./...
 	git ls-files '*.sh' .ci/run | xargs shellcheck
 
 test: unit e2e
@@ -24,13 +21,19 @@ unit:
 lab: build
 	$(LAB) up
 
-# The lab has no network, so the scenarios are compiled outside it.
-e2e: TAGS = lab
-e2e-full: TAGS = lab,full
+# RUN picks scenarios by a regular expression: make e2e-full RUN=Upgrade
+e2e: RUN = ^Test(Lab|HA|KilledCreate|OneNode)
+e2e-full: RUN = .
 e2e-full: bin/weed
-e2e e2e-full: lab
-	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
+e2e e2e-full: lab bin/e2e.test
 	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)'
+
+bench-daemon: lab bin/e2e.test
+	$(LAB) exec -- bin/e2e.test -test.run '^$$' -test.bench IdleDaemon -test.benchtime 1x
+
+# The lab has no network, so the scenarios are compiled outside it.
+bin/e2e.test:
+	go test -c -tags lab -o $@ ./e2e
 
 # A real S3 server, for scheduled backups.
 bin/weed:

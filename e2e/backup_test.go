@@ -1,4 +1,4 @@
-//go:build lab && full
+//go:build lab
 
 package e2e
 
@@ -68,7 +68,9 @@ func TestRestore(t *testing.T) {
 	o.step("an old master does no harm", func(o *operator) {
 		old := o.node("master", 1)
 		o.machine("start", old)
-		o.eventually("its kubelet", func() error { return o.run("", "hk-lab", "machine", "exec", old, "--", "pgrep", "kube-apiserver").err() })
+		o.eventually("its kubelet", func() error {
+			return o.run("", "hk-lab", "machine", "exec", old, "--", "pgrep", "kube-apiserver").err()
+		})
 		s := o.settled(3, 1, 3)
 		for _, n := range s.Nodes {
 			o.on(old, "! ping -c 1 -w 1 "+n.MeshAddress)

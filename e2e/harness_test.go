@@ -29,16 +29,21 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// T is a test or a benchmark.
+type T = testing.TB
+
 // An operator has a home folder of their own, and works on one cluster.
 type operator struct {
-	*testing.T
+	T
 	name, home string
 	env        []string
+	// become, if set, changes who runs a command.
+	become func(*exec.Cmd)
 }
 
 // newOperator starts with nothing but the lab's environment. The machines whose
 // names start with the cluster's are removed when the test ends.
-func newOperator(t *testing.T, name string) *operator {
+func newOperator(t T, name string) *operator {
 	home, err := os.MkdirTemp("", "hk-e2e-"+name+"-")
 	labCheck(t, err)
 	o := &operator{T: t, name: name, home: home}
@@ -62,7 +67,7 @@ func newOperator(t *testing.T, name string) *operator {
 }
 
 // in returns the operator within a subtest.
-func (o *operator) in(t *testing.T) *operator {
+func (o *operator) in(t T) *operator {
 	sub := *o
 	sub.T = t
 	return &sub
@@ -71,7 +76,7 @@ func (o *operator) in(t *testing.T) *operator {
 // step runs a part of a scenario, which ends with the first part that fails.
 func (o *operator) step(name string, part func(o *operator)) {
 	o.Helper()
-	if !o.Run(name, func(t *testing.T) { part(o.in(t)) }) {
+	if !o.T.(*testing.T).Run(name, func(t *testing.T) { part(o.in(t)) }) {
 		o.FailNow()
 	}
 }
@@ -97,6 +102,9 @@ func (o *operator) command(ctx context.Context, program string, args ...string) 
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = slices.Concat(os.Environ(), []string{"HOME=" + o.home, "HK_HOME=", "XDG_CONFIG_HOME=", "SSH_AUTH_SOCK=", "KUBECONFIG="}, o.env)
 	cmd.Dir, cmd.WaitDelay = o.home, time.Second
+	if o.become != nil {
+		o.become(cmd)
+	}
 	return cmd
 }
 

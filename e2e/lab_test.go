@@ -154,7 +154,7 @@ func TestLabCloudServer(t *testing.T) {
 	}
 }
 
-func labRun(t *testing.T, stdin string, args ...string) (output string, code int) {
+func labRun(t T, stdin string, args ...string) (output string, code int) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
@@ -167,7 +167,7 @@ func labRun(t *testing.T, stdin string, args ...string) (output string, code int
 	return strings.TrimSpace(string(out)), cmd.ProcessState.ExitCode()
 }
 
-func labMust(t *testing.T, args ...string) string {
+func labMust(t T, args ...string) string {
 	t.Helper()
 	out, code := labRun(t, "", args...)
 	if code != 0 {
@@ -242,7 +242,7 @@ func labEventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func labCheck(t *testing.T, err error) {
+func labCheck(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

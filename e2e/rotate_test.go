@@ -1,4 +1,4 @@
-//go:build lab && full
+//go:build lab
 
 package e2e
 
@@ -62,7 +62,7 @@ func TestCredentials(t *testing.T) {
 		o.must("rotate", "ca", o.name, "--yes")
 		o.settled(3, 3, 1)
 
-		o.contains(o.run("", "kubectl", "--kubeconfig", "old.yaml", "get", "nodes").stderr, "credentials")
+		o.contains(o.run("", "kubectl", "--kubeconfig", "old.yaml", "get", "nodes").stderr, "must be logged in")
 		o.login()
 		o.contains(o.kubectl("logs", "on-"+worker), "serving")
 		for _, m := range o.machines() {
