@@ -41,7 +41,7 @@ func (c Cluster) uses() []use {
 		}
 	}
 	add("kubernetes.oidc.ca", c.Kubernetes.OIDC.CA, checked(checkCertificates))
-	add("kubernetes.audit.policy", c.Kubernetes.Audit.Policy, checked(checkPolicy))
+	add("kubernetes.audit.policy", c.Kubernetes.Audit.Policy, preparePolicy)
 	for i, p := range c.Pools {
 		settings(keyPath("pools").index(i), p.Settings)
 	}
@@ -132,6 +132,15 @@ func checkCloudInit(data []byte) error {
 	}
 	var mapping struct{}
 	return unmarshalQuietly(data, &mapping)
+}
+
+func preparePolicy(data []byte) ([]byte, error) {
+	data, err := checked(checkPolicy)(data)
+	// The API server takes whatever starts with a brace for JSON.
+	if err == nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return yaml.JSONToYAML(data)
+	}
+	return data, err
 }
 
 func checkPolicy(data []byte) error {
