@@ -130,7 +130,7 @@ func (ch *Change) want(ctx context.Context, r request) error {
 			return err
 		}
 	}
-	if operation == nil || !resumed && r.command != state.Apply {
+	if operation == nil || !resumed && (r.command != state.Apply || operation.Kind == state.Mend) {
 		operation = &state.Operation{Kind: r.command, Request: r.words, Pending: w.pending, Control: operation != nil && operation.Control, Unattended: ch.Daemon}
 	}
 
@@ -236,7 +236,10 @@ func (ch *Change) makePlan(ctx context.Context) error {
 	in := plan.Input{State: ch.state(), Values: ch.values, Seen: ch.seen, Quotes: ch.quotes, MaxUnavailable: ch.options.MaxUnavailable}
 	if ch.command == state.PowerCycle {
 		n, err := nodeOf(in.State, in.State.Operation.Request)
-		ch.plan = plan.Reset(in, n)
+		// One that was cut short may have happened, and the server be booting.
+		if o := ch.before.Operation; o == nil || o.Kind != state.PowerCycle {
+			ch.plan = plan.Reset(n)
+		}
 		return err
 	}
 	var err error

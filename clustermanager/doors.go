@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
 
@@ -69,4 +71,26 @@ func (c *cluster) shutOut() string {
 		return "\nSSH is closed to the outside. If UDP is blocked here, or your key was removed and added again, --open-ssh lets it in through the cloud's firewall for one command"
 	}
 	return fmt.Sprintf("\nSSH is closed to the outside. hk cluster connect %s puts this machine on the mesh, and --open-ssh lets it in through the cloud's firewall for one command", c.name())
+}
+
+// accessWarnings names the doors that are open, and tells a machine that is shut out, though its old connections may live on.
+func (c *cluster) accessWarnings() (warnings []string) {
+	s := c.state()
+	if hint := c.shutOut(); hint != "" {
+		warnings = append(warnings, hint[1:])
+	}
+	_, enrolled := c.guest()
+	for _, n := range s.Where(func(n state.Node) bool { return n.IsMaster() && c.facts(n.Name) != nil && len(c.doors) == 0 }) {
+		if err := plan.Admits(n.Access, n.Name, c.facts(n.Name)); err != nil {
+			warnings = append(warnings, err.Error())
+			break
+		} else if n.Access.Mode == spec.Mesh && !enrolled {
+			warnings = append(warnings, "this machine is not on the mesh, so a new connection may fail: run hk cluster connect "+s.Spec.Name)
+			break
+		}
+	}
+	for _, n := range s.Where(func(n state.Node) bool { return c.seen.Open[n.Name] && !n.InMotion() }) {
+		warnings = append(warnings, fmt.Sprintf("the cloud lets everyone reach SSH on %s: hk cluster apply %s closes that", n.Name, s.Spec.Name))
+	}
+	return warnings
 }

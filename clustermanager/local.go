@@ -54,7 +54,8 @@ func (m *Manager) connectOnce(ctx context.Context, name string, way Way) (_ Summ
 	if err != nil {
 		return Summary{}, c.closed && len(c.seen.Facts) == 0, err
 	}
-	if _, enrolled := c.guest(); !enrolled && c.state().Spec.Access.Mode == spec.Mesh {
+	// The state may have this machine, and the nodes not.
+	if _, enrolled := c.guest(); (!enrolled || len(c.doors) > 0) && c.state().Spec.Access.Mode == spec.Mesh {
 		err = c.enrol(ctx)
 	} else {
 		err = c.live.Keep(m.Store)

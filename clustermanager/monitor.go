@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"time"
 
@@ -45,7 +46,9 @@ func (m *Monitor) Close() { m.close() }
 // Look observes the cluster.
 func (m *Monitor) Look(ctx context.Context) (Look, error) {
 	// Another process here may have changed what the masters cannot tell yet, such as the way to them.
-	if local, err := m.Store.Load(m.name()); err == nil && (local.Serial >= m.state().Serial || local.ID != m.state().ID) {
+	if local, err := m.Store.Load(m.name()); err == nil && local.ID != m.state().ID {
+		return Look{}, errors.New("it is now another cluster of that name")
+	} else if err == nil && local.Serial >= m.state().Serial {
 		if err := m.live.Update(func(s *state.State) { *s = *local }); err != nil {
 			return Look{}, err
 		}

@@ -74,16 +74,13 @@ func (c *cluster) status(cloudErr error) Status {
 	s := c.state()
 	status := Status{
 		Name: s.Spec.Name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
-		Nodes: []NodeStatus{}, Warnings: append([]string{}, slices.Concat(c.strays(), c.expiries(), c.staleBackup())...),
+		Nodes: []NodeStatus{}, Warnings: append([]string{}, slices.Concat(c.strays(), c.expiries(), c.staleBackup(), c.accessWarnings())...),
 	}
 	if cloudErr != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
 	}
 	if end := s.Versions.EndOfLife(time.Now()); end != "" {
 		status.Warnings = append(status.Warnings, end)
-	}
-	if hint := c.shutOut(); hint != "" {
-		status.Warnings = append(status.Warnings, hint[1:])
 	}
 	if first, found := c.firstToExpire(false); found {
 		status.CertificatesExpire = first.Expires

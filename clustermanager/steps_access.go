@@ -89,8 +89,9 @@ func (t task) prove(ctx context.Context, n state.Node) error {
 	if n.Access.Mode == spec.Mesh {
 		options.Reach = func(ctx context.Context, _ string, _ remote.Way) (net.Conn, error) {
 			ways := t.meshWays(n)
-			if len(ways) == 0 && !n.IsMaster() {
-				ways = t.relayed(n)
+			// Nobody outside can dial a host behind NAT or a bastion.
+			if !n.IsMaster() && (len(ways) == 0 || n.Endpoint.Addr().IsPrivate() || n.Host != nil && n.Host.Bastion != "") {
+				ways = append(ways, t.relayed(n)...)
 			}
 			if len(ways) == 0 {
 				return nil, final{errors.New("a master behind NAT cannot be dialled")}

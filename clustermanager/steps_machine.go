@@ -28,7 +28,7 @@ func (t task) prepareCloud(ctx context.Context) error {
 	// The firewall may be about to close SSH, which these must not feel yet.
 	var ajar []string
 	for _, n := range t.state().Where(t.state().Ajar) {
-		if n.Provider == t.step.Of && n.Server != nil && !t.seen.Gone[n.Name] && !t.seen.Open[n.Name] {
+		if n.Provider == t.step.Of && n.Server != nil && !t.seen.Gone[n.Name] && !t.seen.Open[n.Name] && (n.Stage != state.Ready || t.facts(n.Name) != nil) {
 			ajar = append(ajar, n.Server.ID)
 		}
 	}

@@ -36,6 +36,11 @@ func (w *wish) repair(kind state.Command, n state.Node) error {
 	if err := plan.MayRepair(w.now, w.seen, kind, n, now); err != nil {
 		return refusef("%s is left alone: %w", n.Name, err)
 	}
+	// Another daemon may have acted since this one looked.
+	pool, _ := w.spec.Pool(n.Pool)
+	if slices.ContainsFunc(w.now.Repairs, func(r state.Repair) bool { return r.Node == n.Name && now.Sub(r.Time) < pool.AutoRepair.Wait() }) {
+		return refusef("%w has just rebooted %s", state.ErrBusy, n.Name)
+	}
 	w.mark = func(s *state.State) {
 		s.Repairs = slices.DeleteFunc(slices.Clone(s.Repairs), func(r state.Repair) bool { return now.Sub(r.Time) > state.RepairMemory })
 		s.Repairs = append(s.Repairs, state.Repair{Kind: kind, Node: n.Name, Pool: n.Pool, Time: now})

@@ -111,7 +111,8 @@ chmod +x /usr/sbin/nft`)
 		labCheck(bob.T, bob.run("", "sh", "-c", `tar -c .config -C "$(dirname "$(command -v hk)")" hk | hk-lab machine exec "$0" -- tar -xC /root`, laptop.Name).err())
 		const vpn = "HOME=/root /root/hk cluster vpn "
 		bob.contains(bob.on(laptop.Name, vpn+"up 2>&1 || true"), "overlaps")
-		bob.contains(bob.on(laptop.Name, "wg-quick down hk0; "+vpn+"up; "+vpn+"up; "+reach), "hk-mesh is up", secretText+"\n"+secretText)
+		bob.contains(bob.on(laptop.Name, "wg-quick down hk0; "+"chown nobody /root/.config/hk; "+vpn+"up; "+vpn+"up; "+reach), "hk-mesh is up", secretText+"\n"+secretText)
+		bob.equal("root's files in a user's folder", bob.on(laptop.Name, "find /root/.config/hk -user root"), "")
 		ada.contains(ada.exits(2, "vpn", "up"), "needs root")
 
 		ada.clusterFile(`kubernetes: {version: 1.34.3}

@@ -12,6 +12,8 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 )
 
+var errPaused = errors.New("the daemon is paused")
+
 // change plans a task afresh, and runs it. It reports whether any step began.
 func (k *keeper) change(ctx context.Context, t task, file *spec.Cluster) (began bool, err error) {
 	ch, err := k.plan(ctx, t, file)
@@ -19,6 +21,9 @@ func (k *keeper) change(ctx context.Context, t task, file *spec.Cluster) (began 
 		return false, err
 	}
 	defer ch.Close()
+	if k.paused(k.name) { // planning takes a while
+		return false, errPaused
+	}
 	if t.kind == state.Apply && ch.Interrupts() {
 		return false, errors.New("it restarts or removes something, which is left for hk cluster apply")
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 )
@@ -88,4 +89,21 @@ func TestTheWebhookIsTriedAgain(t *testing.T) {
 	if _, err := send(t.Context(), server.URL+"/a-secret", nil); err == nil || strings.Contains(err.Error(), "a-secret") {
 		t.Errorf("to a closed port: %v", err)
 	}
+}
+
+func TestAFileThatWasNotEditedUndoesNothing(t *testing.T) {
+	file, s := spec.Cluster{Name: "shop"}, &state.State{Spec: spec.Cluster{Name: "shop"}}
+	home := t.TempDir()
+	check := func(wanted, refused bool) {
+		t.Helper()
+		restarted := newKeeper(New(clustermanager.Manager{Store: state.Store{Home: home}}, Config{}), "shop")
+		if digest, err := restarted.edited(file, s); (digest != "") != wanted || (err != nil) != refused {
+			t.Fatalf("got %q and %v", digest, err)
+		}
+	}
+	check(false, false)
+	s.Spec.Access.Mode = spec.Mesh
+	check(false, true)
+	file.Access.Mode, file.DeletionProtection = spec.Mesh, true
+	check(true, false)
 }

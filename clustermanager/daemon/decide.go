@@ -58,19 +58,25 @@ func (m *memory) decide(v sight) findings {
 		}
 	}
 
-	// Time in which the daemon cannot trust what it sees is no part of a grace period.
+	// Time in which the daemon cannot trust what it sees, or a person is at work, is no part of a grace period.
+	before := m.deadSince
+	m.deadSince = nil
 	for _, doubt := range []error{v.Seen.CutOff(s), v.Seen.Outage(s)} {
 		if doubt != nil && s.Phase == state.Established {
-			m.deadSince = nil
 			f.notef("doubt", "the daemon does nothing: %v", doubt)
 			return f
 		}
 	}
+	applyFile := task{kind: state.Apply, of: v.file, why: "apply the cluster file"}
 	switch o := s.Operation; {
 	case o != nil && !o.Unattended:
 		f.notef("operation", "the daemon waits for someone's hk cluster %s to finish", o.Kind)
 		return f
+	case o != nil && o.Kind == state.Apply && v.file != "": // the edit may be what it needs to finish
+		f.tasks = []task{applyFile}
+		return f
 	case o != nil && o.Kind != state.Mend:
+		m.deadSince = before
 		f.tasks = []task{{kind: o.Kind, of: o.Request, resumes: true, why: strings.TrimSpace(fmt.Sprintf("finish %s %s", o.Kind, o.Request))}}
 		return f
 	case !s.AtRest():
@@ -78,18 +84,20 @@ func (m *memory) decide(v sight) findings {
 		return f
 	}
 
-	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < clustermanager.ExpiryNotice {
-		f.tasks = append(f.tasks, task{kind: state.RenewCerts, why: "renew certificates, of which one ends on " + end.Format(time.DateOnly)})
-	}
-	m.repair(v, &f)
+	m.repair(v, before, &f)
 	if len(v.safe) > 0 || s.Operation != nil {
 		f.tasks = append(f.tasks, task{kind: state.Mend, of: strings.Join(v.safe, "\n"), why: "mend " + some(v.safe)})
+	}
+	// After the mending, since a node that is not ready would hold it up.
+	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < clustermanager.ExpiryNotice {
+		day := end.Format(time.DateOnly)
+		f.tasks = append(f.tasks, task{kind: state.RenewCerts, of: day, why: "renew certificates, of which one ends on " + day})
 	}
 	if len(v.unsafe) > 0 {
 		f.notef("drift", "left for hk cluster apply: %s", some(v.unsafe))
 	}
 	if v.file != "" && v.Status.Healthy {
-		f.tasks = append(f.tasks, task{kind: state.Apply, of: v.file, why: "apply the cluster file"})
+		f.tasks = append(f.tasks, applyFile)
 	} else if v.file != "" {
 		f.notef("file", "the cluster file has changed, and waits until the cluster is healthy")
 	}
@@ -97,8 +105,7 @@ func (m *memory) decide(v sight) findings {
 }
 
 // repair gives a dead node a grace period, a reboot, another grace period, and then a successor.
-func (m *memory) repair(v sight, f *findings) {
-	before := m.deadSince
+func (m *memory) repair(v sight, before map[string]time.Time, f *findings) {
 	m.deadSince = map[string]time.Time{}
 	for _, n := range v.State.Where(v.Seen.Dead) {
 		m.deadSince[n.Name] = v.Time

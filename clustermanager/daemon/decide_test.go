@@ -161,7 +161,9 @@ func TestOtherTasks(t *testing.T) {
 	s := newScene(t)
 	s.after(0, "", "")
 	s.safe, s.file = []string{"peers"}, "digest"
-	s.after(340*24*60, "certs renew, mend peers, apply digest", "")
+	s.after(340*24*60, "mend peers, certs renew 2027-01-01, apply digest", "")
 	s.State.Operation = &state.Operation{Kind: state.ReplaceNode, Request: "w1", Unattended: true}
 	s.after(0, "replace-node w1", "")
+	s.State.Operation.Kind = state.Apply
+	s.after(0, "apply digest", "")
 }

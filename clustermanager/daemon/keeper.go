@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,7 +13,6 @@ import (
 	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/node"
 )
 
 // longestPause is where the backing off ends.
@@ -36,7 +34,7 @@ type keeper struct {
 	report Report
 }
 
-// attempt is a task that has been tried, and is still due.
+// attempt is a task that has been tried, and is still due or was a moment ago.
 type attempt struct {
 	pause time.Duration
 	next  time.Time
@@ -87,8 +85,17 @@ func (k *keeper) round(ctx context.Context) bool {
 		return false
 	} else if err != nil {
 		k.closeMonitor()
+		k.memory = memory{}
 		k.notice(map[string]string{"look": "the cluster cannot be looked at: " + err.Error()}, clustermanager.Look{})
 		return false
+	}
+	if file != nil {
+		v.file, fileErr = k.edited(*file, v.State)
+	}
+	// Whoever paused it may be the reason that a node is down, and it gets its whole grace period afterwards.
+	paused := k.paused(k.name)
+	if paused {
+		k.memory = memory{}
 	}
 	var planErr error
 	if v.State.AtRest() && v.Seen.CutOff(v.State) == nil {
@@ -101,8 +108,10 @@ func (k *keeper) round(ctx context.Context) bool {
 			f.notef(key, "%s: %v", key, err)
 		}
 	}
-	maps.DeleteFunc(k.attempts, func(t task, _ *attempt) bool { return !slices.Contains(f.tasks, t) })
-	idle := k.DryRun || k.paused(k.name)
+	maps.DeleteFunc(k.attempts, func(t task, a *attempt) bool {
+		return !slices.Contains(f.tasks, t) && v.Time.After(a.next.Add(a.pause))
+	})
+	idle := k.DryRun || paused
 	var due []task
 	for _, t := range f.tasks {
 		switch a := k.attempts[t]; {
@@ -119,19 +128,6 @@ func (k *keeper) round(ctx context.Context) bool {
 	return len(due) > 0 && k.try(ctx, due[0], file)
 }
 
-func (k *keeper) readFile() (*spec.Cluster, error) {
-	if k.File == "" {
-		return nil, nil
-	}
-	file, err := spec.Load(k.File, strings.NewReader(""))
-	if err != nil {
-		return nil, err
-	} else if file.Name != k.name {
-		return nil, fmt.Errorf("it now describes %s, and the daemon was started for %s", file.Name, k.name)
-	}
-	return &file, nil
-}
-
 func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
 	if k.monitor == nil {
 		monitor, err := k.manager.Monitor(ctx, k.name, file)
@@ -144,10 +140,6 @@ func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
 	v := sight{Look: look}
 	if err != nil {
 		return v, err
-	}
-	if file != nil && k.manager.Differs(look.State, *file) {
-		text, _ := json.Marshal(file)
-		v.file = node.Sum(text)
 	}
 	if !k.DryRun {
 		if err := k.manager.Remember(look.State); err != nil && !errors.Is(err, state.ErrBusy) {
@@ -164,7 +156,7 @@ func (k *keeper) try(ctx context.Context, t task, file *spec.Cluster) bool {
 	began, err := k.change(ctx, t, file)
 	if ctx.Err() != nil {
 		return false
-	} else if errors.Is(err, state.ErrBusy) {
+	} else if errors.Is(err, state.ErrBusy) || errors.Is(err, errPaused) {
 		k.Log.Info("waiting to "+t.why, "cluster", k.name, "reason", err.Error())
 		return false
 	}

@@ -59,18 +59,21 @@ func (p *planner) checkAccess() error {
 
 // Admits says why the access would shut out whoever read the node's facts, or returns nil.
 func Admits(a spec.Access, name string, facts *node.Facts) error {
-	if from := caller(facts); a.Mode != spec.Mesh && a.LimitsSSH() && !within(from, a.SSHSources()) {
+	if from := caller(facts); a.Mode != spec.Mesh && a.LimitsSSH() && from.IsValid() && !within(from, a.SSHSources()) {
 		return fmt.Errorf("access.ssh would shut you out: %s sees you come from %s, which is not in %s", name, from, names(a.SSHSources()))
 	}
 	return nil
 }
 
-// caller returns the operator's address as the node sees it, outside the mesh.
+// caller returns the operator's address as the node sees it, outside the mesh. A node that hk reaches through another has none.
 func caller(facts *node.Facts) netip.Addr {
 	if facts.Mesh != nil {
 		if i := slices.IndexFunc(facts.Mesh.Visits, func(v node.Visit) bool { return v.Address == facts.Caller }); i >= 0 {
 			return facts.Mesh.Visits[i].From
 		}
+	}
+	if slices.ContainsFunc(facts.Routes, func(r node.Route) bool { return r.Device == "wg0" && r.To.Contains(facts.Caller) }) {
+		return netip.Addr{}
 	}
 	return facts.Caller
 }

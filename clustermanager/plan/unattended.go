@@ -32,11 +32,9 @@ func lines(steps graph.Graph) []string {
 	return list
 }
 
-// Reset plans only a power cycle, for a node that does not answer.
-func Reset(in Input, n state.Node) Plan {
-	p := &planner{Input: in}
-	if in.Seen.Silent[n.Name] != nil && !in.Seen.Gone[n.Name] {
-		p.add(&track{Node: n}, graph.Step{Name: "power cycle", Kind: PowerCycle, Changes: changes(graph.Restart, "the machine, by its power")})
-	}
+// Reset plans only a power cycle.
+func Reset(n state.Node) Plan {
+	p := &planner{}
+	p.add(&track{Node: n}, graph.Step{Name: "power cycle", Kind: PowerCycle, Changes: changes(graph.Restart, "the machine, by its power")})
 	return Plan{Graph: p.graph}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -40,7 +41,7 @@ func (a *app) vpnCommand() *cobra.Command {
 			return provisioner.Refuse(err)
 		}
 		end, err := a.manager.VPN(command.Context(), name)
-		if err == nil {
+		if err = errors.Join(err, vpn.GiveBack(a.manager.Store.Home)); err == nil {
 			err = end.Up(command.Context())
 		}
 		if err != nil {

@@ -1,12 +1,15 @@
 package vpn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -23,6 +26,17 @@ func Allowed() error {
 		return errors.New("a network interface needs root: run this with sudo -E, or use hk cluster tunnel, which needs none")
 	}
 	return nil
+}
+
+// GiveBack lets a folder's owner have what root has written in it, as under sudo -E.
+func GiveBack(folder string) error {
+	var owner syscall.Stat_t
+	if syscall.Stat(folder, &owner) != nil || owner.Uid == 0 {
+		return nil //nolint:nilerr // nothing was written then
+	}
+	return filepath.WalkDir(folder+"/", func(path string, _ fs.DirEntry, err error) error {
+		return cmp.Or(err, os.Lchown(path, int(owner.Uid), int(owner.Gid)))
+	})
 }
 
 // Up makes the interface, or brings the one that is there up to date.

@@ -12,6 +12,9 @@ func Allowed() error {
 	return errors.New("hk sets up an interface only on Linux: give the output of hk cluster vpn config to the WireGuard app")
 }
 
+// GiveBack is only for Linux.
+func GiveBack(string) error { return Allowed() }
+
 // Up is only for Linux.
 func (Interface) Up(context.Context) error { return Allowed() }
 
