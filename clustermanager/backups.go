@@ -160,7 +160,7 @@ func (m *Manager) Backups(ctx context.Context, name string, file *spec.Cluster) 
 	missing := c.load(ctx, name, file)
 	stores, problem := c.stores(name, c.settings(file))
 	problems := list(problem)
-	all := Backups{Backups: []Backup{}, Warnings: []string{}}
+	all := Backups{Backups: append([]Backup{}, m.namedBackups(name)...), Warnings: []string{}}
 	for _, store := range stores {
 		entries, err := store.List(ctx, name)
 		problems = append(problems, list(err)...)
@@ -192,6 +192,8 @@ func (c *cluster) openBackup(ctx context.Context, cluster string, r Restoration)
 		var others []backup.Store
 		others, err = c.stores(cluster, settings)
 		stores, name = append(stores, others...), name[strings.LastIndex(name, ":")+1:]
+	} else if name == r.From {
+		stores = append(stores, c.ownBackups(cluster))
 	}
 
 	paths := r.Identities

@@ -39,10 +39,13 @@ func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) 
 	}
 	for _, provider := range providers {
 		if err := c.findServers(ctx, provider, sketch); err != nil && (file != nil || !errors.Is(err, ErrNoToken)) {
-			return err
+			return errors.Join(err, c.unadoptable(name))
 		}
 	}
 	none := provisioner.Refuse(fmt.Errorf("%w: %s. Only hk cluster create makes one", state.ErrNoCluster, name))
+	if old := c.unadoptable(name); old != nil {
+		none = fmt.Errorf("%w: %w", state.ErrNoCluster, old)
+	}
 	if sketch.ID == "" && len(sketch.Nodes) == 0 {
 		return none
 	}

@@ -83,6 +83,10 @@ func randomID(length int) string { return strings.ToLower(rand.Text()[:length]) 
 
 // found makes the state of a cluster that does not exist yet.
 func (c *cluster) found(ctx context.Context, wanted spec.Cluster, options Options) error {
+	// Its servers may be long gone. If they are not, the cloud refuses their names.
+	if old := c.unadoptable(wanted.Name); old != nil && c.Warn != nil {
+		c.Warn(old.Error())
+	}
 	versions, err := c.newestVersions(wanted, options.UntestedVersion)
 	if err != nil {
 		return provisioner.Refuse(err)

@@ -104,7 +104,7 @@ func (m *Manager) Forget(name string, force bool) error {
 	defer c.close()
 	switch s, err := m.Store.Load(name); {
 	case errors.Is(err, state.ErrNoCluster):
-		return refusef("%s is not known here", name)
+		return errors.Join(refusef("%s is not known here", name), m.unadoptable(name))
 	case err == nil && s.Operation != nil && !force:
 		return refusef("the %s of %s is not finished, and the masters may not know all of its servers: finish it first, or pass --force", s.Operation.Kind, name)
 	}

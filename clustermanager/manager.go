@@ -35,6 +35,8 @@ type Manager struct {
 	OpenSSH bool
 	// Warn, if set, is told what goes wrong after a result has been returned.
 	Warn func(string)
+	// OldClusters names those that hetzner-kube made, so that hk can say why it lacks them.
+	OldClusters []string
 
 	// reach and provide, where set, take the place of SSH and of the cloud's API.
 	reach   func(remote.Target, remote.Pins) host
@@ -63,7 +65,10 @@ func refusef(format string, args ...any) error {
 // Name returns the cluster that is meant: the one named, else the only one.
 func (m *Manager) Name(name string) (string, error) {
 	if name != "" {
-		return name, provisioner.Refuse(spec.ValidName(name))
+		if err := spec.ValidName(name); err != nil {
+			return name, provisioner.Refuse(errors.Join(err, m.unadoptable(name)))
+		}
+		return name, nil
 	}
 	names, err := m.Store.Names()
 	switch {

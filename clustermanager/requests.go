@@ -101,32 +101,36 @@ func (m *Manager) Scale(ctx context.Context, name, pool string, count int, optio
 // over; without one, a master that has none does, else etcd shrinks.
 func (m *Manager) RemoveNode(ctx context.Context, name, node, heir string, options Options) (*Change, error) {
 	return m.change(ctx, name, request{command: state.RemoveNode, words: node, edit: func(w *wish) error {
-		n, err := nodeOf(w.now, node)
-		if err != nil || n.Leaving {
-			return err
-		}
-		if n.IsMaster() && w.spec.Count(spec.Master) == 1 {
-			return refusef("%s is the last master: replace it with hk cluster replace-node, or delete the cluster", node)
-		}
-		if heir != "" && !n.KeepsEtcd() {
-			return refusef("%s holds no etcd member, so there is nothing for %s to take over", node, heir)
-		}
-		members := topology.EtcdSize(w.spec)
-		p := w.pool(n.Pool)
-		if n.Host == nil {
-			p.Count--
-		} else if p.Hosts = slices.DeleteFunc(p.Hosts, func(h spec.Host) bool { return h.Name == node }); len(p.Hosts) == 0 {
-			w.spec.Pools = slices.DeleteFunc(w.spec.Pools, func(p spec.Pool) bool { return p.Name == n.Pool })
-		}
-		spare := w.now.Where(func(o state.Node) bool {
-			return o.IsMaster() && o.Name != node && !o.HasEtcd() && !o.InMotion() && !w.hints.Down[o.Name]
-		})
-		if topology.EtcdSize(w.spec) < members && (heir != "" || len(spare) > 0) {
-			w.spec.Etcd.Members = members
-		}
-		w.hints.Remove, w.hints.Heir = node, heir
-		return nil
+		return w.remove(node, heir)
 	}}, options)
+}
+
+func (w *wish) remove(node, heir string) error {
+	n, err := nodeOf(w.now, node)
+	if err != nil || n.Leaving {
+		return err
+	}
+	if n.IsMaster() && w.spec.Count(spec.Master) == 1 {
+		return refusef("%s is the last master: replace it with hk cluster replace-node, or delete the cluster", node)
+	}
+	if heir != "" && !n.KeepsEtcd() {
+		return refusef("%s holds no etcd member, so there is nothing for %s to take over", node, heir)
+	}
+	members := topology.EtcdSize(w.spec)
+	p := w.pool(n.Pool)
+	if n.Host == nil {
+		p.Count--
+	} else if p.Hosts = slices.DeleteFunc(p.Hosts, func(h spec.Host) bool { return h.Name == node }); len(p.Hosts) == 0 {
+		w.spec.Pools = slices.DeleteFunc(w.spec.Pools, func(p spec.Pool) bool { return p.Name == n.Pool })
+	}
+	spare := w.now.Where(func(o state.Node) bool {
+		return o.IsMaster() && o.Name != node && !o.HasEtcd() && !o.InMotion() && !w.hints.Down[o.Name]
+	})
+	if topology.EtcdSize(w.spec) < members && (heir != "" || len(spare) > 0) {
+		w.spec.Etcd.Members = members
+	}
+	w.hints.Remove, w.hints.Heir = node, heir
+	return nil
 }
 
 // ReplaceNode plans a new server in a node's place, whether that is alive or dead.

@@ -1,5 +1,5 @@
 // Package contexts keeps the user's Hetzner Cloud tokens under names, one of
-// which is active.
+// which is active, and where their named SSH keys are.
 package contexts
 
 import (
@@ -18,7 +18,10 @@ import (
 const longestName = 63
 
 // Store is the file of contexts. Several processes may use it at once.
-type Store struct{ path string }
+type Store struct {
+	path      string
+	inherited Inherited
+}
 
 // Entry is a context without its token, and so safe to print.
 type Entry struct {
@@ -51,8 +54,10 @@ func (s Store) Add(name, token string) error {
 func (s Store) Use(name string) error {
 	name = strings.TrimSpace(name)
 	return s.change(func(f *file) error {
-		f.Active = name
-		return f.require(name)
+		// An inherited one is copied, so that the choice outlasts its file.
+		whole := s.whole(f)
+		f.Active, f.Contexts[name] = name, whole.Contexts[name]
+		return whole.require(name)
 	})
 }
 
@@ -61,12 +66,14 @@ func (s Store) Use(name string) error {
 func (s Store) Delete(name string) error {
 	name = strings.TrimSpace(name)
 	return s.change(func(f *file) error {
-		if err := f.require(name); err != nil {
+		whole := s.whole(f)
+		if err := whole.require(name); err != nil {
 			return err
 		}
 		delete(f.Contexts, name)
-		if f.Active == name {
-			f.Active = ""
+		f.Dropped.Contexts = drop(f.Dropped.Contexts, name, s.inherited.Tokens)
+		if whole.Active == name {
+			f.Active, f.Dropped.Active = "", true
 		}
 		return nil
 	})
@@ -74,7 +81,7 @@ func (s Store) Delete(name string) error {
 
 // List returns the contexts by name. The result is never nil, for JSON's sake.
 func (s Store) List() ([]Entry, error) {
-	f, err := s.load()
+	f, err := s.read()
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +95,7 @@ func (s Store) List() ([]Entry, error) {
 // Token returns a context's token and name. An empty name means the active
 // context; if there is none, the results are empty and the error is nil.
 func (s Store) Token(name string) (token, context string, err error) {
-	f, err := s.load()
+	f, err := s.read()
 	if err != nil {
 		return "", "", err
 	}
@@ -116,17 +123,25 @@ func (f *file) require(name string) error {
 
 // validate never quotes the token, nor a name so long that it may be one.
 func validate(name, token string) error {
-	switch {
-	case name == "":
-		return errors.New("a context needs a name")
-	case utf8.RuneCountInString(name) > longestName:
-		return fmt.Errorf("a context's name has at most %d characters", longestName)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return fmt.Errorf("the context name %q has unprintable characters", name)
+	switch err := validName("context", name); {
+	case err != nil:
+		return err
 	case token == "":
 		return errors.New("the token is empty")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return errors.New("the token has spaces or other characters that no token has: copy it again")
+	}
+	return nil
+}
+
+func validName(of, name string) error {
+	switch {
+	case name == "":
+		return fmt.Errorf("a %s needs a name", of)
+	case utf8.RuneCountInString(name) > longestName:
+		return fmt.Errorf("a %s's name has at most %d characters", of, longestName)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return fmt.Errorf("the %s name %q has unprintable characters", of, name)
 	}
 	return nil
 }

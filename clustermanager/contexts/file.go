@@ -25,6 +25,8 @@ type file struct {
 	Version  int                    `json:"version"`
 	Active   string                 `json:"active,omitempty"`
 	Contexts map[string]credentials `json:"contexts"`
+	Keys     map[string]Key         `json:"sshKeys,omitempty"`
+	Dropped  dropped                `json:"dropped,omitzero"`
 }
 
 type credentials struct {

@@ -10,23 +10,33 @@ import (
 )
 
 func (a *app) addWorkerCommand() *cobra.Command {
-	return a.addCommand(spec.Worker, "how many (default 1)", &cobra.Command{
+	command := &cobra.Command{
 		Use:     "add-worker [NAME]",
 		Short:   "Add workers",
 		Long:    "Add workers. If the run stops, the same command finishes it, and adds no more.",
 		Example: "  hk cluster add-worker shop\n  hk cluster add-worker shop --nodes 3 --pool big",
-	})
+	}
+	return a.addCommand(a.withServerFlags(command, a.adding(spec.Worker)), "how many (default 1)", command)
 }
 
 func (a *app) addMasterCommand() *cobra.Command {
-	return a.addCommand(spec.Master, "how many (default 1, or 2 where a lone master holds etcd)", &cobra.Command{
+	return a.addCommand(a.adding(spec.Master), "how many (default 1, or 2 where a lone master holds etcd)", &cobra.Command{
 		Use:     "add-master [NAME]",
 		Short:   "Add masters, and etcd members with them where masters hold etcd",
 		Example: "  hk cluster add-master shop",
 	})
 }
 
-func (a *app) addCommand(role spec.Role, countHelp string, command *cobra.Command) *cobra.Command {
+// adder plans more nodes.
+type adder func(ctx context.Context, name, pool string, count int, options clustermanager.Options) (*clustermanager.Change, error)
+
+func (a *app) adding(role spec.Role) adder {
+	return func(ctx context.Context, name, pool string, count int, options clustermanager.Options) (*clustermanager.Change, error) {
+		return a.manager.Add(ctx, name, role, pool, count, options)
+	}
+}
+
+func (a *app) addCommand(add adder, countHelp string, command *cobra.Command) *cobra.Command {
 	var f changeFlags
 	var count int
 	var pool string
@@ -35,7 +45,7 @@ func (a *app) addCommand(role spec.Role, countHelp string, command *cobra.Comman
 			return refusef("--nodes must be from 1 to 1,000")
 		}
 		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.Add(ctx, name, role, pool, count, options)
+			return add(ctx, name, pool, count, options)
 		})
 	})
 	command.Flags().IntVarP(&count, "nodes", "n", 0, countHelp)

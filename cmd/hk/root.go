@@ -22,6 +22,7 @@ type app struct {
 	// started is set once flags and arguments have been accepted.
 	started bool
 	openSSH bool
+	old     oldConfig
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -48,7 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolP("verbose", "v", false, "show every step of a plan, and all that nodes say")
 	flags.String("context", "", "the hk context whose Hetzner token to use")
 	flags.String("config", "", "the settings file (default $HK_HOME/settings.yaml)")
-	return root
+	return a.withOldSpellings(root)
 }
 
 func (a *app) clusterCommand() *cobra.Command {

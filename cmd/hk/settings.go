@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hk/hk/clustermanager"
-	"github.com/hk/hk/clustermanager/contexts"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -55,6 +54,9 @@ func (a *app) readSettings(command *cobra.Command) error {
 	a.settings.SetEnvKeyReplacer(strings.NewReplacer(".", "_", "-", "_"))
 	a.settings.AutomaticEnv()
 	named, _ := command.Flags().GetString("config")
+	if named, err = a.readOldConfig(named, userHome); err != nil {
+		return provisioner.Refuse(err)
+	}
 	if err := a.readSettingsFile(cmp.Or(named, filepath.Join(home, "settings.yaml"))); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return provisioner.Refuse(err)
 	}
@@ -110,14 +112,12 @@ func (a *app) makeManager(home, userHome string) error {
 		keys.Passphrase = func(path string) ([]byte, error) { return a.askSecret("Passphrase for " + path) }
 	}
 	a.manager = &clustermanager.Manager{
-		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults, OpenSSH: a.openSSH,
+		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults, OpenSSH: a.openSSH, OldClusters: a.old.Clusters,
 		Warn:    func(warning string) { ui.Warnings(a.errOut, []string{warning}) },
 		Hetzner: func() (hetzner.Account, error) { return a.hetznerAccount(userHome) },
 	}
 	return nil
 }
-
-func (a *app) contexts() contexts.Store { return contexts.Open(a.manager.Store.Home) }
 
 // hetznerAccount finds the token: a context that was named, HCLOUD_TOKEN, the
 // active context, and last the hcloud CLI's.
@@ -126,6 +126,10 @@ func (a *app) hetznerAccount(userHome string) (hetzner.Account, error) {
 	token := strings.TrimSpace(os.Getenv("HCLOUD_TOKEN"))
 	if named := a.setting("context"); named != "" || token == "" {
 		token, _, err = a.contexts().Token(named)
+	}
+	// The active context may be in that file, and the CLI's token for another project.
+	if token == "" && err == nil && a.old.damage != nil {
+		err = clustermanager.ErrNoToken
 	}
 	if token == "" && err == nil {
 		token, _, err = hetzner.CLIToken(os.Getenv, userHome)

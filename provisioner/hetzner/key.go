@@ -36,12 +36,7 @@ func (p *Provider) renewKey(ctx context.Context, a api, doubted *hcloud.SSHKey) 
 		return nil, err
 	}
 	fingerprint := ssh.FingerprintLegacyMD5(public) // the only kind that Hetzner knows
-	find := func() (*hcloud.SSHKey, error) {
-		return call(ctx, a, "look for the SSH key", func() (*hcloud.SSHKey, *hcloud.Response, error) {
-			return a.SSHKey.GetByFingerprint(ctx, fingerprint)
-		})
-	}
-	key, err := find()
+	key, err := a.findKey(ctx, fingerprint)
 	if err == nil && key == nil {
 		key, err = call(ctx, a, "upload the SSH key", func() (*hcloud.SSHKey, *hcloud.Response, error) {
 			return a.SSHKey.Create(ctx, hcloud.SSHKeyCreateOpts{
@@ -52,7 +47,7 @@ func (p *Provider) renewKey(ctx context.Context, a api, doubted *hcloud.SSHKey) 
 		})
 	}
 	if mayExist(err) {
-		if found, findErr := find(); findErr == nil && found != nil {
+		if found, findErr := a.findKey(ctx, fingerprint); findErr == nil && found != nil {
 			key, err = found, nil
 		}
 	}
