@@ -5,8 +5,12 @@ package lab
 import (
 	"context"
 	"errors"
+	"net"
+	"net/netip"
+	"slices"
 	"strconv"
 
+	"github.com/hk/hk/e2e/lab/balancer"
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/e2e/lab/machine"
 	"github.com/hk/hk/e2e/lab/network"
@@ -15,6 +19,8 @@ import (
 // hetznerBackend makes the simulated API's servers out of the lab's machines.
 type hetznerBackend struct {
 	fleet *machine.Fleet
+	// balancers is guarded by the API's own lock.
+	balancers map[int64]*runningBalancer
 }
 
 func (b hetznerBackend) Reserve(name string) (hetznerapi.Addresses, error) {
@@ -28,7 +34,8 @@ func (b hetznerBackend) Reserve(name string) (hetznerapi.Addresses, error) {
 func (b hetznerBackend) Boot(ctx context.Context, h hetznerapi.Host) error {
 	return b.fleet.Boot(ctx, machine.Config{
 		Name: h.Name, Image: h.Image, AuthorizedKeys: h.AuthorizedKeys,
-		Cloud: &machine.Cloud{InstanceID: strconv.FormatInt(h.ID, 10), UserData: h.UserData},
+		Private: network.Attachment{Network: h.Network, Address: h.Private, Hidden: h.Hidden},
+		Cloud:   &machine.Cloud{InstanceID: strconv.FormatInt(h.ID, 10), UserData: h.UserData},
 	})
 }
 
@@ -58,4 +65,65 @@ func (b hetznerBackend) Filter(name string, filtered bool, inbound []hetznerapi.
 		rules[i] = network.Rule(rule)
 	}
 	return b.fleet.Filter(context.Background(), name, filtered, rules)
+}
+
+func (b hetznerBackend) Network(id int64, addresses netip.Prefix, wayOut netip.Addr) error {
+	return b.fleet.Network.SetPrivate(context.Background(), id, addresses, wayOut)
+}
+
+func (b hetznerBackend) Balance(id int64, wanted hetznerapi.Balancing) error {
+	if b.balancers[id] == nil {
+		b.balancers[id] = &runningBalancer{listeners: map[balancer.Service]net.Listener{}}
+	}
+	err := b.balancers[id].become(context.Background(), b.fleet.Network, wanted)
+	if !wanted.Address.IsValid() {
+		delete(b.balancers, id)
+	}
+	return err
+}
+
+// runningBalancer carries the traffic of one of the API's load balancers.
+type runningBalancer struct {
+	config          hetznerapi.Balancing
+	public, private network.Presence
+	listeners       map[balancer.Service]net.Listener
+}
+
+// become leaves the services that stay as they are, with their connections.
+func (r *runningBalancer) become(ctx context.Context, lan *network.Network, wanted hetznerapi.Balancing) (err error) {
+	moved := wanted.Address != r.config.Address || wanted.Private != r.config.Private
+	for service, listener := range r.listeners {
+		if moved || !slices.Contains(wanted.Services, service) {
+			_ = listener.Close()
+			delete(r.listeners, service)
+		}
+	}
+	if r.config = wanted; moved {
+		err = errors.Join(r.public.Leave(ctx), r.private.Leave(ctx))
+		r.public, r.private = network.Presence{}, network.Presence{}
+		if err == nil && wanted.Address.IsValid() {
+			r.public, err = lan.Appear(ctx, 0, wanted.Address)
+		}
+		if err == nil && wanted.Private.IsValid() {
+			r.private, err = lan.Appear(ctx, wanted.Network, wanted.Private)
+		}
+	}
+	public, private := r.public, r.private
+	for _, service := range wanted.Services {
+		if r.listeners[service] != nil || err != nil {
+			continue
+		}
+		listener, err := public.Listen(ctx, service.Port)
+		if err != nil {
+			return err
+		}
+		r.listeners[service] = listener
+		go (&balancer.Balancer{Service: service, Targets: wanted.Targets, Dial: func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+			if to.Addr().IsPrivate() && wanted.Private.IsValid() {
+				return private.Dial(ctx, to)
+			}
+			return public.Dial(ctx, to)
+		}}).Serve(ctx, listener)
+	}
+	return err
 }

@@ -63,7 +63,7 @@ func Serve(ctx context.Context) error {
 		return err
 	}
 
-	hetzner := hetznerapi.New(hetznerBackend{fleet}, hetznerapi.Options{Tokens: []string{token, otherToken}})
+	hetzner := hetznerapi.New(hetznerBackend{fleet, map[int64]*runningBalancer{}}, hetznerapi.Options{Tokens: []string{token, otherToken}})
 	services := map[string]http.Handler{
 		hetznerAddress:  hetzner,
 		aptAddress:      &aptproxy.Proxy{Upstream: debianMirror, Dir: cacheDir + "/apt"},

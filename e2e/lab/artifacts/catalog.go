@@ -62,6 +62,7 @@ func NewCatalog(store cache.Store) *Catalog {
 	c.addRuntimeFiles()
 	c.addHelm()
 	c.addTestImage()
+	c.addFlannel()
 	for _, k := range kubernetesReleases() {
 		c.addKubernetesFiles(k)
 		c.addKubernetesImages(k)

@@ -3,6 +3,8 @@ package hetznerapi
 import (
 	"context"
 	"net/netip"
+
+	lb "github.com/hk/hk/e2e/lab/balancer"
 )
 
 // Host is what a backend needs for a server's first boot.
@@ -13,6 +15,10 @@ type Host struct {
 	Image          string
 	UserData       string
 	AuthorizedKeys []string
+	// Private is its address in Network, with the length of that. A Hidden host has no other.
+	Network int64
+	Private netip.Prefix
+	Hidden  bool
 }
 
 // Addresses are a server's public addresses.
@@ -32,7 +38,7 @@ type Rule struct {
 }
 
 // Backend runs the machines behind the API. Its methods are called from many
-// goroutines. Reserve, Running and Filter are called while a request waits.
+// goroutines. Those without a context are called while a request waits.
 type Backend interface {
 	// Reserve is quick, and fails if another machine has the name.
 	Reserve(name string) (Addresses, error)
@@ -46,6 +52,21 @@ type Backend interface {
 	Destroy(ctx context.Context, name string) error
 	// Filter is the cloud firewall. It is called before Boot and on every change.
 	Filter(name string, filtered bool, inbound []Rule) error
+	// Network makes a private network, or changes it. With the zero range it removes it.
+	Network(id int64, addresses netip.Prefix, wayOut netip.Addr) error
+	// Balance starts a load balancer, or changes it. With the zero Address it removes it.
+	Balance(id int64, b Balancing) error
+}
+
+// Balancing is what a load balancer does.
+type Balancing struct {
+	Address netip.Addr
+	// Private is its address in Network.
+	Network  int64
+	Private  netip.Addr
+	Services []lb.Service
+	// Targets must not be called while a request waits.
+	Targets func() []netip.Addr
 }
 
 // Options configure a Server.

@@ -3,15 +3,27 @@ package hetznerapi
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
+	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 )
 
-// balancer is only a record: it has no services, and carries no traffic.
+// balancer has only TCP services. Its targets are all public, or all private.
 type balancer struct {
 	record
+	kind     schema.LoadBalancerType
 	location schema.Location
+	services []schema.LoadBalancerService
 	targets  targets
+	// private is its address in network.
+	network    int64
+	private    netip.Addr
+	usePrivate bool
+}
+
+func (b *balancer) address() netip.Addr {
+	return netip.AddrFrom4([4]byte{198, 19, byte(b.id >> 8), byte(b.id)})
 }
 
 // balancerView leaves out the fields that a kind of target lacks, where
@@ -23,36 +35,51 @@ type balancerView struct {
 
 type balancerTarget struct {
 	schema.FirewallResource
-	Targets []schema.FirewallResource `json:"targets,omitempty"`
+	Targets      []schema.FirewallResource `json:"targets,omitempty"`
+	UsePrivateIP bool                      `json:"use_private_ip"`
 }
 
-func balancerType() schema.LoadBalancerType {
-	const cents = 539
-	t := schema.LoadBalancerType{
-		ID: 1, Name: "lb11", Description: "LB11",
-		MaxConnections: 10000, MaxServices: 5, MaxTargets: 25, MaxAssignedCertificates: 10,
+func balancerTypes() []schema.LoadBalancerType {
+	kind := func(id int64, name string, cents, services, targets int) schema.LoadBalancerType {
+		t := schema.LoadBalancerType{
+			ID: id, Name: name, Description: strings.ToUpper(name),
+			MaxConnections: 10000, MaxServices: services, MaxTargets: targets, MaxAssignedCertificates: 10,
+		}
+		for _, l := range locations() {
+			t.Prices = append(t.Prices, schema.PricingLoadBalancerTypePrice{
+				Location: l.Name, PriceMonthly: price(float64(cents)), PriceHourly: hourly(cents), PricePerTBTraffic: price(100),
+			})
+		}
+		return t
 	}
-	for _, l := range locations() {
-		t.Prices = append(t.Prices, schema.PricingLoadBalancerTypePrice{
-			Location: l.Name, PriceMonthly: price(cents), PriceHourly: hourly(cents), PricePerTBTraffic: price(100),
-		})
+	return []schema.LoadBalancerType{kind(1, "lb11", 539, 5, 25), kind(2, "lb21", 1640, 15, 75)}
+}
+
+func findBalancerType(ref schema.IDOrName) (schema.LoadBalancerType, error) {
+	for _, t := range balancerTypes() {
+		if names(ref, t.ID, t.Name) {
+			return t, nil
+		}
 	}
-	return t
+	return schema.LoadBalancerType{}, invalid("load_balancer_type", "unknown type")
 }
 
 func (p *project) viewBalancer(b *balancer) balancerView {
 	v := balancerView{Targets: []balancerTarget{}, LoadBalancer: schema.LoadBalancer{
 		ID: b.id, Name: b.name, Labels: b.labels, Created: b.created, Location: b.location,
-		LoadBalancerType: balancerType(), Algorithm: schema.LoadBalancerAlgorithm{Type: "round_robin"},
-		PrivateNet: []schema.LoadBalancerPrivateNet{}, Services: []schema.LoadBalancerService{},
+		LoadBalancerType: b.kind, Algorithm: schema.LoadBalancerAlgorithm{Type: "round_robin"},
+		PrivateNet: []schema.LoadBalancerPrivateNet{}, Services: orEmpty(b.services),
 		PublicNet: schema.LoadBalancerPublicNet{
 			Enabled: true,
-			IPv4:    schema.LoadBalancerPublicNetIPv4{IP: fmt.Sprintf("192.0.2.%d", b.id%254+1)},
-			IPv6:    schema.LoadBalancerPublicNetIPv6{IP: fmt.Sprintf("2001:db8::%x", b.id%0xffff+1)},
+			IPv4:    schema.LoadBalancerPublicNetIPv4{IP: b.address().String()},
+			IPv6:    schema.LoadBalancerPublicNetIPv6{IP: fmt.Sprintf("2001:db8:1::%x", b.id%0xffff+1)},
 		},
 	}}
+	if b.network != 0 {
+		v.PrivateNet = append(v.PrivateNet, schema.LoadBalancerPrivateNet{Network: b.network, IP: b.private.String()})
+	}
 	for _, t := range b.targets {
-		shown := balancerTarget{FirewallResource: t.view(p)}
+		shown := balancerTarget{FirewallResource: t.view(p), UsePrivateIP: b.usePrivate}
 		shown.Targets, shown.AppliedToResources = shown.AppliedToResources, nil
 		v.Targets = append(v.Targets, shown)
 	}
@@ -71,6 +98,13 @@ func (s *Server) getBalancer(c *call) (reply, error) {
 	return ok(map[string]balancerView{"load_balancer": c.viewBalancer(b)})
 }
 
+func (s *Server) updateBalancer(c *call) (reply, error) {
+	if _, err := c.balancers.update(c, nil); err != nil {
+		return reply{}, err
+	}
+	return s.getBalancer(c)
+}
+
 func (s *Server) createBalancer(c *call) (reply, error) {
 	var req struct {
 		schema.LoadBalancerCreateRequest
@@ -81,15 +115,15 @@ func (s *Server) createBalancer(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	switch t := balancerType(); {
-	case !names(req.LoadBalancerType, t.ID, t.Name):
-		return reply{}, invalid("load_balancer_type", "unknown type")
-	case len(req.Targets) > t.MaxTargets:
+	b := &balancer{}
+	switch b.kind, err = findBalancerType(req.LoadBalancerType); {
+	case err != nil:
+		return reply{}, err
+	case len(req.Targets) > b.kind.MaxTargets:
 		return reply{}, overLimit("target_limit")
 	case len(req.Services) > 0 || req.Network != nil:
-		return reply{}, fail("unsupported_error", "the lab's load balancers have no services or networks")
+		return reply{}, fail("unsupported_error", "the lab's load balancers get their services and network by actions")
 	}
-	b := &balancer{}
 	if b.location, err = findLocation(cmp.Or(req.Location, "nbg1")); err != nil {
 		return reply{}, err
 	}
@@ -114,5 +148,5 @@ func (s *Server) deleteBalancer(c *call) (reply, error) {
 	if _, err := c.balancers.remove(c); err != nil {
 		return reply{}, err
 	}
-	return created(schema.ActionGetResponse{Action: s.formality(c.project, "delete_load_balancer", "load_balancer", c.pathID(), nil)})
+	return created(schema.ActionGetResponse{Action: s.formality(c.project, "delete_load_balancer", "load_balancer", c.pathID(), s.backend.Balance(c.pathID(), Balancing{}))})
 }

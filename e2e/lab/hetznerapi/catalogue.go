@@ -154,16 +154,17 @@ func (s *Server) getPricing(*call) (reply, error) {
 			Location: l.Name, PriceMonthly: price(ipv4Cents), PriceHourly: hourly(ipv4Cents),
 		})
 	}
-	lb := balancerType()
 	p := schema.Pricing{
 		Currency: "EUR", VATRate: fmt.Sprintf("%d.000000", vatRate),
-		Image:             schema.PricingImage{PricePerGBMonth: price(1.1)},
-		Volume:            schema.PricingVolume{PricePerGBPerMonth: price(4.4)},
-		ServerBackup:      schema.PricingServerBackup{Percentage: "20.000000"},
-		FloatingIPs:       []schema.PricingFloatingIPType{floating},
-		FloatingIP:        schema.PricingFloatingIP{PriceMonthly: price(300)},
-		PrimaryIPs:        []schema.PricingPrimaryIP{ipv4},
-		LoadBalancerTypes: []schema.PricingLoadBalancerType{{ID: lb.ID, Name: lb.Name, Prices: lb.Prices}},
+		Image:        schema.PricingImage{PricePerGBMonth: price(1.1)},
+		Volume:       schema.PricingVolume{PricePerGBPerMonth: price(4.4)},
+		ServerBackup: schema.PricingServerBackup{Percentage: "20.000000"},
+		FloatingIPs:  []schema.PricingFloatingIPType{floating},
+		FloatingIP:   schema.PricingFloatingIP{PriceMonthly: price(300)},
+		PrimaryIPs:   []schema.PricingPrimaryIP{ipv4},
+	}
+	for _, t := range balancerTypes() {
+		p.LoadBalancerTypes = append(p.LoadBalancerTypes, schema.PricingLoadBalancerType{ID: t.ID, Name: t.Name, Prices: t.Prices})
 	}
 	for _, o := range offers() {
 		p.ServerTypes = append(p.ServerTypes, schema.PricingServerType{ID: o.id, Name: o.name, Prices: s.viewType(o).Prices})

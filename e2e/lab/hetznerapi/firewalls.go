@@ -11,6 +11,8 @@ const (
 	maxFirewallsPerServer = 5
 )
 
+var errPrivateOnly = fail("private_net_only_server", "the server has no public interface")
+
 type firewall struct {
 	record
 	ruleSet
@@ -148,7 +150,9 @@ func (p *project) aim(f *firewall, resources []schema.FirewallResource) error {
 		if err != nil {
 			return err
 		}
-		if next.has(t) {
+		if t.server != 0 && p.servers[t.server].host.Hidden {
+			return errPrivateOnly
+		} else if next.has(t) {
 			return fail("firewall_already_applied", "firewall is already applied to the resource")
 		}
 		next = append(next, t)

@@ -81,6 +81,12 @@ func (m *Memory) Filter(name string, filtered bool, inbound []Rule) error {
 	return m.with(name, func(machine *MemoryMachine) { machine.Filtered, machine.Inbound = filtered, inbound })
 }
 
+// Network implements Backend. Nothing is carried.
+func (m *Memory) Network(int64, netip.Prefix, netip.Addr) error { return nil }
+
+// Balance implements Backend. Nothing is carried.
+func (m *Memory) Balance(int64, Balancing) error { return nil }
+
 func (m *Memory) with(name string, do func(*MemoryMachine)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -49,7 +49,10 @@ func (s *Server) routes() map[string]handler {
 		"GET /networks":         s.listNetworks,
 		"POST /networks":        s.createNetwork,
 		"GET /networks/{id}":    s.getNetwork,
-		"DELETE /networks/{id}": func(c *call) (reply, error) { return c.networks.remove(c) },
+		"DELETE /networks/{id}": s.deleteNetwork,
+
+		"POST /networks/{id}/actions/add_route":    s.route("add_route"),
+		"POST /networks/{id}/actions/delete_route": s.route("delete_route"),
 
 		"GET /volumes":         s.listVolumes,
 		"POST /volumes":        s.createVolume,
@@ -60,6 +63,15 @@ func (s *Server) routes() map[string]handler {
 		"POST /load_balancers":        s.createBalancer,
 		"GET /load_balancers/{id}":    s.getBalancer,
 		"DELETE /load_balancers/{id}": s.deleteBalancer,
+		"PUT /load_balancers/{id}":    s.updateBalancer,
+
+		"POST /load_balancers/{id}/actions/add_service":         onBalancer(s, "add_service", addService),
+		"POST /load_balancers/{id}/actions/delete_service":      onBalancer(s, "delete_service", deleteService),
+		"POST /load_balancers/{id}/actions/add_target":          onBalancer(s, "add_target", addTarget),
+		"POST /load_balancers/{id}/actions/remove_target":       onBalancer(s, "remove_target", removeTarget),
+		"POST /load_balancers/{id}/actions/attach_to_network":   onBalancer(s, "attach_to_network", attachBalancer),
+		"POST /load_balancers/{id}/actions/detach_from_network": onBalancer(s, "detach_from_network", detachBalancer),
+		"POST /load_balancers/{id}/actions/change_type":         onBalancer(s, "change_type", changeBalancerType),
 	}
 }
 

@@ -51,13 +51,18 @@ func (s *Server) createServer(c *call) (reply, error) {
 
 // draftServer checks everything that the request itself can get wrong.
 func (s *Server) draftServer(p *project, req serverRequest) (*server, error) {
+	hidden := req.PublicNet != nil && !req.PublicNet.EnableIPv4
 	switch {
 	case req.Datacenter != nil:
 		return nil, invalid("datacenter", "was removed: use location")
 	case len(req.UserData) > maxUserData:
 		return nil, invalid("user_data", "must be at most %d bytes", maxUserData)
-	case len(req.Networks)+len(req.Volumes) > 0 || req.PublicNet != nil && *req.PublicNet != schema.ServerCreatePublicNet{EnableIPv4: true, EnableIPv6: true}:
-		return nil, fail("unsupported_error", "the lab's servers have both public addresses, and start with no network or volume")
+	case len(req.Networks) > 1 || len(req.Volumes) > 0 || req.PublicNet != nil && req.PublicNet.EnableIPv4 != req.PublicNet.EnableIPv6:
+		return nil, fail("unsupported_error", "the lab's servers have both public addresses or neither, one network at most, and start with no volume")
+	case hidden && len(req.Networks) == 0:
+		return nil, invalid("public_net", "a server needs a public address or a network")
+	case hidden && len(req.Firewalls) > 0:
+		return nil, errPrivateOnly
 	case req.PlacementGroup != 0 && p.groups[req.PlacementGroup] == nil:
 		return nil, invalid("placement_group", "placement group not found")
 	}
@@ -77,7 +82,12 @@ func (s *Server) draftServer(p *project, req serverRequest) (*server, error) {
 	if srv.record, err = p.servers.draft(s.nextID(), req.Name, req.Labels); err != nil {
 		return nil, err
 	}
-	srv.host = Host{ID: srv.id, Name: srv.name, Image: *srv.image.Name, UserData: req.UserData}
+	srv.host = Host{ID: srv.id, Name: srv.name, Image: *srv.image.Name, UserData: req.UserData, Hidden: hidden}
+	for _, srv.host.Network = range req.Networks {
+		if srv.host.Private, err = p.seat(srv.host.Network, srv.location); err != nil {
+			return nil, err
+		}
+	}
 	keys := p.keys.sorted()
 	for _, ref := range req.SSHKeys {
 		i := slices.IndexFunc(keys, func(k *sshKey) bool { return names(ref, k.id, k.name) })

@@ -87,6 +87,12 @@ func (s *Server) viewServer(p *project, srv *server) schema.Server {
 			FloatingIPs: []int64{}, Firewalls: []schema.ServerFirewall{},
 		},
 	}
+	if srv.host.Hidden {
+		v.PublicNet.IPv4, v.PublicNet.IPv6 = schema.ServerPublicNetIPv4{}, schema.ServerPublicNetIPv6{}
+	}
+	if srv.host.Network != 0 && srv.status != "initializing" {
+		v.PrivateNet = append(v.PrivateNet, schema.ServerPrivateNet{Network: srv.host.Network, IP: srv.host.Private.Addr().String(), AliasIPs: []string{}})
+	}
 	for _, f := range p.firewallsOf(srv) {
 		v.PublicNet.Firewalls = append(v.PublicNet.Firewalls, schema.ServerFirewall{ID: f.id, Status: "applied"})
 	}

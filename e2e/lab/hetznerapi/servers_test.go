@@ -57,7 +57,7 @@ func TestPowerAndRenameReachTheMachine(t *testing.T) {
 		b.equal("after "+step[0], b.want("", "GET "+path, "").Server.Status, step[1])
 	}
 	machine, _ := b.hosts.Machine("a")
-	b.equal("host", machine.Host, Host{id, "a", "debian-13", "hi", []string{testKey}})
+	b.equal("host", machine.Host, Host{ID: id, Name: "a", Image: "debian-13", UserData: "hi", AuthorizedKeys: []string{testKey}})
 	b.want("", "DELETE "+path, "")
 	b.want("not_found", "GET "+path, "")
 	b.equal("machines", len(b.hosts.machines), 0)

@@ -86,7 +86,7 @@ func (f *Fleet) Boot(ctx context.Context, c Config) error {
 			return errors.New("it has a disk already")
 		}
 		d := disk{dir: f.folder(m), image: image}
-		if err := d.format(c); err != nil {
+		if err := errors.Join(d.format(c), f.Network.Attach(ctx, m.slot, c.Private)); err != nil {
 			return err
 		}
 		m.disk = d

@@ -17,7 +17,8 @@ type Config struct {
 	Image          string
 	AuthorizedKeys []string
 	// Cloud is nil for a machine that does not run cloud-init.
-	Cloud *Cloud
+	Cloud   *Cloud
+	Private network.Attachment
 }
 
 // Cloud is what a cloud tells cloud-init.

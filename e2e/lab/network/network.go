@@ -30,6 +30,7 @@ type Network struct {
 
 	mu       sync.Mutex
 	policies map[Slot]policy
+	routers  map[int64]*router
 }
 
 // New makes the network. It ends with this process and those that entered it.
@@ -39,7 +40,7 @@ func New(ctx context.Context) (*Network, error) {
 		return nil, err
 	}
 	_, err = os.Stat("/proc/sys/net/ipv6")
-	n := &Network{Namespace: namespace, IPv6: err == nil, policies: map[Slot]policy{}}
+	n := &Network{Namespace: namespace, IPv6: err == nil, policies: map[Slot]policy{}, routers: map[int64]*router{}}
 
 	sysctls := map[string]string{
 		"ipv4/ip_forward":                  "1",
@@ -75,7 +76,7 @@ link set %[1]s up
 	return n, nil
 }
 
-// Plug returns a new namespace whose eth0 is connected to the slot's port.
+// Plug returns a new namespace whose eth0 is connected to the slot's port, and eth1 to its private network.
 func (n *Network) Plug(ctx context.Context, s Slot) (*Namespace, error) {
 	machine, err := newNamespace()
 	if err != nil {
@@ -102,11 +103,11 @@ route add default via %[2]s dev eth0
 		outside += fmt.Sprintf("neighbour replace %s lladdr %s dev %s nud permanent\n", s.host6(), s.mac(), Bridge)
 		inside += fmt.Sprintf("address add %s/64 dev eth0 nodad\nroute add ::/0 via fe80::1 dev eth0\n", s.host6())
 	}
-	if err = machine.sysctl(sysctls); err == nil {
-		err = n.ip(ctx, outside)
+	if err = machine.sysctl(sysctls); err == nil && !n.hidden(s) {
+		err = errors.Join(n.ip(ctx, outside), machine.ip(ctx, inside))
 	}
 	if err == nil {
-		err = machine.ip(ctx, inside)
+		err = n.plugPrivate(ctx, s, machine)
 	}
 	if err != nil {
 		return nil, errors.Join(err, machine.Close())
@@ -117,7 +118,11 @@ route add default via %[2]s dev eth0
 // Unplug removes the slot's port and closes the namespace that Plug returned.
 // The kernel would remove the port too, but perhaps after the next Plug.
 func (n *Network) Unplug(ctx context.Context, s Slot, machine *Namespace) error {
-	return errors.Join(n.ip(ctx, "link delete "+s.port()), machine.Close())
+	err := n.unplugPrivate(ctx, s)
+	if !n.hidden(s) {
+		err = errors.Join(err, n.ip(ctx, "link delete "+s.port()))
+	}
+	return errors.Join(err, machine.Close())
 }
 
 // Cut drops all of a slot's packets, or stops doing so.
@@ -147,7 +152,7 @@ func (n *Network) change(ctx context.Context, s Slot, edit func(*policy)) error 
 		n.policies[s] = before
 		return err
 	}
-	return nil
+	return n.route(ctx, after.Network)
 }
 
 func (n *Network) loadRules(ctx context.Context) error {

@@ -23,6 +23,9 @@ type policy struct {
 	cut      bool
 	filtered bool
 	inbound  []Rule
+	Attachment
+	// plugged is true while it has a port in its private network.
+	plugged bool
 }
 
 // The firewall decides where connections are tracked, but only marks what it
