@@ -75,5 +75,7 @@ func (m *Manager) sketch(name string, file *spec.Cluster, options Options) (*sta
 		return nil, err
 	}
 	nodes, err := topology.Reconcile(*file, nil, topology.Hints{})
-	return &state.State{Spec: *file, Versions: versions, Nodes: nodes}, err
+	s := &state.State{Spec: *file, Versions: versions, Nodes: nodes}
+	s.PinAddons()
+	return s, err
 }

@@ -93,7 +93,7 @@ func (t task) certificates(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	files, err := t.view().EtcdCertificates(authority.Etcd)
+	files, err := t.view().Certificates(authority)
 	if err != nil {
 		return err
 	}

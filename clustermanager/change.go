@@ -66,6 +66,8 @@ type wish struct {
 	pending []string
 	// abandoned nodes leave the roster, and their machines stay as they are.
 	abandoned []string
+	// anew names the addons that take this hk's catalogue entry.
+	anew []string
 	// mark changes the rest of the state.
 	mark func(*state.State)
 }
@@ -147,8 +149,10 @@ func (ch *Change) want(ctx context.Context, r request) error {
 	if err != nil {
 		return provisioner.Refuse(err)
 	}
-	if ch.values, err = w.spec.ReadAll(); err != nil {
+	if ch.values, err = w.spec.ReadForNodes(); err != nil {
 		return err
+	} else if ch.values.Unread != nil && (ch.whole() && r.command != state.RestoreBackup || r.command == state.Addon) {
+		return ch.values.Unread
 	}
 	revoked, err := ch.revokedBy(w.spec)
 	if err != nil {
@@ -161,6 +165,7 @@ func (ch *Change) want(ctx context.Context, r request) error {
 		if s.Revoked = revoked; s.Scheduled.IsZero() && s.Spec.Backups.Schedule != "" || now.Spec.Backups.Schedule != s.Spec.Backups.Schedule {
 			s.Scheduled = time.Now().UTC().Truncate(time.Second)
 		}
+		s.PinAddons(w.anew...)
 		w.mark(s)
 	}); err != nil {
 		return err
@@ -171,11 +176,11 @@ func (ch *Change) want(ctx context.Context, r request) error {
 	if err := ch.wantGuests(); err != nil {
 		return err
 	}
-	if len(now.Spec.Operators) == 0 && len(w.spec.Operators) > 0 {
+	if len(now.Spec.Operators) == 0 && len(w.spec.Operators) > 0 || now.Helm != ch.state().Helm {
 		ch.observeAPI(ctx)
 	}
 	// The first look was by the old spec, and judged nothing that the user manages.
-	if !reflect.DeepEqual(now.Spec, w.spec) || len(now.Nodes) != len(ch.state().Nodes) || len(w.abandoned) > 0 || w.spec.Hetzner.Firewall.Mode == "check" {
+	if !reflect.DeepEqual(now.Spec, w.spec) || len(w.anew) > 0 || len(now.Nodes) != len(ch.state().Nodes) || len(w.abandoned) > 0 || w.spec.Hetzner.Firewall.Mode == "check" {
 		return ch.observeClouds(ctx, true)
 	}
 	return nil
@@ -246,9 +251,14 @@ func (ch *Change) makePlan(ctx context.Context) error {
 	if ch.plan, err = plan.Make(in); err != nil {
 		return provisioner.Refuse(err)
 	}
-	if ch.command == state.Mend {
+	switch {
+	case ch.plan.Rescue && ch.command == state.Apply && ch.Differs(ch.before, ch.state().Spec):
+		return refusef("no master can be reached without a bastion, so this file cannot be planned: first run hk cluster apply %s without it", ch.name())
+	case ch.plan.Rescue:
+		return ctx.Err()
+	case ch.command == state.Mend:
 		ch.plan.OnlySafe()
-	} else if !ch.whole() {
+	case !ch.whole():
 		ch.plan.Narrow(ch.state())
 	}
 	if phase := ch.options.Phase; phase != "" {
@@ -290,5 +300,5 @@ func (ch *Change) quote(ctx context.Context) error {
 
 // Interrupts reports whether the change restarts or removes anything, and so needs consent.
 func (ch *Change) Interrupts() bool {
-	return ch.plan.Graph.Has(graph.Restart) || ch.plan.Graph.Has(graph.Destroy)
+	return ch.plan.Rescue || ch.plan.Graph.Has(graph.Restart) || ch.plan.Graph.Has(graph.Destroy)
 }

@@ -36,10 +36,15 @@ func (ch *Change) checkOpen() error {
 	if o := s.Operation; ch.Daemon && o != nil && !o.Unattended {
 		return refusef("someone's hk cluster %s has not finished", o.Kind)
 	}
-	if len(ch.seen.Facts) == 0 && s.HasMaster() && ch.command != state.RestoreBackup && ch.shutOut() != "" {
+	if len(ch.seen.Facts) == 0 && s.HasMaster() && ch.command != state.RestoreBackup && ch.shutOut() != "" && !ch.mayRescue() {
 		return provisioner.Refuse(ch.silence("no node of " + s.Spec.Name + " answers"))
 	}
 	return ch.checkWriter()
+}
+
+// mayRescue reports whether the run could get to the masters through a bastion that it orders.
+func (ch *Change) mayRescue() bool {
+	return ch.seen.Stranded(ch.state()) || ch.command == state.ReplaceNode && slices.ContainsFunc(ch.state().Nodes, state.Node.Hidden)
 }
 
 // checkWriter refuses an older hk than the one that last changed the cluster.
@@ -175,7 +180,17 @@ func (ch *Change) checkRemovals(ctx context.Context) error {
 		}
 	}
 
+	var claims []string
+	for _, r := range plan.Unwanted(ch.state()) {
+		if ch.whole() || ch.command == state.Addon {
+			claims = append(claims, ch.seen.Releases[r.Key()].Claims...)
+		}
+	}
+
 	var lacks []error
+	if len(claims) > 0 && !ch.options.DeleteData {
+		lacks = append(lacks, fmt.Errorf("this deletes the volumes %s with their addon, which needs --delete-data", strings.Join(claims, ", ")))
+	}
 	if len(nodes) > 0 && ch.command == state.RestoreBackup {
 		return refusef("a restore deletes no server, and this file would remove %s: apply that change afterwards", strings.Join(nodes, ", "))
 	}

@@ -20,8 +20,9 @@ import (
 func (c *cluster) cloud(name string, s *state.State, strict bool) (provisioner.Provider, error) {
 	identity := provisioner.Cluster{
 		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey,
-		Firewall: slices.Concat(plan.Exposure(s.Spec.Access).Rules([]int{22}, true), s.Spec.Rules()),
-		Door:     plan.Exposure(spec.Access{}).Rules([]int{22}, true),
+		Firewall:  slices.Concat(plan.Exposure(s.Spec.Access).Rules([]int{22}, true), plan.Rules(s)),
+		Balancers: s.Spec.Balancers(),
+		Door:      plan.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}
 	// Whoever orders a server must get in first. The other operators' keys follow.
 	if c.keys != nil && len(s.Spec.Operators) > 0 {
@@ -97,7 +98,7 @@ func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 }
 
 func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.Inventory) {
-	if inventory.Established {
+	if s.Balancers = inventory.Balancers; inventory.Established {
 		s.Phase = state.Established
 	}
 	for i := range s.Nodes {
@@ -129,7 +130,11 @@ func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.
 func adopt(n *state.Node, machine provisioner.Machine) {
 	n.Server = &state.Server{ID: machine.ID, ProviderID: machine.ProviderID, Type: machine.Type, Image: machine.Image, Monthly: machine.Monthly}
 	n.Location, n.Arch = machine.Location, machine.Arch
-	n.Address, n.Endpoint = machine.Address.String(), netip.AddrPortFrom(machine.Address, wireguard.Port)
+	if machine.Address.IsValid() {
+		n.Address, n.Endpoint, n.Private = machine.Address.String(), netip.AddrPortFrom(machine.Address, wireguard.Port), machine.Private
+	} else if machine.Private.IsValid() {
+		n.Address, n.Private = machine.Private.Addr().String(), machine.Private
+	}
 	if !n.OwnHostKey && machine.HostKey != "" {
 		n.HostKeys = withPin(n.HostKeys, remote.Pin{Type: "ssh-ed25519", Fingerprint: machine.HostKey})
 	}

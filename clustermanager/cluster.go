@@ -41,6 +41,8 @@ type cluster struct {
 	seen  plan.Observation
 	mu    sync.Mutex
 	notes []string
+	// jumped has the pairs of a hidden node and one that it was reached through.
+	jumped sync.Map
 	// unvouched has the hosts whose key was taken on first use.
 	unvouched []string
 

@@ -10,7 +10,9 @@ import (
 
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/kubeconfig"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/pki"
 )
 
@@ -21,6 +23,8 @@ type Identity struct {
 	User     string
 	Groups   []string
 	Lifetime time.Duration
+	// OIDC is for anyone who can log in at the cluster's issuer, and holds no credential.
+	OIDC bool
 }
 
 func (id Identity) check() error {
@@ -58,32 +62,66 @@ func (m *Manager) Kubeconfig(ctx context.Context, name string, id Identity) (kub
 }
 
 func (c *cluster) kubeconfig(ctx context.Context, id Identity, first state.Node) (kubeconfig.Access, error) {
-	name := c.name()
 	api, err := c.kube(ctx)
-	if err == nil && id.User == "" {
-		id.User, err = c.makeAdmin(ctx, api)
-	}
 	if err != nil {
 		return kubeconfig.Access{}, err
 	}
 	ca := c.authority.Kubernetes
-	pair, err := ca.Issue(pki.Subject{Name: id.User, Groups: id.Groups, Lifetime: id.Lifetime})
-	access := kubeconfig.Access{Cluster: name, User: id.User, ServerName: kube.ServerName, CA: ca.Cert, Cert: pair.Cert, Key: pair.Key}
-
-	access.Private = len(c.state().Spec.Access.APISources()) == 0
-	if hostname := c.state().Spec.API.Hostname; hostname != "" {
-		access.Servers = []kubeconfig.Server{{Name: name, URL: "https://" + apiAddress(hostname)}}
+	access := kubeconfig.Access{Cluster: c.name(), User: id.User, ServerName: kube.ServerName, CA: ca.Cert}
+	access.Servers, access.Private = c.apiWays(first)
+	if id.OIDC {
+		access.User = "oidc"
+		access.Login, err = oidcLogin(c.state().Spec, ca.Cert)
 		return access, err
 	}
-	others := c.state().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != first.Name })
+	if id.User == "" {
+		if access.User, err = c.makeAdmin(ctx, api); err != nil {
+			return access, err
+		}
+	}
+	pair, err := ca.Issue(pki.Subject{Name: access.User, Groups: id.Groups, Lifetime: id.Lifetime})
+	access.Cert, access.Key = pair.Cert, pair.Key
+	return access, err
+}
+
+func oidcLogin(c spec.Cluster, clusterCA []byte) (*kubeconfig.Login, error) {
+	settings, isDex := c.OIDC()
+	if settings.IssuerURL == "" {
+		return nil, refusef("%s has no OIDC issuer: set kubernetes.oidc, or install the addon dex", c.Name)
+	}
+	l := &kubeconfig.Login{Issuer: settings.IssuerURL, ClientID: settings.ClientID, CA: clusterCA}
+	for _, claim := range []string{settings.UsernameClaim, settings.GroupsClaim} {
+		if claim == "email" || claim == "groups" {
+			l.Scopes = append(l.Scopes, claim)
+		}
+	}
+	var err error
+	if !isDex {
+		l.CA, err = settings.CA.Read()
+	}
+	return l, provisioner.Refuse(err)
+}
+
+// apiWays returns where people reach the API, and whether only from within the mesh.
+func (c *cluster) apiWays(first state.Node) (servers []kubeconfig.Server, private bool) {
+	s := c.state()
+	private = len(s.Spec.Access.APISources()) == 0
+	front := s.Spec.API.Hostname
+	if balancer, exists := s.Balancer(provisioner.ForAPI); exists && front == "" {
+		front = balancer.Address.String()
+	}
+	if front != "" {
+		return []kubeconfig.Server{{Name: s.Spec.Name, URL: "https://" + apiAddress(front)}}, private
+	}
+	others := s.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != first.Name })
 	for _, n := range slices.Concat([]state.Node{first}, others) {
 		address, _ := c.host(n).Resolved()
-		if access.Private {
+		if private || n.Hidden() {
 			address = n.Seat.Address.String()
 		}
-		access.Servers = append(access.Servers, kubeconfig.Server{Name: n.Name, URL: "https://" + apiAddress(address)})
+		servers = append(servers, kubeconfig.Server{Name: n.Name, URL: "https://" + apiAddress(address)})
 	}
-	return access, err
+	return servers, private || first.Hidden()
 }
 
 // KubeconfigPath returns where hk keeps a cluster's kubeconfig file. That is

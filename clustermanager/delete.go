@@ -111,7 +111,11 @@ func (d *Deletion) planCloud(ctx context.Context, provider string, inventory pro
 		d.warnings = append(d.warnings, fmt.Sprintf("the %s %s (id %s) is not hk's, so it stays and is still billed: delete it yourself once you are sure", r.Kind, r.Name, r.ID))
 	}
 	for _, r := range inventory.Shared {
-		shared = append(shared, r.Kind+" "+r.Name)
+		if r.Kept {
+			d.warnings = append(d.warnings, fmt.Sprintf("the %s %s (id %s) is kept for the next cluster of this name, and is still billed", r.Kind, r.Name, r.ID))
+		} else {
+			shared = append(shared, r.Kind+" "+r.Name)
+		}
 	}
 	d.add("", "clear "+provider, shared, servers, func(ctx context.Context, _ func(string)) error {
 		// From here on, a project that holds nothing of the cluster may be the right one.

@@ -80,7 +80,9 @@ func (c *cluster) accessWarnings() (warnings []string) {
 		warnings = append(warnings, hint[1:])
 	}
 	_, enrolled := c.guest()
-	for _, n := range s.Where(func(n state.Node) bool { return n.IsMaster() && c.facts(n.Name) != nil && len(c.doors) == 0 }) {
+	for _, n := range s.Where(func(n state.Node) bool {
+		return (n.IsMaster() || n.IsBastion()) && !n.Hidden() && c.facts(n.Name) != nil && len(c.doors) == 0
+	}) {
 		if err := plan.Admits(n.Access, n.Name, c.facts(n.Name)); err != nil {
 			warnings = append(warnings, err.Error())
 			break

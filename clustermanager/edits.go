@@ -1,6 +1,7 @@
 package clustermanager
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,10 @@ func editable(c spec.Cluster) map[string]string {
 		for _, host := range pool.Hosts {
 			values["pool "+pool.Name+", host "+host.Name] = "name: " + host.Name
 		}
+	}
+	for _, a := range c.Addons {
+		entry, _ := json.Marshal(a)
+		values["addon "+a.Name] = "- " + string(entry)
 	}
 	return values
 }

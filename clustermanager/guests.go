@@ -85,9 +85,9 @@ func (c *cluster) addGuest(dryRun bool) error {
 	return c.live.Update(func(s *state.State) { s.Guests = guests })
 }
 
-// lastVisit returns the guest's latest handshake with any master.
+// lastVisit returns the guest's latest handshake with any node.
 func (c *cluster) lastVisit(guest state.Guest) (last time.Time) {
-	for _, n := range c.state().Where(state.Node.IsMaster) {
+	for _, n := range c.state().Nodes {
 		if facts := c.facts(n.Name); facts != nil && facts.Mesh != nil {
 			for _, visit := range facts.Mesh.Visits {
 				if slices.Contains(guest.Keys, visit.Key) && visit.Time.After(last) {

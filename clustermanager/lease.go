@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hk/hk/clustermanager/atomicfile"
@@ -35,6 +36,9 @@ var errNoMajority = errors.New("a change needs a majority of the masters")
 type lease struct {
 	c          *cluster
 	id, holder string
+
+	// grace lengthens its term while no renewal may get through.
+	grace atomic.Int64
 
 	mu    sync.Mutex
 	until time.Time
@@ -82,7 +86,7 @@ func (l *lease) take(ctx context.Context) error {
 				return
 			case <-ticker.C:
 				if l.held() == nil {
-					_, _ = l.ask(renewing, leaseTerm) // held tells once the misses matter
+					_, _ = l.ask(renewing, leaseTerm+time.Duration(l.grace.Load())) // held tells once the misses matter
 				}
 			}
 		}
@@ -91,6 +95,13 @@ func (l *lease) take(ctx context.Context) error {
 	defer l.mu.Unlock()
 	l.stop = func() { cancel(); renewer.Wait() }
 	return nil
+}
+
+// stretch has the lease outlast a time in which the masters cannot be reached, until undo is called.
+func (l *lease) stretch(ctx context.Context, by time.Duration) (undo func(), err error) {
+	l.grace.Store(int64(by))
+	_, err = l.ask(ctx, leaseTerm+by)
+	return func() { l.grace.Store(0) }, err
 }
 
 // taken reports whether take has succeeded.

@@ -72,7 +72,7 @@ func (m *Monitor) Look(ctx context.Context) (Look, error) {
 
 // Drift names what an apply would do: the part that Mend does, and the rest.
 func (l Look) Drift() (safe, unsafe []string, err error) {
-	values, err := l.State.Spec.ReadAll()
+	values, err := l.State.Spec.ReadForNodes()
 	if err != nil {
 		return nil, nil, err
 	}

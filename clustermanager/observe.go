@@ -118,7 +118,7 @@ func (c *cluster) has(name string, trait node.Trait) bool {
 }
 
 func (c *cluster) observeAPI(ctx context.Context) {
-	c.seen.Nodes, c.seen.APIError = nil, errors.New("no API server is ready")
+	c.seen.Nodes, c.seen.Releases, c.seen.APIError = nil, nil, errors.New("no API server is ready")
 	if len(c.readyMasters()) == 0 {
 		return
 	}
@@ -128,6 +128,12 @@ func (c *cluster) observeAPI(ctx context.Context) {
 	}
 	if err == nil && len(c.state().Spec.Operators) > 0 {
 		c.seen.Admins, err = api.Admins(ctx)
+	}
+	if c.seen.HasPolicies = false; err == nil && c.state().IgnoresPolicies() {
+		c.seen.HasPolicies, err = api.HasPolicies(ctx)
+	}
+	if err == nil && c.state().Helm != "" {
+		c.seen.Releases, err = api.Releases(ctx)
 	}
 	if err == nil {
 		c.seen.Nodes, err = api.Nodes(ctx)

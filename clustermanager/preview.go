@@ -29,7 +29,7 @@ type Preview struct {
 	Changed    bool   `json:"changed"`
 	// Steps are those that would run, in an order in which they could.
 	Steps graph.Graph `json:"steps"`
-	// MonthlyBefore and MonthlyAfter are the servers' prices, without VAT.
+	// MonthlyBefore and MonthlyAfter are the prices of servers and load balancers, without VAT.
 	MonthlyBefore provisioner.Price `json:"monthlyBefore"`
 	MonthlyAfter  provisioner.Price `json:"monthlyAfter"`
 	Notes         []string          `json:"notes"`
@@ -61,6 +61,9 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		if quote, ordered := ch.quotes[n.Name]; ordered {
 			poolPrice[n.Pool] = quote.Monthly
 		}
+	}
+	for _, cloud := range ch.seen.Clouds {
+		p.MonthlyAfter = p.MonthlyAfter.Plus(cloud.BalancersMonthly)
 	}
 	outdated := topology.Outdated(s.Spec, s.Nodes)
 	for _, n := range s.Where(func(n state.Node) bool { return !n.Leaving }) {

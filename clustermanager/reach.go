@@ -48,6 +48,9 @@ func (m *meshEnd) drop() {
 // the state here may be from before a change, and host keys vouch for each.
 func (c *cluster) reachNode(ctx context.Context, name string, direct remote.Way) (net.Conn, error) {
 	n := c.state().Node(name)
+	if n != nil && n.Hidden() {
+		return c.jump(ctx, *n)
+	}
 	_, enrolled := c.guest()
 	if n == nil || n.MeshKey == "" || !enrolled && n.Access.Mode != spec.Mesh {
 		return direct(ctx)
@@ -73,7 +76,7 @@ func (c *cluster) relayed(n state.Node) []remote.Way {
 	var ways []remote.Way
 	address := netip.AddrPortFrom(n.Seat.Address, uint16(cmp.Or(n.SSHPort, 22))).String()
 	for _, master := range c.state().Nodes {
-		if master.IsMaster() && master.MeshKey != "" && master.Stage != state.Retired && master.Name != n.Name && len(ways) < relays {
+		if (master.IsMaster() || master.IsBastion()) && !master.Hidden() && master.MeshKey != "" && master.Stage != state.Retired && master.Name != n.Name && len(ways) < relays {
 			ways = append(ways, func(ctx context.Context) (net.Conn, error) { return c.host(master).DialContext(ctx, "tcp", address) })
 		}
 	}

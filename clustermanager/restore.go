@@ -75,7 +75,7 @@ func (c *cluster) loadWithBackup(ctx context.Context, name string, r Restoration
 	from, err := c.openBackup(ctx, name, r)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, errors.Join(err, c.unadoptable(name))
 	case from.Cluster != name || c.live != nil && c.state().ID != "" && c.state().ID != from.ID:
 		return nil, refusef("%s is a backup of another cluster: %s, with the id %s", r.From, from.Cluster, from.ID)
 	case lost == nil:

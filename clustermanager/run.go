@@ -49,7 +49,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 		return err
 	}
 	defer func() { r.lease.release(ctx) }()
-	if ch.state().HasMaster() {
+	if ch.state().HasMaster() && !ch.plan.Rescue {
 		if err := r.lease.take(ctx); err != nil {
 			return err
 		}
@@ -115,11 +115,11 @@ func (r *run) rounds(ctx context.Context) []error {
 			return problems
 		}
 		s := r.state()
-		if r.options.Phase != "" && slices.ContainsFunc(s.Nodes, state.Node.InMotion) {
+		if r.options.Phase != "" && !r.plan.Rescue && slices.ContainsFunc(s.Nodes, state.Node.InMotion) {
 			return nil
 		}
 		switch outdated := topology.Outdated(s.Spec, s.Nodes); {
-		case slices.ContainsFunc(r.plan.Graph, func(step *graph.Step) bool { return step.Kind == plan.Restored }):
+		case r.plan.Rescue, slices.ContainsFunc(r.plan.Graph, func(step *graph.Step) bool { return step.Kind == plan.Restored }):
 		case s.Rotating() && s.Restore == nil && r.options.Phase == "":
 		case r.command != state.Apply || r.options.Phase != "" || len(outdated) == 0 || s.Restore != nil:
 			return list(r.live.Update(r.finish))
@@ -152,6 +152,9 @@ func (r *run) planAgain(ctx context.Context) error {
 	}
 	if err := r.observe(ctx, func() error { return r.observeClouds(ctx, true) }); err != nil {
 		return err
+	}
+	if r.state().Operation == nil {
+		return errors.New("the masters have a newer state than this run began with")
 	}
 	if err := r.lease.take(ctx); err != nil {
 		return err
@@ -196,9 +199,10 @@ func list(err error) []error {
 
 // Outcome is what to tell the user after a run.
 type Outcome struct {
-	Cluster string
-	Nodes   int
-	Monthly provisioner.Price
+	Cluster   string
+	Nodes     int
+	Monthly   provisioner.Price
+	Balancers []provisioner.Balancer
 	// Finished is false after a run of one phase that leaves more to do.
 	Finished bool
 	// OwnKey is the path of an SSH key that exists only because hk made it.
@@ -208,7 +212,7 @@ type Outcome struct {
 // Outcome describes the cluster as the run left it.
 func (ch *Change) Outcome() Outcome {
 	s := ch.state()
-	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Nodes), Monthly: s.Monthly(), Finished: s.Operation == nil}
+	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Nodes), Monthly: s.Monthly(), Balancers: s.Balancers, Finished: s.Operation == nil}
 	if ch.command == state.Create && ch.keys != nil && ch.keys.Source() == ch.ownKeyPath() {
 		outcome.OwnKey = ch.ownKeyPath()
 	}

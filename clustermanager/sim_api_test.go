@@ -13,6 +13,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -70,6 +71,8 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 	switch request {
 	case "GET /api/v1/secrets":
 		return s.listSecrets(r.URL.Query().Get("fieldSelector"))
+	case "GET /apis/networking.k8s.io/v1/networkpolicies":
+		return &networkingv1.NetworkPolicyList{}
 	case "GET /api/v1/pods":
 		return &corev1.PodList{}
 	case "GET /api/v1/persistentvolumes":

@@ -2,7 +2,9 @@ package clustermanager
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -42,3 +44,12 @@ func (c simCloud) PowerCycle(_ context.Context, id string) error {
 	c.did(m.Node, "is power-cycled")
 	return nil
 }
+
+// No simulated cluster has a load balancer or a private network: e2e/cloud tests those.
+func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (c simCloud) Route(context.Context, netip.Addr) error { return errors.ErrUnsupported }
+
+func (c simCloud) Withdraw(context.Context, string) error { return errors.ErrUnsupported }

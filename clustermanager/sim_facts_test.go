@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/pki"
 )
@@ -113,7 +114,7 @@ func (s *script) meshFacts() {
 
 func (s *script) certificateFacts(name string) {
 	for i, cert := range s.m.certs(name) {
-		if i == 0 || path.Base(name) != "apiserver.crt" {
+		if i == 0 || path.Base(name) != "apiserver.crt" && name != component.KubeletServing {
 			s.fact("issued", name, base64.StdEncoding.EncodeToString(cert.Raw))
 		}
 	}
@@ -123,13 +124,13 @@ func (s *script) secretFacts() {
 	authorities := map[string][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(s.m.files)) {
 		folder, _ := path.Split(name)
-		if folder == etcdFolder || folder == kubeadmPKI || name == kubeletCert {
+		if folder == etcdFolder || folder == kubeadmPKI || name == kubeletCert || name == component.KubeletServing {
 			s.certificateFacts(name)
 		}
 		switch {
 		case folder == pki.Folder || folder == pki.NextFolder:
 			authorities[folder] = append(authorities[folder], s.m.read(name)...)
-		case folder == etcdFolder && (path.Ext(name) == ".crt" || path.Ext(name) == ".key"):
+		case name == component.KubeletServing, folder == etcdFolder && (path.Ext(name) == ".crt" || path.Ext(name) == ".key"):
 			s.fact("certificate", name)
 		}
 	}

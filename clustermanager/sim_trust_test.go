@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"slices"
 
+	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/pki"
 )
 
@@ -92,6 +93,7 @@ func (s *sim) checkTrust() {
 			}
 			verifies := func(id string) bool { return id == "" || slices.Contains(a.keys.verifiers, id) }
 			check("the etcd server", !s.etcdRuns(b) || a.keys.etcdCAs.trusts(b.certs(memberCert)))
+			check("the kubelet's server", !b.joined() || a.certs(kubeadmPKI+"ca.crt").trusts(b.certs(component.KubeletServing)))
 			check("the kubelet", !b.joined() || a.certs(kubeadmPKI+"ca.crt").trusts(b.certs(kubeletCert)))
 			check("the pods' tokens", verifies(b.token) && (reached(b.cachedUntil) || verifies(b.cachedToken)))
 			check("the front proxy", b.api == nil || a.keys.proxyCAs.trusts(b.certs(kubeadmPKI+"front-proxy-client.crt")))

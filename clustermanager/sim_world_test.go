@@ -180,7 +180,7 @@ func (m *machine) reaches(other *machine) bool {
 
 func (m *machine) write(path, content string, mode fs.FileMode) {
 	f := file{content: content, sum: node.Sum([]byte(content)), mode: mode}
-	if strings.HasSuffix(path, ".crt") || path == kubeletCert {
+	if strings.HasSuffix(path, ".crt") || strings.HasSuffix(path, ".pem") {
 		f.certs = parseChain(content)
 	}
 	m.files[path] = f

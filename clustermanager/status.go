@@ -19,8 +19,9 @@ type Status struct {
 	Kubernetes string            `json:"kubernetes"`
 	Monthly    provisioner.Price `json:"monthly"`
 	// Unfinished names a command that has begun and not ended.
-	Unfinished string       `json:"unfinished,omitempty"`
-	Nodes      []NodeStatus `json:"nodes"`
+	Unfinished string                 `json:"unfinished,omitempty"`
+	Nodes      []NodeStatus           `json:"nodes"`
+	Balancers  []provisioner.Balancer `json:"loadBalancers,omitempty"`
 	// LastBackup is the newest that a schedule made, and CertificatesExpire when the first one does.
 	LastBackup         time.Time `json:"lastBackup,omitzero"`
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
@@ -73,11 +74,14 @@ func (m *Manager) Status(ctx context.Context, name string) (Status, error) {
 func (c *cluster) status(cloudErr error) Status {
 	s := c.state()
 	status := Status{
-		Name: s.Spec.Name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
+		Name: s.Spec.Name, Healthy: len(s.Nodes) > 0, Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(), Balancers: s.Balancers,
 		Nodes: []NodeStatus{}, Warnings: append([]string{}, slices.Concat(c.strays(), c.expiries(), c.staleBackup(), c.accessWarnings())...),
 	}
 	if cloudErr != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
+	}
+	if c.seen.HasPolicies {
+		status.Warnings = append(status.Warnings, "there are NetworkPolicies, and nothing that hk installed enforces them: run hk cluster addon install kube-network-policies")
 	}
 	if end := s.Versions.EndOfLife(time.Now()); end != "" {
 		status.Warnings = append(status.Warnings, end)

@@ -29,12 +29,13 @@ type task struct {
 func action(kind graph.Kind) func(task, context.Context) error {
 	return map[graph.Kind]func(task, context.Context) error{
 		plan.Prepare: task.prepareCloud, plan.Order: task.order, plan.Connect: task.firstContact, plan.HostKey: task.replaceHostKey,
-		plan.MTU: task.chooseMTU, plan.Lease: task.takeLease,
+		plan.Balance: task.balance, plan.Route: task.route, plan.MTU: task.chooseMTU, plan.Lease: task.takeLease,
 		plan.Packages: task.packages, plan.Download: task.download, plan.Apply: task.apply, plan.Images: task.images,
 		plan.MeshKey: task.meshKey, plan.Peers: task.peers, plan.MeshCheck: task.checkMesh, plan.Admit: task.setAccess,
 		plan.Authority: task.shareAuthority, plan.Certificates: task.certificates,
 		plan.EtcdEnter: task.enterEtcd, plan.EtcdExit: task.exitEtcd, plan.Snapshot: task.snapshot,
 		plan.Establish: task.establish, plan.Join: task.join, plan.Register: task.register, plan.Addons: task.addons, plan.Verify: task.verify,
+		plan.Install: task.install, plan.Uninstall: task.uninstall,
 		plan.Roll: task.roll, plan.Patch: task.patch, plan.Drain: task.drain, plan.Reboot: task.reboot, plan.Restart: task.restart, plan.Resume: task.resume,
 		plan.Renew: task.renew, plan.Advance: task.advance, plan.Dismiss: task.dismiss,
 		plan.Unpack: task.unpack, plan.Swap: task.swap, plan.Restored: task.restored, plan.Revive: task.revive, plan.Prune: task.prune,

@@ -36,7 +36,7 @@ func (t task) setAccess(ctx context.Context) error {
 	}
 	next := t.n
 	next.Access, next.SSHPort = wanted, cmp.Or(facts.CalledPort, t.n.SSHPort)
-	if !t.n.Access.Equal(wanted) {
+	if !t.n.Access.Equal(wanted) && !t.n.Hidden() {
 		if err := t.try(ctx, next, facts); err != nil {
 			return err
 		}

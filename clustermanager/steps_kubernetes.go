@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
@@ -83,10 +85,15 @@ func (t task) join(ctx context.Context) error {
 }
 
 func (t task) register(ctx context.Context) error {
-	if err := t.mark(ctx); err != nil || t.n.Stage == state.Ready {
+	if err := t.mark(ctx); err != nil || t.n.Stage == state.Ready || t.podless() {
 		return err
 	}
 	return t.awaitNode(ctx, "")
+}
+
+// podless reports whether the cluster had no pod network when the plan was made.
+func (t task) podless() bool {
+	return t.state().Spec.Network.PodNetwork() != spec.MeshCNI && !t.seen.RunsPods()
 }
 
 // awaitNode waits until the Node is Ready, by a report from the given boot if there is one.
@@ -112,30 +119,51 @@ func (t task) apiReady(ctx context.Context, n state.Node) bool {
 	return n.IsMaster() && n.Member() && t.facts(n.Name) != nil && t.machine(n).Do(ctx, node.Script{Text: scripts.Healthy}) == nil
 }
 
-func (t task) addons(ctx context.Context) error {
-	var master state.Node
-	if err := t.await(ctx, apiTimeout, "a master", func() error {
+// workingMaster waits for one that stays, and whose API server is ready.
+func (t task) workingMaster(ctx context.Context) (master state.Node, err error) {
+	err = t.await(ctx, apiTimeout, "a master", func() error {
 		for _, master = range t.state().Where(func(n state.Node) bool { return !n.Leaving }) {
 			if t.apiReady(ctx, master) {
 				return nil
 			}
 		}
 		return errors.New("no API server is ready")
-	}); err != nil {
+	})
+	return master, err
+}
+
+func (t task) addons(ctx context.Context) error {
+	master, err := t.workingMaster(ctx)
+	if err != nil {
 		return err
 	}
 	wants := t.wants()
-	if err := t.on(master).Do(ctx, wants.Node(master, nil).Addons()); err != nil {
+	script := wants.Node(master, nil).Addons()
+	if t.podless() {
+		script.Vars["podless"] = "yes"
+	}
+	if err := t.on(master).Do(ctx, script); err != nil {
 		return err
 	}
 	return t.live.Update(func(s *state.State) { s.Published = node.Sum(wants.SharedSettings()) })
 }
 
 func (t task) verify(ctx context.Context) error {
-	if t.n.HasKubelet() {
-		if err := t.here().Do(ctx, t.wants().DNSCheck(3*time.Minute)); err != nil {
+	var err error
+	switch {
+	case !t.n.HasKubelet():
+	case t.podless() && t.state().Spec.Network.CNI == spec.NoCNI:
+		t.tell(events.Warning, t.n.Name+" will be Ready once you have installed a pod network")
+	case t.podless():
+		if err = t.awaitNode(ctx, ""); err != nil {
 			return err
 		}
+		fallthrough
+	default:
+		err = t.here().Do(ctx, t.wants().DNSCheck(3*time.Minute))
+	}
+	if err != nil {
+		return err
 	}
 	return t.updateNode(func(n *state.Node) { n.Stage = state.Ready })
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
@@ -36,6 +37,18 @@ func (t task) prepareCloud(ctx context.Context) error {
 		return err
 	}
 	return t.clouds[t.step.Of].Prepare(ctx, t.orders(t.step.Of))
+}
+
+func (t task) balance(ctx context.Context) error {
+	balancers, err := t.clouds[t.step.Of].Balance(ctx)
+	if err != nil {
+		return err
+	}
+	return t.live.Update(func(s *state.State) { s.Balancers = balancers })
+}
+
+func (t task) route(ctx context.Context) error {
+	return t.clouds[t.n.Provider].Route(ctx, t.n.Private.Addr())
 }
 
 // userData returns what a new server boots with, and the pin of the host key in it.
@@ -148,6 +161,9 @@ func (t task) replaceHostKey(ctx context.Context) error {
 func (t task) chooseMTU(context.Context) error {
 	// Jumbo frames on every first node would shut out any later one without.
 	underlay := 1500
+	if t.state().Spec.Hetzner.Network != nil {
+		underlay = hetzner.NetworkMTU
+	}
 	for _, n := range t.state().Nodes {
 		if facts := t.facts(n.Name); facts != nil && facts.UplinkMTU > 0 {
 			underlay = min(underlay, facts.UplinkMTU)
@@ -186,6 +202,7 @@ func (t task) retire(ctx context.Context) error {
 func (t task) deleteMachine(ctx context.Context) error {
 	switch {
 	case t.n.Server != nil:
+		t.leaveJump(t.n)
 		if err := t.clouds[t.n.Provider].Delete(ctx, t.n.Server.ID); err != nil {
 			return err
 		}

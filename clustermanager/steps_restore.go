@@ -1,6 +1,7 @@
 package clustermanager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -50,16 +51,22 @@ func (t task) restored(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, cloud := range t.clouds {
-		if err := cloud.MarkEstablished(ctx); err != nil {
+	for name, cloud := range t.clouds {
+		if err := errors.Join(cloud.MarkEstablished(ctx), t.withdrawStrays(ctx, name)); err != nil {
 			return err
 		}
+	}
+	if len(t.state().Releases)+len(t.source.state.Releases) > 0 {
+		t.tell(events.Warning, "the addons will be as the backup has them, until hk cluster apply "+t.name()+" brings them up to date")
 	}
 	return t.adoptAuthority(ctx, pki.NextFolder, authority, func(s *state.State) {
 		s.Restore = &state.Restore{Backup: s.Restore.Backup, Attempt: s.Restore.Attempt, Swapped: true}
 		s.Rotation, s.Published = rotation, t.source.state.Published
 		if s.Upgrade != nil { // it has its backup
 			s.Upgrade = &state.Upgrade{From: s.Upgrade.From, Begun: true}
+		}
+		for _, r := range t.source.state.Releases {
+			s.Helm, s.Releases = cmp.Or(s.Helm, t.source.state.Helm), append(withoutRelease(s.Releases, r.Key()), r)
 		}
 		s.MarkForRenewal(everyNode)
 		for i := range s.Nodes {
@@ -71,6 +78,16 @@ func (t task) restored(ctx context.Context) error {
 			}
 		}
 	})
+}
+
+// withdrawStrays keeps load balancers from a lost master that comes back, whose API server would seem to work.
+func (t task) withdrawStrays(ctx context.Context, provider string) (err error) {
+	for _, machine := range t.seen.Clouds[provider].Machines {
+		if t.state().Node(machine.Node) == nil && len(t.state().Spec.Balancers()) > 0 {
+			err = errors.Join(err, t.clouds[provider].Withdraw(ctx, machine.ID))
+		}
+	}
+	return err
 }
 
 func (t task) revive(ctx context.Context) error {

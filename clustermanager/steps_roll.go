@@ -104,6 +104,14 @@ func (t task) reboot(ctx context.Context) error {
 	if err := t.gate(ctx, true); err != nil {
 		return err
 	}
+	if t.n.IsBastion() {
+		undo, err := t.lease.stretch(ctx, bootTimeout)
+		defer undo()
+		if err != nil {
+			return err
+		}
+	}
+	defer t.leaveJump(t.n)
 	before := t.facts(t.n.Name).BootID
 	if err := t.maintain(ctx, "reboot"); err != nil {
 		return err

@@ -46,6 +46,7 @@ func (m *Manager) VPN(ctx context.Context, name string) (vpn.Interface, error) {
 	}
 
 	// One master carries all that is no peer's: Services, nodes behind NAT, and later ones.
+	ready = append(ready, s.Where(func(n state.Node) bool { return n.IsBastion() && !n.InMotion() })...) // which cannot carry Services
 	gateway := slices.IndexFunc(ready, func(n state.Node) bool { return n.Endpoint.IsValid() })
 	if gateway < 0 {
 		return vpn.Interface{}, refusef("every working master of %s is behind NAT, so a VPN has nowhere to dial: use hk cluster tunnel", name)

@@ -57,7 +57,7 @@ func TestAHostComesAndGoesByItsAddress(t *testing.T) {
 		s.checkRefused(remove(server), "hk cluster remove-node shop shop-worker-01")
 		s.checkRefused(remove(own), "no host at")
 
-		s.killAfter("join", add(own))
+		s.killAfter("joins", add(own))
 		s.must(add(own)(s))
 		s.checkPools("[master=1 worker=1 external=1]")
 		s.checkRefused(add(own), "as shop-external-01")

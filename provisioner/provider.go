@@ -30,6 +30,12 @@ type Provider interface {
 	MarkEstablished(ctx context.Context) error
 	// Admit lets Cluster.Door in to machines, beyond what Cluster.Firewall does, or ends that.
 	Admit(ctx context.Context, ids []string, open bool) error
+	// Balance makes, mends and removes load balancers, after Prepare, and returns those that stay.
+	Balance(ctx context.Context) ([]Balancer, error)
+	// Withdraw takes a machine out of its pool, so that no load balancer aims at it.
+	Withdraw(ctx context.Context, id string) error
+	// Route sends what leaves the private network through the machine at that address.
+	Route(ctx context.Context, gateway netip.Addr) error
 	// PowerCycle cuts a machine's power, and turns it on.
 	PowerCycle(ctx context.Context, id string) error
 	// Delete removes a machine by its id. One that is already gone is no error.
@@ -54,6 +60,8 @@ type Cluster struct {
 	Firewall []Rule
 	// Door is what may also reach one that is open.
 	Door []Rule
+	// Balancers let themselves in through the firewall.
+	Balancers []BalancerOrder
 }
 
 // Rule lets traffic in.
@@ -107,7 +115,9 @@ type Machine struct {
 	ID         string
 	Node, Pool string
 	Quote
+	// Address is its public one, if it has one. Private has the length of its network's range.
 	Address netip.Addr
+	Private netip.Prefix
 	Running bool
 	// Open is true between an Admit and its end.
 	Open bool
@@ -122,6 +132,8 @@ type Resource struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	ID   string `json:"id"`
+	// Kept says that Destroy lets go of it, and that it stays billed.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // Inventory is what the cloud holds for the cluster.
@@ -134,6 +146,15 @@ type Inventory struct {
 	Shared []Resource
 	// Drift has a sentence for each thing that Prepare would make or mend.
 	Drift []string
+	// Balancers are those that exist. Balancing is what Balance would do, and
+	// BalancersMonthly what they would cost then.
+	Balancers        []Balancer
+	Balancing        []Change
+	BalancersMonthly Price
+	// WayOut is what Route was last given.
+	WayOut netip.Addr
+	// Obstacle says why the cluster cannot be as it is wanted. It can still be seen and deleted.
+	Obstacle error
 	// Closed is true if Admit would let more in.
 	Closed bool
 	// Established is true once MarkEstablished has been called.

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Publishes the cluster's kubeadm $config, and installs or updates kube-proxy and CoreDNS.
-: "${config:?}"
+# With $podless set there is no pod network yet, so CoreDNS cannot start.
+: "${config:?}" "${podless=}"
 export KUBECONFIG=/etc/kubernetes/admin.conf
 file=/run/hk/addons.yaml
 printf '%s' "$config" | replace "$file" 600
@@ -20,5 +21,6 @@ if [[ $before && $before != "$(proxy_config)" ]]; then
 	say "waiting for kube-proxy to restart"
 	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m >&2
 fi
+[[ -z $podless ]] || exit 0
 say "waiting for CoreDNS"
 kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2

@@ -29,6 +29,7 @@ if systemctl -q is-enabled systemd-resolved 2>/dev/null && [[ -f /run/systemd/re
 fi
 [[ ! -f $resolver ]] || awk '$1 == "nameserver" { print "nameserver\t" $2 }' "$resolver"
 ip -4 route | tagged route
+[[ -z $(ip -4 route show default) ]] || fact is default-route
 # A node's uplink is the one with its default route, else its first.
 uplink=$({ ip -4 route show default && ip -6 route show default && ip route; } 2>/dev/null |
 	awk '{ for (i = 1; i < NF; i++) if ($i == "dev" && $(i + 1) != "wg0" && !found++) print $(i + 1) }') || true
@@ -120,15 +121,15 @@ authority=(/etc/hk/pki.next/*)
 ((${#authority[@]} == 0)) || fact next-pki "$(cat "${authority[@]}" | digest)"
 # Only what is public leaves the files that also hold a key.
 awk '
-	/^-----END CERTIFICATE/ { print "issued\t" FILENAME "\t" text; if (FILENAME ~ /apiserver.crt$/) nextfile }
+	/^-----END CERTIFICATE/ { print "issued\t" FILENAME "\t" text; if (FILENAME ~ /(apiserver.crt|kubelet.pem)$/) nextfile }
 	/^-----/ { text = ""; next }
 	{ text = text $0 }
 	$1 == "client-certificate-data:" { print "issued\t" FILENAME "\t" $2 }
-' /dev/null /etc/hk/etcd/*.crt /etc/kubernetes/pki/[acf]*.crt /etc/kubernetes/*.conf /var/lib/kubelet/pki/*-current.pem || true
+' /dev/null /etc/hk/etcd/*.crt /etc/hk/tls/*.pem /etc/kubernetes/pki/[acf]*.crt /etc/kubernetes/*.conf /var/lib/kubelet/pki/*-current.pem || true
 keys=$(authorized_keys "${SUDO_USER:-root}")
 [[ ! -f $keys ]] || awk '!/^[ \t]*#/ { sub("\r$", ""); for (i = 2; i <= NF; i++) if ($i ~ /^AAAA/) print "authorized\t" $(i - 1) " " $i }' "$keys"
 [[ ! -f /var/lib/hk/last-backup ]] || fact backup "$(awk '{ print $1; exit }' /var/lib/hk/last-backup)"
-for path in /etc/hk/etcd/*.crt /etc/hk/etcd/*.key; do fact certificate "$path"; done
+for path in /etc/hk/etcd/*.crt /etc/hk/etcd/*.key /etc/hk/tls/*.pem; do fact certificate "$path"; done
 [[ ! -f /var/lib/hk/state.json ]] || fact state "$(</var/lib/hk/state.serial)" "$(digest </var/lib/hk/state.json)"
 [[ ! -d /etc/kubernetes ]] || [[ -z $(find /etc/kubernetes -name '*.conf') ]] || fact is kubernetes
 ! joined || fact is joined

@@ -36,6 +36,8 @@ var (
 	MeshKey string
 	//go:embed peers.sh
 	Peers string
+	//go:embed way-out.sh
+	WayOut string
 	//go:embed trial.sh
 	Trial string
 	//go:embed ping.sh
@@ -46,6 +48,8 @@ var (
 	Join string
 	//go:embed addons.sh
 	Addons string
+	//go:embed helm.sh
+	Helm string
 	//go:embed dns.sh
 	DNS string
 	//go:embed lease.sh

@@ -56,7 +56,7 @@ func Plan(out io.Writer, p clustermanager.Preview, verbose bool) {
 	}
 	if before, after := p.MonthlyBefore, p.MonthlyAfter; before.Cents != after.Cents {
 		after.Currency = before.Plus(after).Currency
-		fmt.Fprintf(&b, "Servers will cost %s a month without VAT (%+.2f).\n", after, float64(after.Cents-before.Cents)/100)
+		fmt.Fprintf(&b, "It will cost %s a month without VAT (%+.2f).\n", after, float64(after.Cents-before.Cents)/100)
 	}
 	for _, note := range p.Notes {
 		fmt.Fprintf(&b, "Note: %s\n", Clean(note))

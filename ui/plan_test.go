@@ -58,7 +58,7 @@ w1, w2
 w3
   - destroy ab
 
-Servers will cost 6.98 EUR a month without VAT (-3.49).
+It will cost 6.98 EUR a month without VAT (-3.49).
 Note: ab
 Warning: one two
 `)

@@ -63,6 +63,9 @@ func Status(out io.Writer, status clustermanager.Status) error {
 		}
 		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), n.Address, n.MeshAddress, n.Location, n.Kubelet, state})
 	}
+	for _, line := range balancers(status.Balancers) {
+		fmt.Fprintln(&after, line)
+	}
 	if status.Unfinished != "" {
 		fmt.Fprintf(&after, "hk cluster %s has not finished. If it is not running, run it again.\n", status.Unfinished)
 	}
@@ -75,6 +78,13 @@ func Status(out io.Writer, status clustermanager.Status) error {
 	}
 	_, err := fmt.Fprintf(out, "\n%s%s is %s: Kubernetes %s%s.\n", after.String(), status.Name, health, status.Kubernetes, cost(status.Monthly))
 	return err
+}
+
+func balancers(all []provisioner.Balancer) (lines []string) {
+	for _, b := range all {
+		lines = append(lines, fmt.Sprintf("The %s load balancer is at %s and %s.", Clean(string(b.Purpose)), b.Address, b.IPv6))
+	}
+	return lines
 }
 
 func cost(monthly provisioner.Price) string {
@@ -102,6 +112,9 @@ func Summary(outcome clustermanager.Outcome, created bool) []string {
 	lines := []string{fmt.Sprintf("Done. %s has %d nodes%s.", outcome.Cluster, outcome.Nodes, cost(outcome.Monthly))}
 	if outcome.Nodes == 1 {
 		lines[0] = strings.Replace(lines[0], " nodes", " node", 1)
+	}
+	if created {
+		lines = append(lines, balancers(outcome.Balancers)...)
 	}
 	if outcome.OwnKey != "" {
 		lines = append(lines, fmt.Sprintf("Keep a copy of the SSH key %s: hk made it, and it is the only way in.", outcome.OwnKey))

@@ -31,14 +31,19 @@ type entry struct {
 	key      string
 	allowed  []string
 	endpoint string
+	// inner is its endpoint for the others that have one.
+	inner string
 }
 
-func (e entry) line() string {
+func (e entry) line(inside bool) string {
+	if inside && e.inner != "" {
+		e.endpoint = e.inner
+	}
 	return e.key + " " + strings.Join(e.allowed, ",") + " " + e.endpoint
 }
 
-// NewRoster returns the mesh of these peers.
-func NewRoster(peers []wgtypes.PeerConfig) *Roster {
+// NewRoster returns the mesh of these peers. Those in private reach each other at the addresses there.
+func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]netip.Addr) *Roster {
 	r := &Roster{}
 	for _, peer := range peers {
 		e := entry{key: peer.PublicKey.String(), endpoint: "-"}
@@ -49,6 +54,9 @@ func NewRoster(peers []wgtypes.PeerConfig) *Roster {
 		if peer.Endpoint != nil {
 			e.endpoint = peer.Endpoint.String()
 		}
+		if address := private[peer.PublicKey]; address.IsValid() {
+			e.inner = netip.AddrPortFrom(address, Port).String()
+		}
 		r.peers = append(r.peers, e)
 	}
 	slices.SortFunc(r.peers, func(a, b entry) int { return strings.Compare(a.key, b.key) })
@@ -56,12 +64,19 @@ func NewRoster(peers []wgtypes.PeerConfig) *Roster {
 }
 
 // Has reports whether the key is a peer's. A nil Roster has none.
-func (r *Roster) Has(key string) bool {
+func (r *Roster) Has(key string) bool { return r.find(key).key != "" }
+
+// inside reports whether the peer is on the private network.
+func (r *Roster) inside(key string) bool { return r.find(key).inner != "" }
+
+func (r *Roster) find(key string) entry {
 	if r == nil {
-		return false
+		return entry{}
 	}
-	_, found := slices.BinarySearchFunc(r.peers, key, func(e entry, key string) int { return strings.Compare(e.key, key) })
-	return found
+	if i, found := slices.BinarySearchFunc(r.peers, key, func(e entry, key string) int { return strings.Compare(e.key, key) }); found {
+		return r.peers[i]
+	}
+	return entry{}
 }
 
 // Digest sums up a node's peers, so that comparing them costs one line.
@@ -75,11 +90,12 @@ type Digest struct {
 // Digest returns what the node with the given key reports when it has this roster.
 func (r *Roster) Digest(self string) Digest {
 	saved, live := sha256.New(), sha256.New()
+	inside := r.inside(self)
 	for _, e := range r.peers {
 		if e.key == self {
 			continue
 		}
-		saved.Write([]byte(e.line() + "\n"))
+		saved.Write([]byte(e.line(inside) + "\n"))
 		for _, allowed := range e.allowed {
 			live.Write([]byte(e.key + " " + allowed + "\n"))
 		}
@@ -91,15 +107,15 @@ func (r *Roster) Digest(self string) Digest {
 // for each new or changed peer, and a bare "KEY" for each that left. With a nil
 // old, that is every peer.
 func (r *Roster) Since(old *Roster, self string) []string {
-	had := map[string]string{}
+	had, inside, wasInside := map[string]string{}, r.inside(self), old.inside(self)
 	if old != nil {
 		for _, e := range old.peers {
-			had[e.key] = e.line()
+			had[e.key] = e.line(wasInside)
 		}
 	}
 	var changes []string
 	for _, e := range r.peers {
-		if line := e.line(); e.key != self && had[e.key] != line {
+		if line := e.line(inside); e.key != self && had[e.key] != line {
 			changes = append(changes, line)
 		}
 		delete(had, e.key)

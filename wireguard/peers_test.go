@@ -27,7 +27,7 @@ func peer(n int, port uint16) wgtypes.PeerConfig {
 	}, endpoint)
 }
 
-func rosterOf(peers ...wgtypes.PeerConfig) *Roster { return NewRoster(peers) }
+func rosterOf(peers ...wgtypes.PeerConfig) *Roster { return NewRoster(peers, nil) }
 
 func TestANodeIsToldOnlyWhatChanged(t *testing.T) {
 	old := rosterOf(peer(1, 1), peer(2, 1), peer(3, 1), peer(4, 1))
@@ -67,7 +67,7 @@ func TestChangesLeadToTheDigest(t *testing.T) {
 		for _, n := range random.Perm(12)[:random.IntN(12)] {
 			peers = append(peers, peer(n+2, uint16(random.IntN(3))))
 		}
-		now := NewRoster(append(peers, peer(1, 1)))
+		now := NewRoster(append(peers, peer(1, 1)), nil)
 		for _, change := range now.Since(old, self) {
 			if key, _, stays := strings.Cut(change, " "); stays {
 				saved[key] = change + "\n"

@@ -51,6 +51,12 @@ func (c *Client) HasAddons(ctx context.Context) (bool, error) {
 	return err == nil, ignoreNotFound(err)
 }
 
+// HasPolicies reports whether any NetworkPolicy exists.
+func (c *Client) HasPolicies(ctx context.Context) (bool, error) {
+	list, err := c.api.NetworkingV1().NetworkPolicies("").List(ctx, metav1.ListOptions{Limit: 1})
+	return err == nil && len(list.Items) > 0, err
+}
+
 func ignoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil

@@ -81,7 +81,7 @@ func (a Access) addTo(config *api.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	*user = api.AuthInfo{ClientCertificateData: a.Cert, ClientKeyData: a.Key, Extensions: user.Extensions}
+	*user = api.AuthInfo{ClientCertificateData: a.Cert, ClientKeyData: a.Key, Exec: a.Login.exec(), Extensions: user.Extensions}
 
 	// The namespace, a proxy and other extensions are the user's, and stay.
 	add := func(m mark, name, url string) (string, error) {

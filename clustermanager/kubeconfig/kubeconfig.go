@@ -3,6 +3,7 @@
 package kubeconfig
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -25,6 +26,30 @@ type Access struct {
 	ServerName string
 	// CA, Cert and Key are PEM.
 	CA, Cert, Key []byte
+	// Login takes the place of Cert and Key.
+	Login *Login
+}
+
+// Login has kubectl get a token from an OIDC issuer, through the kubelogin plugin.
+type Login struct {
+	Issuer, ClientID string
+	Scopes           []string
+	// CA is PEM, or empty for the system's.
+	CA []byte
+}
+
+func (l *Login) exec() *api.ExecConfig {
+	if l == nil {
+		return nil
+	}
+	args := []string{"oidc-login", "get-token", "--oidc-issuer-url=" + l.Issuer, "--oidc-client-id=" + l.ClientID}
+	for _, scope := range l.Scopes {
+		args = append(args, "--oidc-extra-scope="+scope)
+	}
+	if len(l.CA) > 0 {
+		args = append(args, "--certificate-authority-data="+base64.StdEncoding.EncodeToString(l.CA))
+	}
+	return &api.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: "kubectl", Args: args, InteractiveMode: api.IfAvailableExecInteractiveMode}
 }
 
 // YAML returns a kubeconfig whose current context, hk-CLUSTER, uses the first
@@ -53,7 +78,7 @@ func (a Access) validate() error {
 		return errors.New("a kubeconfig needs a cluster and a user")
 	case len(a.Servers) == 0:
 		return fmt.Errorf("cluster %s has no API server to put in a kubeconfig", a.Cluster)
-	case len(a.CA) == 0 || len(a.Cert) == 0 || len(a.Key) == 0:
+	case len(a.CA) == 0 || a.Login == nil && (len(a.Cert) == 0 || len(a.Key) == 0):
 		return errors.New("a kubeconfig needs a CA, a certificate and a key")
 	}
 	for _, server := range a.Servers {

@@ -2,12 +2,15 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
@@ -15,6 +18,26 @@ import (
 // Exposure puts a spec's access in the terms of firewalls.
 func Exposure(a spec.Access) component.Exposure {
 	return component.Exposure{SSH: a.SSHSources(), API: a.APISources()}
+}
+
+// Rules returns what reaches every node from outside, beyond SSH, WireGuard and the API.
+func Rules(s *state.State) []provisioner.Rule {
+	rules := s.Spec.Rules()
+	for _, name := range slices.Sorted(maps.Keys(s.Catalogue)) {
+		for _, port := range s.Catalogue[name].Ports {
+			rules = append(rules, provisioner.Rule{Name: name, Protocol: "tcp", FromPort: port, ToPort: port, Sources: spec.Access{}.APISources()})
+		}
+	}
+	return rules
+}
+
+// balancerRules lets the load balancers in to nodes. In the cloud, they do that themselves.
+func balancerRules(s *state.State) (rules []provisioner.Rule) {
+	for _, order := range s.Spec.Balancers() {
+		existing, _ := s.Balancer(order.Purpose)
+		rules = append(rules, order.Rules(existing.Source)...)
+	}
+	return rules
 }
 
 // admit changes who reaches the node from outside, once hk has proved that it still does.
@@ -45,7 +68,7 @@ func names(sources []netip.Prefix) string {
 // checkAccess refuses a new list of ranges that would shut the operator out.
 func (p *planner) checkAccess() error {
 	wanted, warned := p.State.Spec.Access, false
-	for _, t := range where(p.tracks, func(t *track) bool { return p.answers(t) && !t.Access.Equal(wanted) }) {
+	for _, t := range where(p.tracks, func(t *track) bool { return p.answers(t) && !t.Access.Equal(wanted) && !t.Hidden() }) {
 		if err := Admits(wanted, t.Name, t.facts); err != nil {
 			return err
 		}

@@ -20,8 +20,8 @@ func (p *planner) shareAuthority() {
 		if t.IsMaster() && p.authority == nil && t.facts.Authority != p.State.Authority {
 			t.certified = p.add(t, graph.Step{Name: "copy CAs", Kind: Authority, Phases: phases, Changes: creates("the cluster's CAs")}, t.connected)
 		}
-		if t.view.LacksEtcdCertificates() || t.Renew && (t.IsMaster() || t.KeepsEtcd()) {
-			t.certified = p.add(t, graph.Step{Name: "etcd certificates", Kind: Certificates, Phases: phases, Changes: creates("etcd certificates")}, t.connected, t.certified)
+		if t.view.LacksCertificates() || t.Renew && (t.HasKubelet() || t.KeepsEtcd()) {
+			t.certified = p.add(t, graph.Step{Name: "certificates", Kind: Certificates, Phases: []string{Etcd, Masters, t.phase()}, Changes: creates("certificates")}, t.connected, t.certified)
 		}
 	}
 }
@@ -60,7 +60,7 @@ func (p *planner) growEtcd() {
 
 // readyToJoin is all that a node needs of itself before kubeadm runs.
 func (p *planner) readyToJoin(t *track) step {
-	return p.hooks(t, spec.StageJoin, true, t.phase(), t.hostKey, t.checked, t.runtime, t.kubelet, t.balancer)
+	return p.hooks(t, spec.StageJoin, true, t.phase(), t.hostKey, t.checked, t.runtime, t.kubelet, t.balancer, t.certified)
 }
 
 // founder reports whether the node is the one that initialises the cluster.
@@ -130,6 +130,7 @@ func (p *planner) installAddons() {
 		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled)
 	}
 
+	p.addons = p.installPodNetwork(p.addons)
 	var verified []step
 	for _, t := range p.tracks {
 		ready := t.working

@@ -11,12 +11,10 @@ import (
 func (p *planner) connectMesh() {
 	network := []string{Network}
 	for _, t := range p.tracks {
-		ready := p.hooks(t, spec.StageNetwork, true, Network, t.provisioned)
 		if t.MeshKey == "" || t.facts.MeshKey != t.MeshKey {
 			t.keyed = p.add(t, graph.Step{Name: "mesh key", Kind: MeshKey, Phases: network, Changes: creates("a WireGuard key")}, t.packaged)
 		}
-		firewall := p.apply(t, component.FirewallName, Network, ready)
-		t.meshed = p.all(firewall, p.apply(t, component.MeshName, Network, ready, t.keyed, p.mtu))
+		t.meshed = p.all(t.walled, p.apply(t, component.MeshName, Network, t.networking, t.keyed, p.mtu))
 	}
 
 	// Peers are those whose key is known by then, so one failed node stops no

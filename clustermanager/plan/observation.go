@@ -2,6 +2,8 @@ package plan
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
@@ -27,6 +29,10 @@ type Observation struct {
 	HasAddons bool
 	// Admins has those whom hk gave every right, if the spec lists operators.
 	Admins []string
+	// Releases has Helm's, in a cluster that has had addons.
+	Releases map[string]kube.Release
+	// HasPolicies says that there are NetworkPolicies, and nothing to enforce them.
+	HasPolicies bool
 	// Volumes has those on the nodes that are leaving.
 	Volumes map[string][]kube.Volume
 }
@@ -60,4 +66,9 @@ func (o Observation) Trouble(n state.Node) error {
 		return errors.New("its kubelet is not running")
 	}
 	return object.NotReady()
+}
+
+// RunsPods reports whether any Node is Ready, which takes a pod network.
+func (o Observation) RunsPods() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(o.Nodes)), func(n kube.Node) bool { return n.NotReady() == nil })
 }

@@ -26,6 +26,8 @@ type Input struct {
 type Plan struct {
 	Graph    graph.Graph
 	Warnings []string
+	// Rescue says that it only opens a way to the masters. It runs without the lease, and is followed by another.
+	Rescue bool
 }
 
 // Make plans a cluster. Each line adds steps, and only those that are needed.
@@ -33,13 +35,17 @@ type Plan struct {
 // The error says why the change would not be safe.
 func Make(in Input) (Plan, error) {
 	p := newPlanner(in)
+	if rescue, needed := p.rescue(); needed {
+		return rescue, nil
+	}
 	if err := p.checkSafety(); err != nil {
 		return Plan{}, err
 	}
 
 	p.orderServers()   // firewall, SSH key, servers; first contact and preflight
-	p.provision()      // packages, release files, system settings
-	p.connectMesh()    // firewalls, keys, wg0, peers; full-size pings; SSH closes
+	p.balance()        // the cloud's load balancers
+	p.provision()      // packages, release files, system settings, firewalls
+	p.connectMesh()    // keys, wg0, peers; full-size pings; SSH closes
 	p.installRuntime() // containerd, images, pod network, balancer, kubelet
 	if p.restoring() && !in.State.Restore.Swapped {
 		p.replaceData() // then hk plans again
@@ -52,7 +58,8 @@ func Make(in Input) (Plan, error) {
 	p.rollControl()     // what restarts etcd or a control plane, one at a time
 	p.join()            // every new node, at once
 	p.rollNodes()       // what restarts a kubelet, drains or reboots, in batches
-	p.installAddons()   // kube-proxy and CoreDNS; DNS answers on each new node
+	p.installAddons()   // kube-proxy, CoreDNS and the pod network; DNS answers on each new node
+	p.installCharts()   // the user's addons, each after those that it requires
 	p.scheduleBackups() // the masters' timers
 	p.removeLeavers()   // drain, leave Kubernetes, etcd and the mesh; then the machine
 	p.dismiss()         // former operators' rights
@@ -64,6 +71,8 @@ func Make(in Input) (Plan, error) {
 // The kinds of step.
 const (
 	Prepare      graph.Kind = "prepare" // Of a provider
+	Balance      graph.Kind = "balance" // likewise
+	Route        graph.Kind = "route"
 	Order        graph.Kind = "order"
 	Connect      graph.Kind = "connect"
 	HostKey      graph.Kind = "host-key"
@@ -87,6 +96,8 @@ const (
 	Join         graph.Kind = "join"
 	Register     graph.Kind = "register"
 	Addons       graph.Kind = "addons"
+	Install      graph.Kind = "install"   // Of an addon
+	Uninstall    graph.Kind = "uninstall" // Of a release's key
 	Verify       graph.Kind = "verify"
 	Snapshot     graph.Kind = "snapshot"
 	Patch        graph.Kind = "patch"

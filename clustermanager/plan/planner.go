@@ -26,7 +26,8 @@ type planner struct {
 	tracks, leavers []*track
 
 	// The points that the whole cluster passes.
-	prepared, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
+	ordered                                                                                               []step
+	prepared, balanced, wayOut, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
 }
 
 // track is one node's way through the plan.
@@ -40,7 +41,7 @@ type track struct {
 	restarts map[string][]graph.Change
 
 	connected, hostKey, packaged, downloaded, provisioned step
-	keyed, meshed, peered, checked                        step
+	networking, walled, keyed, meshed, peered, checked    step
 	runtime, balancer, kubelet, certified, working        step
 }
 
@@ -198,7 +199,7 @@ func (t *track) phase() string {
 	switch {
 	case t.IsMaster():
 		return Masters
-	case t.IsWorker():
+	case t.IsWorker(), t.IsBastion():
 		return Workers
 	}
 	return Etcd

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,78 +13,53 @@ import (
 	"github.com/hk/hk/provisioner/release"
 )
 
-func (p *planner) orderServers() {
-	infrastructure := []string{Infrastructure}
-	ordering := func(t *track) bool { _, quoted := p.Quotes[t.Name]; return quoted }
-	prepared := map[string]step{}
-	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
-		drift := p.Seen.Clouds[provider].Drift
-		if len(drift) > 0 || slices.ContainsFunc(p.tracks, func(t *track) bool { return t.Provider == provider && ordering(t) }) {
-			prepared[provider] = p.add(nil, graph.Step{Name: "prepare " + provider, Kind: Prepare, Of: provider, Phases: infrastructure, Changes: updates(drift...)})
-		}
+func (p *planner) provision() {
+	for _, t := range where(p.tracks, (*track).IsBastion) {
+		p.provisionNode(t)
 	}
-
-	for _, provider := range slices.Sorted(maps.Keys(prepared)) {
-		p.prepared = p.all(p.prepared, prepared[provider])
-	}
-
-	for _, t := range p.tracks {
-		if ordering(t) {
-			quote := p.Quotes[t.Name]
-			what := fmt.Sprintf("server %s in %s with %s, %s a month", quote.Type, quote.Location, quote.Image, quote.Monthly)
-			t.connected = p.add(t, graph.Step{Name: "order server", Kind: Order, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
-		}
-		if t.Stage == state.Planned || !p.answers(t) {
-			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
-		}
-		if t.Host == nil && !t.OwnHostKey {
-			t.hostKey = p.add(t, graph.Step{Name: "host key", Kind: HostKey, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)
-		}
-	}
-
-	connected := func(t *track) step { return t.connected }
-	if p.State.MTU == 0 {
-		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Kind: MTU, Phases: []string{Provision}, Changes: creates("the mesh's MTU")},
-			points(where(p.tracks, (*track).IsControl), connected)...)
-	}
-	// Where a master has joined, the lease is taken before the run begins.
-	if !p.State.HasMaster() {
-		p.lease = p.add(nil, graph.Step{Name: "lease", Kind: Lease, Phases: []string{Etcd, Masters}},
-			points(where(p.tracks, (*track).IsMaster), connected)...)
+	p.openWayOut()
+	for _, t := range slices.DeleteFunc(slices.Clone(p.tracks), (*track).IsBastion) {
+		p.provisionNode(t)
 	}
 }
 
-func (p *planner) provision() {
-	for _, t := range p.tracks {
-		ready := p.apply(t, component.ProxyName, Provision, t.connected)
-		ready = p.apply(t, component.FilesName, Provision, ready)
-		ready = p.apply(t, component.OperatorsName, Provision, ready)
-		ready = p.dropUnwanted(t, ready)
-		ready = p.hooks(t, spec.StagePackages, true, Provision, ready)
+func (p *planner) provisionNode(t *track) {
+	ready := t.connected
+	if t.view.IsHidden {
+		ready = p.apply(t, component.WayOutName, Provision, ready, p.wayOut)
+	}
+	ready = p.apply(t, component.ProxyName, Provision, ready)
+	ready = p.apply(t, component.FilesName, Provision, ready)
+	ready = p.apply(t, component.OperatorsName, Provision, ready)
+	ready = p.dropUnwanted(t, ready)
+	ready = p.hooks(t, spec.StagePackages, true, Provision, ready)
 
-		t.packaged = ready
-		if install, remove := t.facts.ComparePackages(component.AllPackages(t.components)); len(install)+len(remove) > 0 {
-			s := graph.Step{Name: "packages", Kind: Packages, Phases: []string{Provision}}
-			if len(install) > 0 {
-				s.Changes = creates("packages " + strings.Join(install, ", "))
-			}
-			if len(remove) > 0 {
-				s.Changes = append(s.Changes, updates("remove packages "+strings.Join(remove, ", "))...)
-			}
-			t.packaged = p.add(t, s, ready)
+	t.packaged = ready
+	if install, remove := t.facts.ComparePackages(component.AllPackages(t.components)); len(install)+len(remove) > 0 {
+		s := graph.Step{Name: "packages", Kind: Packages, Phases: []string{Provision}}
+		if len(install) > 0 {
+			s.Changes = creates("packages " + strings.Join(install, ", "))
 		}
+		if len(remove) > 0 {
+			s.Changes = append(s.Changes, updates("remove packages "+strings.Join(remove, ", "))...)
+		}
+		t.packaged = p.add(t, s, ready)
+	}
 
-		if p.answers(t) && !t.facts.Is[node.Curl] {
-			ready = t.packaged
+	if p.answers(t) && !t.facts.Is[node.Curl] {
+		ready = t.packaged
+	}
+	if missing := MissingDownloads(p.State, t.components, t.facts); len(missing) > 0 {
+		var names []string
+		for _, file := range missing {
+			names = append(names, file.Name+" "+file.Version)
 		}
-		if missing := MissingDownloads(p.State, t.components, t.facts); len(missing) > 0 {
-			var names []string
-			for _, file := range missing {
-				names = append(names, file.Name+" "+file.Version)
-			}
-			t.downloaded = p.add(t, graph.Step{Name: "downloads", Kind: Download, Phases: []string{Provision}, Changes: creates(strings.Join(names, ", "))}, ready)
-		}
-		t.provisioned = p.hooks(t, spec.StagePackages, false, Provision, p.apply(t, component.HostName, Provision, t.packaged))
+		t.downloaded = p.add(t, graph.Step{Name: "downloads", Kind: Download, Phases: []string{Provision}, Changes: creates(strings.Join(names, ", "))}, ready)
+	}
+	t.provisioned = p.hooks(t, spec.StagePackages, false, Provision, p.apply(t, component.HostName, Provision, t.packaged))
+	t.networking = p.hooks(t, spec.StageNetwork, true, Network, t.provisioned)
+	if t.walled = p.firewall(t, t.networking); t.IsBastion() && t.walled != nil && t.walled.Of == component.FirewallName {
+		t.walled.Phases = append(t.walled.Phases, Provision) // hidden nodes get their packages through it
 	}
 }
 

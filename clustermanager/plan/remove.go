@@ -26,7 +26,7 @@ func (p *planner) exitEtcd(t *track, needs ...step) step {
 
 // removeLeavers begins only when everything that stays works.
 func (p *planner) removeLeavers() {
-	last := p.all(p.settled, p.joined, p.etcd)
+	last := p.all(p.settled, p.joined, p.etcd, p.wayOut, p.balanced)
 	// Workers go first, while every master still serves.
 	order := slices.Concat(where(p.leavers, func(t *track) bool { return !t.IsMaster() }), where(p.leavers, (*track).IsMaster))
 	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {

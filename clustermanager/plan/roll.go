@@ -71,11 +71,12 @@ func (p *planner) rollNodes() {
 	// With expired certificates, no control plane works until a quorum of etcd has new ones.
 	last := p.all(append(points(where(p.tracks, func(t *track) bool { return t.Renew }), func(t *track) step { return t.certified }), p.rolled)...)
 	order := p.brokenFirst(p.tracks)
-	for _, t := range where(order, (*track).IsControl) {
+	alone := func(t *track) bool { return t.IsControl() || t.IsBastion() }
+	for _, t := range where(order, alone) {
 		last = cmp.Or(p.turn(t, last), last)
 	}
 	var batch []step
-	for _, t := range slices.DeleteFunc(order, (*track).IsControl) {
+	for _, t := range slices.DeleteFunc(order, alone) {
 		if batch = present(append(batch, p.turn(t, last))); len(batch) >= max(p.MaxUnavailable, 1) && !p.restoring() {
 			last, batch = p.all(batch...), nil
 		}

@@ -18,7 +18,7 @@ func (p *planner) checkSafety() error {
 	if _, _, err := Recipients(p.State); err != nil && p.State.Spec.Backups.Schedule != "" {
 		return err
 	}
-	if err := p.checkAccess(); err != nil {
+	if err := cmp.Or(p.checkAccess(), p.checkAddons(), p.checkClouds()); err != nil {
 		return err
 	}
 	if p.initialising() || p.restoring() {

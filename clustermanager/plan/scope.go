@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
@@ -24,19 +25,26 @@ func (p *Plan) Narrow(s *state.State) {
 		joining = joining || !n.Leaving && n.Stage != state.Ready && s.Operation.Pending == nil
 	}
 	upgrading := s.Upgrade != nil && (joining || s.Operation.Control)
+	addon := ofAddon(s)
 	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
 		switch {
 		case s.Operation.Kind == state.Rotate || s.Operation.Kind == state.RenewCerts:
-			return slices.Contains([]graph.Kind{Authority, Certificates, Renew, Resume, Advance}, step.Kind)
+			return slices.Contains([]graph.Kind{Authority, Certificates, Renew, Resume, Advance}, step.Kind) || step.Kind == Install && step.Of == catalogue.DexCertificate
+		case s.Operation.Kind == state.Addon:
+			return addon(step)
+		case step.Kind == Install, step.Kind == Uninstall:
+			return false
 		case step.Kind == Prepare:
 			return ordering
+		case step.Kind == Balance:
+			return moving && !step.Has(graph.Create) && !step.Has(graph.Restart) && !step.Has(graph.Destroy)
 		case step.Kind == Snapshot:
 			return upgrading
 		case upgrading && (step.Kind == Download || step.Kind == Images || step.Of == component.EtcdName || step.Of == component.ControlPlaneName):
 			return true
 		case step.Kind == Addons, step.Of == component.BalancerName, step.Of == component.ControlPlaneName:
 			return s.Operation.Control || own[step.Node] && s.Operation.Pending == nil
-		case step.Kind == Peers, step.Kind == Register:
+		case step.Kind == Peers, step.Kind == Register, step.Kind == Route:
 			return moving
 		case s.Operation.Pending != nil:
 			return own[step.Node] && slices.Contains([]graph.Kind{Patch, Drain, Reboot, Restart, Resume}, step.Kind)

@@ -11,10 +11,10 @@ import (
 // remove and order nothing, and build on none that does. It returns a line for
 // each step that it keeps, and for each that it does not.
 func (p *Plan) OnlySafe() (safe, unsafe []string) {
-	harmless := []graph.Kind{"", Prepare, Packages, Download, Apply, Peers, Admit, Authority, Register, Addons, Dismiss}
+	harmless := []graph.Kind{"", Prepare, Balance, Route, Packages, Download, Apply, Peers, Admit, Authority, Register, Addons, Dismiss}
 	held := map[*graph.Step]bool{}
 	for _, s := range p.Graph {
-		held[s] = !slices.Contains(harmless, s.Kind) || s.Has(graph.Restart) || s.Has(graph.Destroy) ||
+		held[s] = !slices.Contains(harmless, s.Kind) || s.Has(graph.Restart) || s.Has(graph.Destroy) || s.Kind == Balance && s.Has(graph.Create) ||
 			slices.ContainsFunc(s.Needs, func(need *graph.Step) bool { return held[need] })
 	}
 	dropped, _ := p.Graph.Keep(func(s *graph.Step) bool { return !held[s] })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
@@ -31,7 +32,7 @@ func NewWants(s *state.State, values spec.Values) Wants {
 		Name: s.Spec.Name, ID: s.ID, Initialising: s.Phase == state.Initialising,
 		Versions: s.Versions, MTU: s.MTU,
 		Mesh: ranges.Mesh, Pods: ranges.Pods, Services: ranges.Services,
-		Rules: s.Spec.Rules(), ImageMirror: s.Spec.Mirrors.Images,
+		Rules: Rules(s), BalancerRules: balancerRules(s), ImageMirror: s.Spec.Mirrors.Images, FileMirror: s.Spec.Mirrors.Files, CNI: s.Spec.Network.PodNetwork(),
 		Proxy: component.Proxy{
 			URL: s.Spec.Proxy.URL, NoProxy: s.Spec.Proxy.NoProxy,
 			Username: s.Spec.Proxy.Username, Password: values.Secret(s.Spec.Proxy.Password),
@@ -39,6 +40,7 @@ func NewWants(s *state.State, values spec.Values) Wants {
 		ControlPlane: controlPlane(s.Spec, values),
 		Backups:      backups(s, values),
 		Revoked:      s.Revoked,
+		Helm:         s.Helm,
 	}
 	for _, operator := range s.Spec.Operators {
 		for _, key := range operator.Keys() {
@@ -65,12 +67,17 @@ func NewWants(s *state.State, values spec.Values) Wants {
 
 func controlPlane(c spec.Cluster, values spec.Values) component.ControlPlane {
 	k := c.Kubernetes
+	var isDex bool
+	k.OIDC, isDex = c.OIDC()
 	flags := map[string]string{
 		"oidc-issuer-url": k.OIDC.IssuerURL, "oidc-client-id": k.OIDC.ClientID,
 		"oidc-username-claim": k.OIDC.UsernameClaim, "oidc-username-prefix": k.OIDC.UsernamePrefix,
 		"oidc-groups-claim": k.OIDC.GroupsClaim, "oidc-groups-prefix": k.OIDC.GroupsPrefix,
 	}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
+	if isDex {
+		flags["oidc-ca-file"] = component.ClusterCA
+	}
 	maps.Copy(flags, k.APIServer.Flags)
 	names := c.API.ExtraNames
 	if c.API.Hostname != "" {
@@ -103,6 +110,11 @@ func (w Wants) Node(n state.Node, facts *node.Facts) component.Node {
 		IsMaster: n.IsMaster(), IsEtcd: n.KeepsEtcd(), IsWorker: n.IsWorker(),
 		KubeletSettings: settings.Kubelet, Packages: settings.Packages, Sysctls: settings.Sysctls,
 		AutomaticUpdates: settings.AutomaticUpdates, Exposure: Exposure(n.Access),
+	}
+	pool, _ := w.state.Spec.Pool(n.Pool)
+	c.Private, c.IsHidden, c.IsBastion = n.Private.Masked(), pool.Private(), n.IsBastion()
+	if n.HasKubelet() {
+		c.Packages = append(c.Packages, w.state.AddonPackages...)
 	}
 	if n.Host == nil {
 		// Only the cloud firewall closes it, so that the token alone can open it again.
@@ -146,6 +158,7 @@ func (w Wants) Marks(n state.Node) kube.Marks {
 	marks := kube.Marks{PodRange: n.Seat.Pods.String(), Labels: map[string]string{"hk/pool": n.Pool}}
 	if n.Server != nil {
 		marks.ProviderID = n.Server.ProviderID
+		marks.Labels["hk/provider"] = n.Provider
 		marks.Labels["node.kubernetes.io/instance-type"] = n.Server.Type
 		marks.Labels["topology.kubernetes.io/region"] = n.Location
 		marks.Labels["topology.kubernetes.io/zone"] = n.Location
@@ -174,9 +187,11 @@ func (w Wants) Marks(n state.Node) kube.Marks {
 // Roster returns the mesh: every node that has a key and has not retired, and the guests.
 func Roster(s *state.State) *wireguard.Roster {
 	var peers []wgtypes.PeerConfig
+	private := map[wgtypes.Key]netip.Addr{}
 	for _, n := range s.Nodes {
 		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil && n.Stage != state.Retired {
 			peers = append(peers, wireguard.Peer(key, n.Seat, n.Endpoint))
+			private[key] = n.Private.Addr()
 		}
 	}
 	for _, guest := range s.Guests {
@@ -186,5 +201,5 @@ func Roster(s *state.State) *wireguard.Roster {
 			}
 		}
 	}
-	return wireguard.NewRoster(peers)
+	return wireguard.NewRoster(peers, private)
 }

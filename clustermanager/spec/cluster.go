@@ -22,6 +22,7 @@ type Cluster struct {
 	Nodes      Settings    `json:"nodes,omitzero"`
 	Network    Network     `json:"network,omitzero"`
 	API        API         `json:"api,omitzero"`
+	Ingress    Ingress     `json:"ingress,omitzero"`
 	Access     Access      `json:"access,omitzero"`
 	Firewall   Firewall    `json:"firewall,omitzero"`
 	Etcd       EtcdMembers `json:"etcd,omitzero"`
@@ -31,6 +32,7 @@ type Cluster struct {
 	Proxy      Proxy       `json:"proxy,omitzero"`
 	Operators  []Operator  `json:"operators,omitempty"`
 	Backups    Backups     `json:"backups,omitzero"`
+	Addons     Addons      `json:"addons,omitempty"`
 
 	Hetzner            hetzner.Config `json:"hetzner,omitzero"`
 	DeletionProtection bool           `json:"deletionProtection,omitempty"`
@@ -50,6 +52,8 @@ type Network struct {
 	Services string `json:"services,omitempty"`
 	// MTU is wg0's. By default it comes from the smallest underlay.
 	MTU int `json:"mtu,omitempty"`
+	// CNI is the pod network.
+	CNI string `json:"cni,omitempty"`
 }
 
 // EtcdMembers is the size of the etcd cluster.
@@ -63,7 +67,8 @@ type API struct {
 	// Hostname is a DNS name that the user points at the masters.
 	Hostname string `json:"hostname,omitempty"`
 	// ExtraNames are more DNS names or addresses for the serving certificate.
-	ExtraNames []string `json:"extraNames,omitempty"`
+	ExtraNames   []string  `json:"extraNames,omitempty"`
+	LoadBalancer *Balancer `json:"loadBalancer,omitempty"`
 }
 
 // Firewall opens more than SSH, WireGuard and the API.

@@ -54,6 +54,10 @@ func (d *decoder) value(at keyPath, n *yaml.Node, v reflect.Value) {
 	case *Secret:
 		d.secret(at, n, target)
 		return
+	case *Folder:
+		d.scalar(at, n, v)
+		*target = Folder(d.absolute(string(*target)))
+		return
 	case *Fields:
 		d.fields(at, n, target)
 		return

@@ -3,6 +3,8 @@ package spec
 import (
 	"strconv"
 	"strings"
+
+	"github.com/hk/hk/provisioner/hetzner"
 )
 
 // keyDoc is what the schema and docs/cluster-file.md say about a key.
@@ -26,8 +28,10 @@ func (t keyDocTable) find(path string) keyDoc {
 // keyDocs describes every key. After a change, write the tables of the docs
 // again: go test ./clustermanager/spec -run Reference -update
 func keyDocs() keyDocTable {
-	roles := []string{string(Master), string(Etcd), string(Worker)}
+	roles := []string{string(Master), string(Etcd), string(Worker), string(Bastion)}
 	stages := []string{string(StagePackages), string(StageNetwork), string(StageRuntime), string(StageJoin)}
+	balancerType := keyDoc{meaning: "Its type.", fallback: "`lb11`"}
+	balancerLocation := keyDoc{meaning: "Where it is. Fixed.", fallback: "the first location of its targets' first pool"}
 	return keyDocTable{
 		"apiVersion":         {meaning: "The format of this file.", choices: []string{APIVersion}},
 		"kind":               {meaning: "What this file describes.", choices: []string{Kind}},
@@ -71,6 +75,7 @@ func keyDocs() keyDocTable {
 		"pools[].hetzner.type":          {meaning: "The server type, x86 or Arm.", fallback: "`cx23`"},
 		"pools[].hetzner.locations":     {meaning: "The places that servers are spread over.", fallback: "those of `fsn1`, `nbg1` and `hel1` that sell the type"},
 		"pools[].hetzner.image":         {meaning: "The name of a system image.", fallback: "`debian-13`"},
+		"pools[].hetzner.private":       {meaning: "Gives the servers [no public address](hetzner.md#a-private-network). Fixed.", fallback: "`false`"},
 		"pools[].autoRepair":            {meaning: "Lets [the daemon](daemon.md#dead-nodes) reboot, and then replace, the pool's dead servers. `{}` takes every default.", fallback: "it only reports them"},
 		"pools[].autoRepair.grace":      {meaning: "How long a node must be dead before its reboot, and again before its replacement. At least `10s`.", fallback: "`" + defaultGrace + "`"},
 		"pools[].autoRepair.dailyLimit": {meaning: "How many reboots the pool may have in 24 hours, and how many replacements.", fallback: "`" + strconv.Itoa(defaultDailyLimit) + "`"},
@@ -86,7 +91,7 @@ func keyDocs() keyDocTable {
 		"nodes":                           {meaning: "Settings for every node. A pool's own are laid over them."},
 		"nodes.labels":                    {meaning: "Kubernetes node labels."},
 		"nodes.taints":                    {meaning: "Kubernetes node taints, as `key=value:Effect` or `key:Effect`."},
-		"nodes.kubelet":                   {meaning: "KubeletConfiguration fields, except `apiVersion`, `kind`, `staticPodPath`, `cgroupDriver`, `containerRuntimeEndpoint` and `providerID`."},
+		"nodes.kubelet":                   {meaning: "KubeletConfiguration fields, except `apiVersion`, `kind`, `staticPodPath`, `cgroupDriver`, `containerRuntimeEndpoint`, `providerID`, `tlsCertFile`, `tlsPrivateKeyFile` and `serverTLSBootstrap`."},
 		"nodes.packages":                  {meaning: "More apt packages, by name."},
 		"nodes.sysctls":                   {meaning: "Kernel parameters, each with a value of one line. `net.ipv4.ip_forward` can only be 1."},
 		"nodes.cloudInit":                 {meaning: "More user data for new cloud servers. It starts with `#cloud-config` or `#!`."},
@@ -111,11 +116,25 @@ func keyDocs() keyDocTable {
 		"network.mesh":     {meaning: "The nodes' WireGuard addresses. Fixed.", fallback: "`" + defaultMesh + "`"},
 		"network.pods":     {meaning: "Pod addresses: a /24 for each node. Fixed.", fallback: "`" + defaultPods + "`"},
 		"network.services": {meaning: "Service addresses: from a /12 to a /27. Fixed.", fallback: "`" + defaultServices + "`"},
+		"network.cni":      {meaning: "The [pod network](addons.md#pod-networks). Fixed.", fallback: "`mesh`", choices: podNetworks()},
 		"network.mtu":      {meaning: "The MTU of `wg0`, from 1200 to 8920.", fallback: "from the smallest underlay"},
 
-		"api":            {meaning: "How people reach the Kubernetes API."},
-		"api.hostname":   {meaning: "A DNS name that you point at the masters."},
-		"api.extraNames": {meaning: "More DNS names or addresses for the API's certificate."},
+		"api":                       {meaning: "How people reach the Kubernetes API."},
+		"api.hostname":              {meaning: "A DNS name that you point at the masters, or at their balancer."},
+		"api.extraNames":            {meaning: "More DNS names or addresses for the API's certificate."},
+		"api.loadBalancer":          {meaning: "A [load balancer](hetzner.md#load-balancers) in front of the masters. `{}` takes every default."},
+		"api.loadBalancer.type":     balancerType,
+		"api.loadBalancer.location": balancerLocation,
+
+		"ingress":                                   {meaning: "How the world reaches workloads."},
+		"ingress.loadBalancer":                      {meaning: "A [load balancer](hetzner.md#load-balancers) in front of the workers. `{}` takes every default."},
+		"ingress.loadBalancer.type":                 balancerType,
+		"ingress.loadBalancer.location":             balancerLocation,
+		"ingress.loadBalancer.listeners":            {meaning: "The TCP ports that it passes on.", fallback: "80 to 30080 and 443 to 30443, where the catalogue's Traefik listens"},
+		"ingress.loadBalancer.listeners[].port":     {meaning: "The balancer's port."},
+		"ingress.loadBalancer.listeners[].nodePort": {meaning: "The nodes' port, which opens to the balancer alone."},
+		"ingress.loadBalancer.proxyProtocol":        {meaning: "Begins each connection with the client's address, by the PROXY protocol.", fallback: "`false`"},
+		"ingress.loadBalancer.keep":                 {meaning: "Lets it and its address outlast the cluster, for the next one of that name.", fallback: "`false`"},
 
 		"access":      {meaning: "Who reaches SSH and the API [from outside the mesh](access.md)."},
 		"access.mode": {meaning: "`mesh` closes both, and hk comes in over WireGuard.", fallback: "`public`", choices: []string{Public, Mesh}},
@@ -136,7 +155,7 @@ func keyDocs() keyDocTable {
 		"components.etcd":       {meaning: "The version of etcd.", fallback: "from hk's table"},
 
 		"mirrors":        {meaning: "Replacements for the upstream sources, as URLs without credentials."},
-		"mirrors.files":  {meaning: "Release files come from `MIRROR/HOST/PATH` instead of `https://HOST/PATH`."},
+		"mirrors.files":  {meaning: "Release files and charts come from `MIRROR/HOST/PATH` instead of `https://HOST/PATH`."},
 		"mirrors.images": {meaning: "containerd's mirror for every registry that has none of its own."},
 
 		"registries":            {meaning: "How nodes reach image registries."},
@@ -169,9 +188,27 @@ func keyDocs() keyDocTable {
 		"backups.s3.ca":        {meaning: "The PEM certificates that the endpoint is trusted by.", fallback: "the system's"},
 		"backups.recipients":   {meaning: "More keys that open backups: X25519 age recipients (`age1...`), or ed25519 or RSA SSH public keys."},
 
+		"addons":                    {meaning: "Helm charts and manifests that [hk installs](addons.md). Each has a `chart` or a `manifest`, or else its name is in the catalogue."},
+		"addons[].name":             {meaning: "The Helm release's name: up to 53 lower-case letters, digits and `-`."},
+		"addons[].namespace":        {meaning: "Where it goes. hk makes the namespace, and never deletes it.", fallback: "`name`"},
+		"addons[].chart":            {meaning: "A chart, from `repository` or `path`."},
+		"addons[].chart.repository": {meaning: "An `https://`, `http://` or `oci://` URL, without the chart's name."},
+		"addons[].chart.name":       {meaning: "The chart's name there.", fallback: "the addon's"},
+		"addons[].chart.version":    {meaning: "One version, not a range. Needed with `repository`. Alone, it overrides the catalogue's."},
+		"addons[].chart.path":       {meaning: "A chart's folder on your machine, of up to 16 MiB, with its dependencies in it."},
+		"addons[].manifest":         {meaning: "Kubernetes objects, as YAML. They are no template."},
+		"addons[].values":           {meaning: "The chart's values."},
+		"addons[].secretValues":     {meaning: "A YAML file of values that must not be stored, laid over `values`."},
+		"addons[].requires":         {meaning: "Other addons, which are ready before this one and leave after it."},
+		"addons[].timeout":          {meaning: "How long it gets to become ready, up to `15m`.", fallback: "`" + defaultAddonTimeout + "`"},
+
 		"hetzner":               {meaning: "Settings for all of the cluster's Hetzner pools."},
 		"hetzner.firewall":      {meaning: "Who looks after the cloud firewall."},
 		"hetzner.firewall.mode": {meaning: "`managed`: hk makes and mends it. `check`: hk refuses to go on unless yours lets the cluster's traffic in. `ignore`: hk does neither.", fallback: "`managed`", choices: []string{"managed", "check", "ignore"}},
 		"hetzner.firewall.name": {meaning: "Your firewall, which new servers are put behind. Needed with `check`, and refused with `managed`."},
+		"hetzner.network":       {meaning: "A [private network](hetzner.md#a-private-network) beneath the mesh. `{}` takes every default. Fixed.", fallback: "none"},
+		"hetzner.network.mode":  {meaning: "`managed`: hk makes it, and sets its route out. `check`: hk refuses to go on unless yours suits the cluster. `ignore`: hk does neither.", fallback: "`managed`", choices: []string{"managed", "check", "ignore"}},
+		"hetzner.network.name":  {meaning: "Your network, which new servers join. Needed with `check` and `ignore`."},
+		"hetzner.network.range": {meaning: "The range of a network that hk makes: private, and a /24 or larger.", fallback: "`" + hetzner.DefaultRange + "`"},
 	}
 }

@@ -16,6 +16,19 @@ const (
 	nodePodBits = 24
 )
 
+// The pod networks that are not the catalogue's.
+const (
+	// MeshCNI puts pods straight on the mesh.
+	MeshCNI = "mesh"
+	// NoCNI leaves the pod network to the user.
+	NoCNI = "none"
+)
+
+func podNetworks() []string { return []string{MeshCNI, "canal", "calico", "cilium", "flannel", NoCNI} }
+
+// PodNetwork applies the default.
+func (n Network) PodNetwork() string { return cmp.Or(n.CNI, MeshCNI) }
+
 // Ranges are the cluster's address ranges.
 type Ranges struct{ Mesh, Pods, Services netip.Prefix }
 
@@ -83,6 +96,7 @@ func (ps *Problems) network(c Cluster) {
 		}
 	}
 	ps.rangeSizes(c.Ranges(), min(c.Count(), maxNodes))
+	ps.check("network.cni", oneOf(c.Network.PodNetwork(), podNetworks()...))
 	if mtu := c.Network.MTU; mtu != 0 && (mtu < minMTU || mtu > maxMTU) {
 		ps.addf("network.mtu", "%d is not between %d and %d", mtu, minMTU, maxMTU)
 	}

@@ -15,6 +15,8 @@ const (
 	Master Role = "master"
 	Etcd   Role = "etcd"
 	Worker Role = "worker"
+	// Bastion is the way in and out for private nodes.
+	Bastion Role = "bastion"
 )
 
 // Pool is a group of like nodes, from one provider.
@@ -51,6 +53,13 @@ func (p Pool) Provider() string {
 		return "hetzner"
 	}
 	return ""
+}
+
+// Private reports whether its servers have no public address.
+func (p Pool) Private() bool { return p.Hetzner != nil && p.Hetzner.Private }
+
+func (p Pool) behindNAT() bool {
+	return slices.ContainsFunc(p.Hosts, func(h Host) bool { return h.BehindNAT })
 }
 
 // Server returns what the pool asks of its servers. Empty values leave the choice open.

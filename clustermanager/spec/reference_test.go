@@ -163,6 +163,6 @@ func TestSchemaHasEveryKey(t *testing.T) {
 		equal(t, slices.Contains(parent.Required, k.name), k.required)
 		found[k.path()], found[k.path()+"[]"] = s, s.Items
 	}
-	equal(t, found["pools[].hooks[].roles[]"].Enum, []string{"master", "etcd", "worker"})
+	equal(t, found["pools[].hooks[].roles[]"].Enum, []string{"master", "etcd", "worker", "bastion"})
 	equal(t, found["firewall.rules[].protocol"].Enum, []string{"tcp", "udp"})
 }

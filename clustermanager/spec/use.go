@@ -54,6 +54,10 @@ func (c Cluster) uses() []use {
 	add("backups.s3.accessKey", Content{Secret: c.Backups.S3.AccessKey}, nil)
 	add("backups.s3.secretKey", Content{Secret: c.Backups.S3.SecretKey}, nil)
 	add("backups.s3.ca", c.Backups.S3.CA, checked(checkCertificates))
+	for i, a := range c.Addons {
+		add(keyPath("addons").index(i).key("manifest"), a.Manifest, checked(checkManifest))
+		add(keyPath("addons").index(i).key("secretValues"), Content{Secret: a.SecretValues}, checked(checkValues))
+	}
 	return uses
 }
 

@@ -54,7 +54,10 @@ func (c Cluster) problems() Problems {
 	ps.proxy(c.Proxy)
 	ps.operators(c.Operators)
 	ps.backups(c.Backups)
+	ps.addons(c)
 	ps.hetzner(c.Hetzner)
+	ps.privateNetwork(c)
+	ps.balancers(c)
 	ps.contents(c)
 	return ps
 }

@@ -43,7 +43,7 @@ func validFlagName(name string) error {
 		return fmt.Errorf("write the flag without its dashes: %s", quote(bare))
 	}
 	switch name {
-	case "advertise-address", "secure-port", "client-ca-file", "tls-cert-file", "tls-private-key-file", "allocate-node-cidrs", "cluster-signing-cert-file":
+	case "advertise-address", "secure-port", "client-ca-file", "tls-cert-file", "tls-private-key-file", "allocate-node-cidrs", "cluster-signing-cert-file", "kubelet-certificate-authority":
 		return errOwned
 	case "service-cluster-ip-range":
 		return fmt.Errorf("%w: use network.services", errOwned)

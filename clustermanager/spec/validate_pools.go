@@ -48,8 +48,8 @@ func (ps *Problems) topology(c Cluster) {
 	switch members := c.Etcd.Members; {
 	case members != 0 && (members < 0 || members > maxMembers || members%2 == 0):
 		ps.addf("etcd.members", "is %d, and a quorum needs an odd number: use 1, 3, 5 or 7", members)
-	case members > c.Count():
-		ps.addf("etcd.members", "is %d, and the cluster has only %d nodes", members, c.Count())
+	case members > c.Count(Master, Etcd, Worker):
+		ps.addf("etcd.members", "is %d, and the cluster has only %d nodes", members, c.Count(Master, Etcd, Worker))
 	}
 }
 
@@ -96,7 +96,7 @@ func validPoolName(cluster string, p Pool) error {
 func (ps *Problems) roles(at keyPath, roles []Role) {
 	seen := unique{}
 	for i, role := range roles {
-		ps.check(at.index(i), cmp.Or(oneOf(role, Master, Etcd, Worker), seen.claim(string(role), at.index(i))))
+		ps.check(at.index(i), cmp.Or(oneOf(role, Master, Etcd, Worker, Bastion), seen.claim(string(role), at.index(i))))
 	}
 }
 

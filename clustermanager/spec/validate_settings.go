@@ -31,7 +31,7 @@ func (ps *Problems) settings(at keyPath, s Settings) {
 		ps.check(at, cmp.Or(err, taints.claim(taintIdentity(text), at)))
 	}
 	ps.fields(at.key("kubelet"), s.Kubelet,
-		"apiVersion", "kind", "staticPodPath", "cgroupDriver", "containerRuntimeEndpoint", "providerID")
+		"apiVersion", "kind", "staticPodPath", "cgroupDriver", "containerRuntimeEndpoint", "providerID", "tlsCertFile", "tlsPrivateKeyFile", "serverTLSBootstrap")
 	for i, name := range s.Packages {
 		ps.check(at.key("packages").index(i), matches(packagePattern, name, "a Debian package name, without a version"))
 	}

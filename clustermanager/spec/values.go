@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/yaml"
 )
 
 var errTwoForms = errors.New("is needed both byte for byte and as plain text: save it as UTF-8 with LF line ends and no byte order mark")
@@ -17,13 +19,16 @@ var errTwoForms = errors.New("is needed both byte for byte and as plain text: sa
 type Values struct {
 	contents  map[Content][]byte
 	passwords map[Secret]string
+	charts    map[Folder]map[string][]byte
 	secrets   []string
+	// Unread is why the addons' references were left out. Work on nodes can do without them.
+	Unread error
 }
 
 // ReadAll reads every reference once, checks what it holds, and returns all
 // failures together as Problems.
 func (c Cluster) ReadAll() (Values, error) {
-	v := Values{contents: map[Content][]byte{}, passwords: map[Secret]string{}}
+	v := Values{contents: map[Content][]byte{}, passwords: map[Secret]string{}, charts: map[Folder]map[string][]byte{}}
 	var ps Problems
 	type reading struct {
 		data []byte
@@ -45,6 +50,17 @@ func (c Cluster) ReadAll() (Values, error) {
 		default:
 			ps.check(u.at, v.addContent(u, r.data))
 		}
+	}
+	for i, a := range c.Addons {
+		if a.Chart.Path != "" {
+			var err error
+			v.charts[a.Chart.Path], err = a.Chart.Path.read()
+			ps.check(keyPath("addons").index(i).key("chart").key("path"), err)
+		}
+		// Helm's errors may quote a single value.
+		var values any
+		_ = yaml.Unmarshal(v.Content(Content{Secret: a.SecretValues}), &values)
+		v.addTexts(values)
 	}
 	if len(ps) > 0 {
 		return Values{}, ps
@@ -99,6 +115,38 @@ func (v *Values) addSecret(text string) {
 		v.secrets = append(v.secrets, text)
 	}
 }
+
+// ReadForNodes is ReadAll, where a failure of the addons' alone only sets Unread.
+func (c Cluster) ReadForNodes() (Values, error) {
+	v, unread := c.ReadAll()
+	if unread == nil {
+		return v, nil
+	}
+	c.Addons = nil
+	v, err := c.ReadAll()
+	if v.Unread = unread; err != nil {
+		return Values{}, unread
+	}
+	return v, nil
+}
+
+func (v *Values) addTexts(value any) {
+	switch value := value.(type) {
+	case string:
+		v.addSecret(value)
+	case []any:
+		for _, item := range value {
+			v.addTexts(item)
+		}
+	case map[string]any:
+		for _, item := range value {
+			v.addTexts(item)
+		}
+	}
+}
+
+// Chart returns the files of a local chart, by their paths within it.
+func (v Values) Chart(f Folder) map[string][]byte { return v.charts[f] }
 
 // addLogin notes the forms that a password takes in URLs and in HTTP headers.
 func (v *Values) addLogin(username string, s Secret) {

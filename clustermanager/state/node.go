@@ -66,7 +66,9 @@ type Node struct {
 	// Address is how hk reaches it, and Endpoint how other nodes do.
 	Address  string         `json:"address,omitempty"`
 	Endpoint netip.AddrPort `json:"endpoint,omitzero"`
-	HostKeys []remote.Pin   `json:"hostKeys,omitempty"`
+	// Private is its address in its cloud's private network, with the length of that.
+	Private  netip.Prefix `json:"private,omitzero"`
+	HostKeys []remote.Pin `json:"hostKeys,omitempty"`
 	// OwnHostKey is true once the key from the server's user data is replaced.
 	OwnHostKey bool   `json:"ownHostKey,omitempty"`
 	MeshKey    string `json:"meshKey,omitempty"`
@@ -90,6 +92,12 @@ func (n Node) IsMaster() bool { return slices.Contains(n.Roles, spec.Master) }
 // IsWorker reports whether it is meant for the user's pods.
 func (n Node) IsWorker() bool { return slices.Contains(n.Roles, spec.Worker) }
 
+// IsBastion reports whether it is only the way in and out for others.
+func (n Node) IsBastion() bool { return slices.Contains(n.Roles, spec.Bastion) }
+
+// Hidden reports whether it is a server without a public address.
+func (n Node) Hidden() bool { return n.Private.IsValid() && !n.Endpoint.IsValid() }
+
 // HasKubelet reports whether it is a Kubernetes node.
 func (n Node) HasKubelet() bool { return n.IsMaster() || n.IsWorker() }
 
@@ -112,6 +120,9 @@ func (n Node) InMotion() bool {
 
 // ActualRoles returns its roles, with etcd where it really is.
 func (n Node) ActualRoles() []spec.Role {
+	if n.IsBastion() {
+		return n.Roles
+	}
 	roles := []spec.Role{}
 	if n.IsMaster() {
 		roles = append(roles, spec.Master)

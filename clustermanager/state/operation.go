@@ -39,6 +39,7 @@ const (
 	RenewCerts    Command = "certs renew"
 	Rotate        Command = "rotate"
 	RestoreBackup Command = "backup restore"
+	Addon         Command = "addon"
 	Mend          Command = "mend"
 	PowerCycle    Command = "power-cycle"
 	Connect       Command = "connect"

@@ -45,6 +45,7 @@ func (s *State) Rotating() bool {
 
 // MarkForRenewal marks the matching nodes that hold certificates.
 func (s *State) MarkForRenewal(match func(Node) bool) {
+	s.Renewals++
 	for i, n := range s.Nodes {
 		s.Nodes[i].Renew = n.Renew || n.Member() && !n.Leaving && match(n)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/release"
@@ -65,8 +66,19 @@ type State struct {
 	Scheduled time.Time `json:"scheduled,omitzero"`
 	// Published is the digest of the settings that were last put in the cluster.
 	Published string `json:"published,omitempty"`
+	// Helm is its version, from the first addon on.
+	Helm     string    `json:"helm,omitempty"`
+	Releases []Release `json:"releases,omitempty"`
+	// Catalogue has the entries in use, as they were when they were first asked for.
+	Catalogue map[string]catalogue.Entry `json:"catalogue,omitempty"`
+	// AddonPackages outlast their addons, since volumes may too.
+	AddonPackages []string `json:"addonPackages,omitempty"`
+	// Renewals counts the times that nodes were marked for new certificates.
+	Renewals int `json:"renewals,omitempty"`
 
 	Nodes []Node `json:"nodes"`
+	// Balancers are the clouds' load balancers, as they were last seen.
+	Balancers []provisioner.Balancer `json:"balancers,omitempty"`
 	// Bastions has the host keys of the ways to own hosts.
 	Bastions map[string][]remote.Pin `json:"bastions,omitempty"`
 	// Providers has every cloud that the cluster has used.
@@ -115,9 +127,20 @@ func (s *State) Keys() []string {
 	return keys
 }
 
-// Monthly returns what the servers cost.
+// Balancer returns the one with a purpose, if it exists.
+func (s *State) Balancer(purpose provisioner.Purpose) (provisioner.Balancer, bool) {
+	if i := slices.IndexFunc(s.Balancers, func(b provisioner.Balancer) bool { return b.Purpose == purpose }); i >= 0 {
+		return s.Balancers[i], true
+	}
+	return provisioner.Balancer{}, false
+}
+
+// Monthly returns what the servers and load balancers cost.
 func (s *State) Monthly() provisioner.Price {
 	var total provisioner.Price
+	for _, b := range s.Balancers {
+		total = total.Plus(b.Monthly)
+	}
 	for _, n := range s.Nodes {
 		if n.Server != nil {
 			total = total.Plus(n.Server.Monthly)

@@ -25,7 +25,7 @@ import (
 type issued struct {
 	User    string    `json:"user"`
 	Server  string    `json:"server"`
-	Expires time.Time `json:"expires"`
+	Expires time.Time `json:"expires,omitzero"`
 	Path    string    `json:"path,omitempty"`
 	Context string    `json:"context,omitempty"`
 	Backup  string    `json:"backup,omitempty"`
@@ -58,6 +58,9 @@ that the cluster's role bindings give to them and their groups.`,
 			ui.Warnings(a.errOut, []string{"the API answers only within the mesh: use this with hk cluster vpn up, or use hk cluster tunnel instead"})
 		}
 		result := issued{User: access.User, Server: access.Servers[0].URL, Expires: time.Now().Add(id.Lifetime).Truncate(time.Second)}
+		if id.OIDC {
+			result.Expires = time.Time{}
+		}
 		text, err := access.YAML()
 		switch {
 		case err != nil:
@@ -74,8 +77,8 @@ that the cluster's role bindings give to them and their groups.`,
 			}
 		}
 		own := "kubeconfig"
-		if id.User != "" {
-			own = "kubeconfig-" + url.QueryEscape(id.User)
+		if id.User != "" || id.OIDC {
+			own = "kubeconfig-" + url.QueryEscape(access.User)
 		}
 		result.Path = cmp.Or(out, a.manager.KubeconfigPath(name, own))
 		if err := atomicfile.Write(result.Path, text, 0o600); err != nil {
@@ -90,11 +93,20 @@ that the cluster's role bindings give to them and their groups.`,
 	flags.StringVar(&id.User, "user", "", "issue it for this person")
 	flags.StringArrayVar(&id.Groups, "group", nil, "a group of that person's; can be repeated")
 	flags.StringVar(&ttl, "ttl", "90d", "how long it lasts, such as 8h or 30d")
+	flags.BoolVar(&id.OIDC, "oidc", false, "hold no credential, and log in at Dex or the cluster's issuer, through kubelogin")
+	for _, other := range []string{"user", "group", "ttl"} {
+		command.MarkFlagsMutuallyExclusive("oidc", other)
+	}
 	command.MarkFlagsMutuallyExclusive("print", "merge", "out")
 	return command
 }
 
-func (r issued) until() string { return r.User + " until " + r.Expires.Format("2006-01-02 15:04") }
+func (r issued) until() string {
+	if r.Expires.IsZero() {
+		return "whoever logs in"
+	}
+	return r.User + " until " + r.Expires.Format("2006-01-02 15:04")
+}
 
 func (a *app) mergeKubeconfig(access kubeconfig.Access, path string, result issued) (err error) {
 	result.Path = path

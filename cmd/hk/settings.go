@@ -140,6 +140,9 @@ func (a *app) hetznerAccount(userHome string) (hetzner.Account, error) {
 	return accountFor(token), provisioner.Refuse(err)
 }
 
+// hetznerClient is shared, since a daemon makes a provider for every look.
+var hetznerClient = hetzner.NewClient()
+
 func accountFor(token string) hetzner.Account {
-	return hetzner.Account{Token: token, Endpoint: os.Getenv("HCLOUD_ENDPOINT"), Version: version()}
+	return hetzner.Account{Token: token, Endpoint: os.Getenv("HCLOUD_ENDPOINT"), Version: version(), Client: hetznerClient}
 }

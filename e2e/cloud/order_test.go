@@ -47,7 +47,7 @@ func TestClusterFromQuoteToDestroy(t *testing.T) {
 	c.equal("labels", slices.Sorted(maps.Keys(c.server(machines[0]).Labels)), "[hk/cluster hk/host-key hk/id hk/node hk/pool]")
 
 	var inv provisioner.Inventory
-	if n := c.requests(func() { inv = c.observe(ids(machines)...) }); n.Total > 5 || n.Writes > 0 {
+	if n := c.requests(func() { inv = c.observe(ids(machines)...) }); n.Total > 6 || n.Writes > 0 {
 		t.Errorf("observing a quiet cluster took %+v", n)
 	}
 	slices.SortFunc(inv.Machines, func(a, b provisioner.Machine) int { return strings.Compare(a.Node, b.Node) })

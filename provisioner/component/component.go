@@ -22,6 +22,7 @@ import (
 
 // The names of the components that every cluster has.
 const (
+	WayOutName       = "way-out"
 	ProxyName        = "proxy"
 	FilesName        = "files"
 	OperatorsName    = "operators"
@@ -50,13 +51,18 @@ type Cluster struct {
 	MTU                  int
 	Masters, Etcd        []Member
 	// Rules are the user's, beyond what the cluster itself needs.
-	Rules        []provisioner.Rule
-	ImageMirror  string
+	// BalancerRules are only for Kubernetes nodes.
+	Rules, BalancerRules    []provisioner.Rule
+	ImageMirror, FileMirror string
+	// CNI is the pod network, as the spec names it.
+	CNI          string
 	Registries   []Registry
 	Proxy        Proxy
 	ControlPlane ControlPlane
 	Backups      Backups
-	Operators    []OperatorKey
+	// Helm is its version, in a cluster that has had addons.
+	Helm      string
+	Operators []OperatorKey
 	// Revoked has the SSH keys of former operators.
 	Revoked []string
 }
@@ -84,6 +90,9 @@ type Node struct {
 	Exposure Exposure
 	// IsMaster and IsWorker nodes run a kubelet.
 	IsMaster, IsEtcd, IsWorker bool
+	// Private is the range of its private network. An IsHidden node has no other, and gets out through an IsBastion one.
+	Private             netip.Prefix
+	IsHidden, IsBastion bool
 
 	KubeletSettings  map[string]json.RawMessage
 	Packages         []string
@@ -96,6 +105,9 @@ type Node struct {
 // Components returns all that the node should have.
 func (n Node) Components() []node.Component {
 	all := []node.Component{n.proxy(), {Name: FilesName, Files: n.Files}, n.operators(), n.host(), n.firewall(), n.mesh()}
+	if n.IsHidden {
+		all = append(all, n.wayOut())
+	}
 	kubelet := n.IsMaster || n.IsWorker
 	if kubelet || n.hasContainerHook() {
 		all = append(all, n.registries(), n.containerd())
@@ -107,7 +119,7 @@ func (n Node) Components() []node.Component {
 		all = append(all, n.etcd())
 	}
 	if n.IsMaster {
-		all = append(all, n.controlPlane(), n.Backups.Component(n))
+		all = append(all, n.controlPlane(), n.Backups.Component(n), n.helm())
 	}
 	for _, hook := range n.Hooks {
 		all = append(all, hook.component())

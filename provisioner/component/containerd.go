@@ -1,8 +1,6 @@
 package component
 
 import (
-	"encoding/json"
-
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/hk/hk/provisioner/node"
@@ -54,7 +52,7 @@ func (n Node) containerd() node.Component {
 		Name: ContainerdName,
 		// Without apparmor's parser, no pod starts on a kernel that has it.
 		Packages:  []string{"apparmor", "libseccomp2"},
-		Downloads: n.Versions.Runtime(n.Arch),
+		Downloads: append(n.Versions.Runtime(n.Arch), n.plugins()...),
 		Files: append(n.proxyDropIn("containerd.service"),
 			node.File{Path: "/etc/containerd/config.toml", Content: must(toml.Marshal(config))}, unitFile("containerd.service")),
 		Units:    []string{"containerd.service"},
@@ -69,40 +67,4 @@ func (n Node) Images() []string {
 		return n.Versions.Images()
 	}
 	return n.Versions.NodeImages()
-}
-
-type cniPlugin struct {
-	Type         string          `json:"type"`
-	MTU          int             `json:"mtu,omitempty"`
-	IPAM         *cniAddresses   `json:"ipam,omitempty"`
-	Capabilities map[string]bool `json:"capabilities,omitempty"`
-}
-
-type cniAddresses struct {
-	Type    string     `json:"type"`
-	Subnet  string     `json:"subnet"`
-	Routes  []cniRoute `json:"routes"`
-	DataDir string     `json:"dataDir"`
-}
-
-type cniRoute struct {
-	To string `json:"dst"`
-}
-
-// cni puts pods straight on the mesh. containerd notices the file by itself.
-func (n Node) cni() node.Component {
-	config := struct {
-		Version string      `json:"cniVersion"`
-		Name    string      `json:"name"`
-		Plugins []cniPlugin `json:"plugins"`
-	}{"1.0.0", "hk", []cniPlugin{
-		// Leases are under /run, so that they end with the pods at a reboot.
-		{Type: "ptp", MTU: n.MTU, IPAM: &cniAddresses{"host-local", n.Seat.Pods.String(), []cniRoute{{"0.0.0.0/0"}}, "/run/cni/hk"}},
-		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
-	}}
-	return node.Component{
-		Name:     CNIName,
-		Packages: []string{"iptables"},
-		Files:    []node.File{{Path: "/etc/cni/net.d/10-hk.conflist", Content: append(must(json.MarshalIndent(config, "", "  ")), '\n')}},
-	}
 }

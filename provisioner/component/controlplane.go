@@ -24,6 +24,9 @@ type ControlPlane struct {
 }
 
 const (
+	// ClusterCA is where an API server finds the cluster's own CA.
+	ClusterCA = "/etc/kubernetes/pki/ca.crt"
+
 	kubernetesFolder = "/etc/hk/kubernetes/"
 	auditPolicy      = kubernetesFolder + "audit-policy.yaml"
 	oidcCA           = kubernetesFolder + "oidc-ca.crt"
@@ -134,6 +137,7 @@ func (c *Cluster) apiServer() controlPlanePart {
 		// Time for every balancer to see a planned stop, and send new requests elsewhere.
 		"shutdown-delay-duration":                 "5s",
 		"shutdown-watch-termination-grace-period": "2s",
+		"kubelet-certificate-authority":           ClusterCA,
 	}
 	mount := func(name, flag, path string) {
 		flags[flag] = path

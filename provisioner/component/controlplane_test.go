@@ -108,16 +108,16 @@ func TestAWorkerGetsOnlyItsOwnIdentity(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, pair.Leaf.Subject.String(), "CN=system:node:w1,O=system:nodes")
-	equal(t, worker().LacksEtcdCertificates(), false)
+	equal(t, worker().LacksCertificates(), true)
 
 	n := master()
-	equal(t, n.LacksEtcdCertificates(), true)
-	files, err := n.EtcdCertificates(authority.Etcd)
+	equal(t, n.LacksCertificates(), true)
+	files, err := n.Certificates(authority)
 	equal(t, err, nil)
 	n.Facts.Certificates = map[string]bool{}
 	for _, file := range files {
 		n.Facts.Certificates[file.Path] = true
 		equal(t, slices.Equal(file.Content, authority.Etcd.Key), false)
 	}
-	equal(t, n.LacksEtcdCertificates(), false)
+	equal(t, n.LacksCertificates(), false)
 }

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"fmt"
 	"slices"
 
 	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
@@ -19,7 +20,7 @@ func (n Node) Join(ca pki.Pair) (node.Script, error) {
 	return node.Script{Text: scripts.Join, Job: "join", Vars: map[string]string{
 		"kubeadm":     n.Versions.Kube("kubeadm", n.Arch).Folder(),
 		"config":      string(documents(config)),
-		"discovery":   kubeconfig(ca, clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}),
+		"discovery":   kubeconfig(BalancerAddress, ca, clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}),
 		"certificate": string(slices.Concat(pair.Cert, pair.Key)),
 	}}, err
 }
@@ -37,7 +38,12 @@ func (n Node) Renew(ca pki.Pair, restartEtcd bool) (node.Script, error) {
 	const current = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 	pair, err := n.kubeletCertificate(ca)
 	script.Vars["ca"], script.Vars["certificate"] = string(ca.Cert), string(slices.Concat(pair.Cert, pair.Key))
-	script.Vars["kubeconfig"] = kubeconfig(ca, clientcmd.AuthInfo{ClientCertificate: current, ClientKey: current})
+	// With no API server behind it, the balancer keeps a kubelet retrying for 90 s before it starts one.
+	server := BalancerAddress
+	if n.IsMaster && len(n.Masters) == 1 {
+		server = fmt.Sprint(n.Seat.Address, ":", APIPort)
+	}
+	script.Vars["kubeconfig"] = kubeconfig(server, ca, clientcmd.AuthInfo{ClientCertificate: current, ClientKey: current})
 	return script, err
 }
 
@@ -52,10 +58,10 @@ func (n Node) kubeletCertificate(ca pki.Pair) (pki.Pair, error) {
 	return ca.Issue(pki.Subject{Name: "system:node:" + n.Name, Groups: []string{"system:nodes"}, Lifetime: pki.Year})
 }
 
-func kubeconfig(ca pki.Pair, user clientcmd.AuthInfo) string {
+func kubeconfig(server string, ca pki.Pair, user clientcmd.AuthInfo) string {
 	return string(documents(clientcmd.Config{
 		APIVersion: "v1", Kind: "Config", CurrentContext: "node",
-		Clusters:  []clientcmd.NamedCluster{{Name: "hk", Cluster: clientcmd.Cluster{Server: "https://" + BalancerAddress, CertificateAuthorityData: ca.Cert}}},
+		Clusters:  []clientcmd.NamedCluster{{Name: "hk", Cluster: clientcmd.Cluster{Server: "https://" + server, CertificateAuthorityData: ca.Cert}}},
 		AuthInfos: []clientcmd.NamedAuthInfo{{Name: "node", AuthInfo: user}},
 		Contexts:  []clientcmd.NamedContext{{Name: "node", Context: clientcmd.Context{Cluster: "hk", AuthInfo: "node"}}},
 	}))

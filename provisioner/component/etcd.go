@@ -2,12 +2,10 @@ package component
 
 import (
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/hk/hk/provisioner/etcd"
 	"github.com/hk/hk/provisioner/node"
-	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
 )
@@ -54,44 +52,4 @@ func (n Node) Restoration(token string, bump int64) etcd.Restoration {
 		Programs: n.Versions.EtcdFile(n.Arch).Folder(), Name: n.Name, PeerURL: etcd.PeerURL(n.Seat.Address),
 		Members: initialCluster(n.Etcd), Token: token, Bump: bump,
 	}
-}
-
-// etcdSubjects returns the node's etcd certificates, by the stem of their files.
-func (n Node) etcdSubjects() map[string]pki.Subject {
-	subjects := map[string]pki.Subject{}
-	if n.IsEtcd {
-		loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-		subjects["member"] = pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Seat.Address, loopback}, Lifetime: pki.Year}
-	}
-	if n.IsMaster {
-		subjects["apiserver"] = pki.Subject{Name: "kube-apiserver-etcd-client", Lifetime: pki.Year}
-	}
-	return subjects
-}
-
-// LacksEtcdCertificates reports whether the node needs EtcdCertificates.
-func (n Node) LacksEtcdCertificates() bool {
-	for stem := range n.etcdSubjects() {
-		for _, name := range []string{"ca.crt", stem + ".crt", stem + ".key"} {
-			if !n.Facts.Certificates[etcdFolder+name] {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// EtcdCertificates issues what the node's member and API server talk to etcd with.
-func (n Node) EtcdCertificates(ca pki.Pair) ([]node.File, error) {
-	var files []node.File
-	for stem, subject := range n.etcdSubjects() {
-		pair, err := ca.Issue(subject)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files,
-			node.File{Path: etcdFolder + stem + ".key", Content: pair.Key},
-			node.File{Path: etcdFolder + stem + ".crt", Content: pair.Cert})
-	}
-	return append(files, node.File{Path: etcdFolder + "ca.crt", Content: ca.Cert}), nil
 }

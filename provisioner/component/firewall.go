@@ -41,8 +41,12 @@ func (n Node) FirewallTrial(limit time.Duration) node.Script {
 
 // firewall is hk's own nftables table. It never touches another.
 func (n Node) firewall() node.Component {
+	rules := slices.Concat(n.Exposure.Rules(n.SSHPorts, n.IsMaster), n.Rules)
+	if n.IsMaster || n.IsWorker {
+		rules = append(rules, n.BalancerRules...)
+	}
 	var accepts []string
-	for _, rule := range slices.Concat(n.Exposure.Rules(n.SSHPorts, n.IsMaster), n.Rules) {
+	for _, rule := range rules {
 		ports := fmt.Sprint(rule.FromPort)
 		if rule.ToPort != rule.FromPort {
 			ports += fmt.Sprint("-", rule.ToPort)

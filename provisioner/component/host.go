@@ -37,8 +37,12 @@ func (n Node) host() node.Component {
 			c.Faults = append(c.Faults, fmt.Sprintf("sysctl %s is %q", key, actual))
 		}
 	}
+	modules := "overlay\nnf_conntrack\n"
+	if !n.onMesh() {
+		modules += "br_netfilter\n"
+	}
 	c.Files = []node.File{
-		{Path: "/etc/modules-load.d/hk.conf", Content: []byte("overlay\nnf_conntrack\n")},
+		{Path: "/etc/modules-load.d/hk.conf", Content: []byte(modules)},
 		{Path: "/etc/sysctl.d/99-hk.conf", Content: sysctls},
 	}
 

@@ -20,6 +20,7 @@ func (n Node) kubelet() node.Component {
 		}
 		settings["resolvConf"] = must(json.Marshal(path))
 	}
+	settings["tlsCertFile"], settings["tlsPrivateKeyFile"] = must(json.Marshal(KubeletServing)), must(json.Marshal(KubeletServing))
 	if n.ProviderID != "" {
 		settings["providerID"] = must(json.Marshal(n.ProviderID))
 	}

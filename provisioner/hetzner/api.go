@@ -33,6 +33,16 @@ type api struct {
 	say      func(string)
 }
 
+// NewClient returns connections that several Accounts can share.
+func NewClient() *http.Client {
+	return &http.Client{Timeout: requestTimeout, Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: maxInFlight,
+		IdleConnTimeout:     30 * time.Second,
+	}}
+}
+
 func newAPI(account Account) api {
 	client := hcloud.NewClient(
 		hcloud.WithToken(account.Token),
@@ -40,12 +50,7 @@ func newAPI(account Account) api {
 		hcloud.WithApplication("hk", account.Version),
 		// The library's own retries are silent, and hide that a POST went out twice.
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
-		hcloud.WithHTTPClient(&http.Client{Timeout: requestTimeout, Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: maxInFlight,
-			IdleConnTimeout:     30 * time.Second,
-		}}),
+		hcloud.WithHTTPClient(cmp.Or(account.Client, NewClient())),
 	)
 	return api{
 		Client: client, token: account.Token,

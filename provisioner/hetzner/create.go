@@ -33,10 +33,16 @@ func (p *Provider) Create(ctx context.Context, order provisioner.Order, say func
 	if server == nil && err == nil {
 		server, err = p.order(ctx, a, order)
 	}
+	// It has its private address only once it has started.
+	if err == nil && p.config.Network != nil && len(server.PrivateNet) == 0 {
+		if server, err = a.server(ctx, server.ID); err == nil && (server == nil || len(server.PrivateNet) == 0) {
+			err = fmt.Errorf("server %s has not joined the private network", order.Node)
+		}
+	}
 	if err != nil {
 		return provisioner.Machine{}, err
 	}
-	return prices.machine(server), nil
+	return p.machine(prices, server), nil
 }
 
 // order tries each planned location until one has room.
@@ -45,7 +51,7 @@ func (p *Provider) order(ctx context.Context, a api, order provisioner.Order) (*
 	if err != nil {
 		return nil, err
 	}
-	if order.Open {
+	if order.Open && opts.PublicNet == nil {
 		door, err := p.readyDoor(ctx)
 		if err != nil {
 			return nil, err
@@ -92,7 +98,12 @@ func (p *Provider) orderForm(order provisioner.Order) (opts hcloud.ServerCreateO
 		Name: order.Node, ServerType: planned.serverType, Image: planned.image,
 		Labels: labels, UserData: order.UserData, PlacementGroup: place.group,
 	}
-	if p.firewall != nil {
+	if p.network != nil {
+		opts.Networks = []*hcloud.Network{p.network}
+	}
+	if p.pools[order.Pool].Private {
+		opts.PublicNet = &hcloud.ServerCreatePublicNet{}
+	} else if p.firewall != nil {
 		opts.Firewalls = []*hcloud.ServerCreateFirewall{{Firewall: hcloud.Firewall{ID: p.firewall.ID}}}
 	}
 	return opts, planned.locations, nil

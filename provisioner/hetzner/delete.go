@@ -14,27 +14,24 @@ import (
 // Delete implements provisioner.Provider. It refuses a server that has not been
 // seen to carry the cluster's label.
 func (p *Provider) Delete(ctx context.Context, machineID string) error {
-	id, err := p.ownServer(ctx, machineID)
-	if id == 0 {
+	server, err := p.ownServer(ctx, machineID)
+	if server == nil {
 		return err
 	}
-	return p.deleteServer(ctx, p.api, id)
+	return p.deleteServer(ctx, p.api, server.ID)
 }
 
-// ownServer returns the id of a server that has been seen to carry the cluster's label, and zero for one that is gone.
-func (p *Provider) ownServer(ctx context.Context, machineID string) (int64, error) {
+// ownServer returns a server that has been seen to carry the cluster's label, and nil for one that is gone.
+func (p *Provider) ownServer(ctx context.Context, machineID string) (*hcloud.Server, error) {
 	id, err := parseID(machineID)
-	if err != nil || p.enrolled(id) {
-		return id, err
+	if known := p.enrolled(id); err != nil || known != nil {
+		return known, err
 	}
 	server, err := p.api.server(ctx, id)
-	if err != nil || server == nil {
-		return 0, err
+	if server != nil && !p.owns(server.Labels) {
+		return nil, p.notOurs(server)
 	}
-	if !p.owns(server.Labels) {
-		return 0, p.notOurs(server)
-	}
-	return id, nil
+	return server, err
 }
 
 func (p *Provider) deleteServer(ctx context.Context, a api, id int64) error {
@@ -56,27 +53,40 @@ func (p *Provider) deleteServer(ctx context.Context, a api, id int64) error {
 // sharedResource is something that Destroy removes, and how.
 type sharedResource struct {
 	provisioner.Resource
-	remove func(context.Context) (*hcloud.Response, error)
+	remove func(context.Context) error
+}
+
+// deletable describes a resource that one request removes.
+func deletable[T any](a api, r provisioner.Resource, what T, request func(context.Context, T) (*hcloud.Response, error)) sharedResource {
+	return sharedResource{r, func(ctx context.Context) error {
+		_, err := call(ctx, a, "delete it", func() (struct{}, *hcloud.Response, error) {
+			resp, err := request(ctx, what)
+			return struct{}{}, resp, err
+		})
+		return err
+	}}
 }
 
 // shared is in the order of removal. What says that the cluster is established,
 // and in this project, goes last.
 func (p *Provider) shared(s survey) []sharedResource {
 	var all []sharedResource
+	for _, b := range s.balancers {
+		r := resource("load balancer", b.Name, b.ID)
+		r.Kept = b.Labels[labelKeep] != ""
+		all = append(all, sharedResource{r, func(ctx context.Context) error { return run(ctx, p.dismissal(b)) }})
+	}
+	if s.network != nil && p.owns(s.network.Labels) {
+		all = append(all, deletable(p.api, resource("network", s.network.Name, s.network.ID), s.network, p.api.Network.Delete))
+	}
 	for _, k := range s.keys {
-		all = append(all, sharedResource{resource("SSH key", k.Name, k.ID), func(ctx context.Context) (*hcloud.Response, error) {
-			return p.api.SSHKey.Delete(ctx, k)
-		}})
+		all = append(all, deletable(p.api, resource("SSH key", k.Name, k.ID), k, p.api.SSHKey.Delete))
 	}
 	for _, g := range slices.Backward(s.groups) {
-		all = append(all, sharedResource{resource("placement group", g.Name, g.ID), func(ctx context.Context) (*hcloud.Response, error) {
-			return p.api.PlacementGroup.Delete(ctx, g)
-		}})
+		all = append(all, deletable(p.api, resource("placement group", g.Name, g.ID), g, p.api.PlacementGroup.Delete))
 	}
 	for _, f := range slices.Concat(s.doors, s.firewalls) {
-		all = append(all, sharedResource{resource("firewall", f.Name, f.ID), func(ctx context.Context) (*hcloud.Response, error) {
-			return p.api.Firewall.Delete(ctx, f)
-		}})
+		all = append(all, deletable(p.api, resource("firewall", f.Name, f.ID), f, p.api.Firewall.Delete))
 	}
 	return all
 }
@@ -104,11 +114,8 @@ func (p *Provider) Destroy(ctx context.Context) error {
 	}
 	var left error
 	for _, r := range p.shared(s) {
-		_, err := call(ctx, p.api, "delete it", func() (struct{}, *hcloud.Response, error) {
-			resp, err := r.remove(ctx)
-			return struct{}{}, resp, err
-		})
-		if err == nil || hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+		err := r.remove(ctx)
+		if err == nil || !r.Kept && hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
 			continue
 		}
 		left = errors.Join(left, fmt.Errorf("%s %s (id %s) is left: %w", r.Kind, r.Name, r.ID, err))

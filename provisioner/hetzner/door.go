@@ -13,11 +13,11 @@ func isDoor(f *hcloud.Firewall) bool { return f.Labels[labelDoor] != "" }
 func (p *Provider) Admit(ctx context.Context, ids []string, open bool) error {
 	var servers []*hcloud.Server
 	for _, text := range ids {
-		id, err := p.ownServer(ctx, text)
+		server, err := p.ownServer(ctx, text)
 		if err != nil {
 			return err
-		} else if id != 0 {
-			servers = append(servers, &hcloud.Server{ID: id})
+		} else if server != nil && isPublic(server) {
+			servers = append(servers, server)
 		}
 	}
 	if len(servers) == 0 {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/provisioner"
 )
 
 const (
@@ -38,7 +40,7 @@ func (p *Provider) inspectFirewall(s survey) (firewallState, error) {
 		if err != nil {
 			return firewallState{}, err
 		}
-		if missing := blocked(f.Rules, p.cluster.Firewall); len(missing) > 0 {
+		if missing := blocked(f.Rules, p.wantedRules(s)); len(missing) > 0 {
 			return firewallState{}, refuse("firewall %s does not let in: %s", f.Name, strings.Join(missing, "; "))
 		}
 		return firewallState{current: f}, nil
@@ -62,7 +64,7 @@ func namedFirewall(all []*hcloud.Firewall, name string) (*hcloud.Firewall, error
 }
 
 func (p *Provider) inspectManaged(s survey) (firewallState, error) {
-	rules, err := encodeRules(p.cluster.Firewall)
+	rules, err := encodeRules(p.wantedRules(s))
 	if err != nil {
 		return firewallState{}, err
 	}
@@ -72,12 +74,26 @@ func (p *Provider) inspectManaged(s survey) (firewallState, error) {
 		state.wrongRules = !sameRules(state.current.Rules, rules)
 	}
 	for _, server := range s.servers {
-		if (state.missing || !isBehind(server, state.current)) && server.Status != hcloud.ServerStatusDeleting {
+		if (state.missing || !isBehind(server, state.current)) && server.Status != hcloud.ServerStatusDeleting && isPublic(server) {
 			state.outside = append(state.outside, server)
 		}
 	}
 	return state, nil
 }
+
+// wantedRules adds the balancers' own. A firewall does not see a private network's traffic.
+func (p *Provider) wantedRules(s survey) []provisioner.Rule {
+	rules := slices.Clone(p.cluster.Firewall)
+	for _, order := range p.cluster.Balancers {
+		if b := serving(s.balancers, order.Purpose); b != nil && p.config.Network == nil {
+			rules = append(rules, order.Rules(addressOf(b.PublicNet.IPv4.IP))...)
+		}
+	}
+	return rules
+}
+
+// isPublic reports whether the server has an interface that a firewall can be put on.
+func isPublic(s *hcloud.Server) bool { return !s.PublicNet.IPv4.IsUnspecified() }
 
 func isBehind(server *hcloud.Server, f *hcloud.Firewall) bool {
 	return slices.ContainsFunc(server.PublicNet.Firewalls, func(on *hcloud.ServerFirewallStatus) bool { return on.Firewall.ID == f.ID })
@@ -161,6 +177,14 @@ func (p *Provider) putBehind(ctx context.Context, f *hcloud.Firewall, servers []
 		}
 	}
 	return nil
+}
+
+// actOnce is act for a request that starts one action.
+func (p *Provider) actOnce(ctx context.Context, what string, request func() (*hcloud.Action, *hcloud.Response, error)) error {
+	return p.act(ctx, what, func() ([]*hcloud.Action, *hcloud.Response, error) {
+		action, resp, err := request()
+		return []*hcloud.Action{action}, resp, err
+	})
 }
 
 // act sends a request, and waits for the actions that it starts.

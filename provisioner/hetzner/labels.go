@@ -16,6 +16,8 @@ const (
 	labelNode        = "hk/node"
 	labelHostKey     = "hk/host-key"
 	labelDoor        = "hk/door"
+	labelBalancer    = "hk/balancer"
+	labelKeep        = "hk/keep"
 	labelEstablished = "hk/established"
 
 	fingerprintPrefix = "SHA256:"

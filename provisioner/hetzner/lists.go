@@ -58,6 +58,12 @@ func (a api) balancers(ctx context.Context) ([]*hcloud.LoadBalancer, error) {
 	})
 }
 
+func (a api) networks(ctx context.Context) ([]*hcloud.Network, error) {
+	return list(ctx, a, "networks", "", func(o hcloud.ListOpts) ([]*hcloud.Network, *hcloud.Response, error) {
+		return a.Network.List(ctx, hcloud.NetworkListOpts{ListOpts: o, Sort: byID()})
+	})
+}
+
 func (a api) types(ctx context.Context) ([]*hcloud.ServerType, error) {
 	return list(ctx, a, "server types", "", func(o hcloud.ListOpts) ([]*hcloud.ServerType, *hcloud.Response, error) {
 		return a.ServerType.List(ctx, hcloud.ServerTypeListOpts{ListOpts: o})

@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-// survey is what the project holds for the cluster, from four lists.
+// survey is what the project holds for the cluster.
 type survey struct {
 	servers   []*hcloud.Server
 	firewalls []*hcloud.Firewall
@@ -18,6 +19,10 @@ type survey struct {
 	doors  []*hcloud.Firewall
 	groups []*hcloud.PlacementGroup
 	keys   []*hcloud.SSHKey
+	// balancers are the cluster's, and kept those that an earlier one of its name left.
+	balancers, kept []*hcloud.LoadBalancer
+	// network is what servers join. It is nil if there is none.
+	network *hcloud.Network
 	// established is true if any of them says so.
 	established bool
 
@@ -37,9 +42,17 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 	g.Go(func() (err error) { s.keys, err = p.api.keys(ctx, selector); return err })
 	g.Go(func() (err error) { s.allFirewalls, err = p.api.firewalls(ctx, ""); return err })
 	g.Go(func() (err error) { s.groups, err = p.api.groups(ctx, ""); return err })
+	g.Go(func() (err error) { s.kept, err = p.api.balancers(ctx); return err })
+	if p.config.Network != nil {
+		g.Go(func() (err error) { s.network, err = p.findNetwork(ctx); return err })
+	}
 	if err := g.Wait(); err != nil {
 		return survey{}, err
 	}
+	s.balancers = own(p, &s, s.kept, func(r *hcloud.LoadBalancer) map[string]string { return r.Labels })
+	s.kept = slices.DeleteFunc(s.kept, func(b *hcloud.LoadBalancer) bool {
+		return b.Labels[labelID] != "" || b.Labels[labelKeep] == "" || b.Labels[labelCluster] != p.cluster.Name
+	})
 	s.allGroups = len(s.groups)
 	s.servers = own(p, &s, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
 	s.keys = own(p, &s, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
@@ -51,13 +64,13 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 		p.established.Store(true)
 	}
 
-	roster := map[int64]string{}
+	roster := map[int64]*hcloud.Server{}
 	for _, server := range s.servers {
-		roster[server.ID] = server.Labels[labelNode]
+		roster[server.ID] = server
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.roster = roster
+	p.roster, p.network = roster, cmp.Or(s.network, p.network)
 	return s, nil
 }
 
@@ -75,8 +88,8 @@ func own[T any](p *Provider, s *survey, resources []T, labels func(T) map[string
 	return kept
 }
 
-// Observe implements provisioner.Provider. It takes five requests, plus one for
-// each further 50 servers and for each known server that is missing.
+// Observe implements provisioner.Provider. It takes six requests, plus one for
+// a network, for each further 50 servers and for each known server that is missing.
 func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inventory, error) {
 	s, err := p.survey(ctx)
 	if err != nil {
@@ -96,7 +109,7 @@ func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inv
 			return provisioner.Inventory{}, err
 		}
 		for _, server := range s.servers {
-			machine := prices.machine(server)
+			machine := p.machine(prices, server)
 			machine.Open = len(s.doors) > 0 && isBehind(server, s.doors[0])
 			inv.Machines = append(inv.Machines, machine)
 		}
@@ -105,6 +118,12 @@ func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inv
 		inv.Shared = append(inv.Shared, r.Resource)
 	}
 	inv.Drift, inv.Established = firewall.drift(), s.established
+	if inv.Obstacle = p.checkNetwork(s.network); s.network != nil {
+		inv.WayOut = wayOut(s.network)
+	}
+	if err := p.observeBalancers(ctx, s, &inv); err != nil {
+		return provisioner.Inventory{}, err
+	}
 	inv.Closed = len(s.firewalls) > 0 && len(blocked(s.firewalls[0].Rules, p.cluster.Door)) > 0
 	return inv, nil
 }

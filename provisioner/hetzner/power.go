@@ -24,8 +24,5 @@ func (p *Provider) PowerCycle(ctx context.Context, machineID string) error {
 	if server.Status == hcloud.ServerStatusOff {
 		request = p.api.Server.Poweron
 	}
-	return p.act(ctx, "power-cycle server "+server.Name, func() ([]*hcloud.Action, *hcloud.Response, error) {
-		action, resp, err := request(ctx, server)
-		return []*hcloud.Action{action}, resp, err
-	})
+	return p.actOnce(ctx, "power-cycle server "+server.Name, func() (*hcloud.Action, *hcloud.Response, error) { return request(ctx, server) })
 }

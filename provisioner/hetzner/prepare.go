@@ -27,6 +27,9 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 		_, err := namedFirewall(s.allFirewalls, name)
 		return err
 	}
+	if err := p.makeNetwork(ctx, s); err != nil {
+		return err
+	}
 	seats, err := p.seat(ctx, s, orders)
 	if err != nil {
 		return err

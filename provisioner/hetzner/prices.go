@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"net/netip"
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -15,8 +14,9 @@ import (
 
 // prices is what a server type does not say about its own cost.
 type prices struct {
-	currency string
-	ipv4     map[string]string // a month, by location
+	currency  string
+	ipv4      map[string]string // a month, by location
+	balancers []schema.PricingLoadBalancerType
 }
 
 func (p *Provider) loadPrices(ctx context.Context, a api) (*prices, error) {
@@ -38,7 +38,7 @@ func (p *Provider) loadPrices(ctx context.Context, a api) (*prices, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.prices = &prices{currency: pricing.Currency, ipv4: map[string]string{}}
+	p.prices = &prices{currency: pricing.Currency, ipv4: map[string]string{}, balancers: pricing.LoadBalancerTypes}
 	for _, address := range pricing.PrimaryIPs {
 		for _, at := range address.Prices {
 			if address.Type == string(hcloud.PrimaryIPTypeIPv4) {
@@ -51,15 +51,17 @@ func (p *Provider) loadPrices(ctx context.Context, a api) (*prices, error) {
 
 // quote also reports whether the type has a price there. One that has been
 // withdrawn may not, and then the quote has none either.
-func (ps *prices) quote(t *hcloud.ServerType, location, image string) (provisioner.Quote, bool) {
+func (ps *prices) quote(t *hcloud.ServerType, location, image string, public bool) (provisioner.Quote, bool) {
 	q := provisioner.Quote{
 		Type: t.Name, Location: location, Image: image, Arch: goArch(t.Architecture),
 		Monthly: provisioner.Price{Currency: ps.currency},
 	}
 	for _, at := range t.Pricings {
 		if server, priced := cents(at.Monthly.Net); priced && at.Location.Name == location {
-			address, _ := cents(ps.ipv4[location])
-			q.Monthly.Cents = server + address
+			if q.Monthly.Cents = server; public {
+				address, _ := cents(ps.ipv4[location])
+				q.Monthly.Cents += address
+			}
 			return q, true
 		}
 	}
@@ -71,14 +73,27 @@ func (ps *prices) machine(s *hcloud.Server) provisioner.Machine {
 	if s.Image != nil {
 		image = s.Image.Name
 	}
-	quote, _ := ps.quote(s.ServerType, s.Location.Name, image)
-	address, _ := netip.AddrFromSlice(s.PublicNet.IPv4.IP.To4())
+	quote, _ := ps.quote(s.ServerType, s.Location.Name, image, isPublic(s))
 	return provisioner.Machine{
-		ID: formatID(s.ID), Node: s.Labels[labelNode], Pool: s.Labels[labelPool], Quote: quote, Address: address,
+		ID: formatID(s.ID), Node: s.Labels[labelNode], Pool: s.Labels[labelPool], Quote: quote, Address: addressOf(s.PublicNet.IPv4.IP),
 		Running:    s.Status == hcloud.ServerStatusRunning || s.Status == hcloud.ServerStatusMigrating,
 		HostKey:    hostKeyFingerprint(s.Labels[labelHostKey]),
 		ProviderID: "hcloud://" + formatID(s.ID),
 	}
+}
+
+func (ps *prices) balancer(kind, location string) (provisioner.Price, error) {
+	var kinds, locations []string
+	for _, t := range ps.balancers {
+		kinds = append(kinds, t.Name)
+		for _, at := range t.Prices {
+			if amount, priced := cents(at.PriceMonthly.Net); priced && t.Name == kind && at.Location == location {
+				return provisioner.Price{Cents: amount, Currency: ps.currency}, nil
+			}
+			locations = append(locations, at.Location)
+		}
+	}
+	return provisioner.Price{}, refuse("there is no load balancer of type %q in %q; the types are: %s; the locations: %s", kind, location, choices(kinds), choices(locations))
 }
 
 func cents(amount string) (int64, bool) {

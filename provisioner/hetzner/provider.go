@@ -38,10 +38,12 @@ type Provider struct {
 	key   *hcloud.SSHKey
 
 	mu       sync.Mutex
-	roster   map[int64]string // the servers seen with the cluster's label, and their nodes
-	plans    map[string]plan  // by node, from Quote
-	seats    map[string]seat  // by node, from Prepare
-	firewall *hcloud.Firewall // what new servers go behind, from Prepare
+	roster   map[int64]*hcloud.Server // the servers seen with the cluster's label
+	plans    map[string]plan          // by node, from Quote
+	seats    map[string]seat          // by node, from Prepare
+	firewall *hcloud.Firewall         // what new servers go behind, from Prepare
+	network  *hcloud.Network          // what they join
+	zone     hcloud.NetworkZone       // where they are, from Quote
 }
 
 var _ provisioner.Provider = (*Provider)(nil)
@@ -51,7 +53,7 @@ func New(account Account, cluster provisioner.Cluster, config Config, pools map[
 	a := newAPI(account)
 	return &Provider{
 		api: a, actions: &poller{api: a}, cluster: cluster, config: config, pools: maps.Clone(pools),
-		roster: map[int64]string{}, plans: map[string]plan{}, seats: map[string]seat{},
+		roster: map[int64]*hcloud.Server{}, plans: map[string]plan{}, seats: map[string]seat{},
 	}
 }
 
@@ -68,7 +70,7 @@ func (p *Provider) enrol(servers ...*hcloud.Server) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range servers {
-		p.roster[s.ID] = s.Labels[labelNode]
+		p.roster[s.ID] = s
 	}
 }
 
@@ -78,11 +80,10 @@ func (p *Provider) strike(id int64) {
 	delete(p.roster, id)
 }
 
-func (p *Provider) enrolled(id int64) bool {
+func (p *Provider) enrolled(id int64) *hcloud.Server {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_, found := p.roster[id]
-	return found
+	return p.roster[id]
 }
 
 // serverOf returns the id of a node's oldest known server, or zero.
@@ -90,8 +91,8 @@ func (p *Provider) serverOf(node string) int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var oldest int64
-	for id, name := range p.roster {
-		if name == node && (oldest == 0 || id < oldest) {
+	for id, server := range p.roster {
+		if server.Labels[labelNode] == node && (oldest == 0 || id < oldest) {
 			oldest = id
 		}
 	}

@@ -52,7 +52,7 @@ func (p *Provider) Quote(ctx context.Context, orders []provisioner.Order) ([]pro
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	maps.Copy(p.plans, q.plans)
-	return quotes, nil
+	return quotes, p.chooseZone(q)
 }
 
 // quoting is one call of Quote, after its last request.
@@ -130,7 +130,7 @@ func (q quoting) quote(order provisioner.Order) (provisioner.Quote, error) {
 	case err != nil:
 		return provisioner.Quote{}, fmt.Errorf("pool %s: %w", order.Pool, err)
 	}
-	quote, priced := q.prices.quote(planned.serverType, planned.locations[0], planned.image.Name)
+	quote, priced := q.prices.quote(planned.serverType, planned.locations[0], planned.image.Name, !q.pools[order.Pool].Private)
 	if !priced {
 		return quote, fmt.Errorf("pool %s: Hetzner gives no price for %s in %s", order.Pool, quote.Type, quote.Location)
 	}

@@ -21,6 +21,7 @@ const (
 	CgroupV2        Trait = "cgroup2"
 	KernelWireGuard Trait = "kernel-wireguard"
 	Curl            Trait = "curl"
+	DefaultRoute    Trait = "default-route"
 	// Resolved: names are looked up through systemd-resolved's stub, which pods cannot reach.
 	Resolved Trait = "resolved"
 	// FirewallIntact: hk's nftables table is as it was loaded.
@@ -76,7 +77,7 @@ type Facts struct {
 
 	// Authority is the digest of the master's root secrets, and NextAuthority of those that it was last sent.
 	Authority, NextAuthority string
-	// Certificates has etcd's files, and Issued what is in all of the node's.
+	// Certificates has the files that hk issues, and Issued what is in all of the node's.
 	Certificates map[string]bool
 	Issued       []Certificate
 	// Authorized has the SSH keys that hk's login accepts.

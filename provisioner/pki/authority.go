@@ -29,6 +29,9 @@ type Authority struct {
 	bridge []byte
 }
 
+// Bridge returns what a server shows after its certificate, for clients that know only an earlier CA.
+func (a *Authority) Bridge() []byte { return a.bridge }
+
 // File is one of the Authority's files on a master.
 type File struct {
 	Name    string

@@ -29,8 +29,10 @@ type Subject struct {
 	// Addresses make it a server's certificate as well as a client's.
 	Addresses []netip.Addr
 	// Names are a server's DNS names.
-	Names    []string
-	Lifetime time.Duration
+	Names []string
+	// ServerOnly makes it no client's.
+	ServerOnly bool
+	Lifetime   time.Duration
 }
 
 // Issue signs a new key for the subject with the CA.
@@ -49,7 +51,9 @@ func (ca Pair) Issue(s Subject) (Pair, error) {
 	for _, address := range s.Addresses {
 		template.IPAddresses = append(template.IPAddresses, address.AsSlice())
 	}
-	if len(s.Addresses) > 0 {
+	if s.ServerOnly {
+		template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	} else if len(s.Addresses) > 0 {
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
 	}
 	return sign(template, &signer)

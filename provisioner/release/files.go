@@ -33,16 +33,20 @@ func (v Versions) Kube(program, arch string) File {
 	return File{Name: program, Version: v.Kubernetes, URL: url, SumURL: url + ".sha256", Programs: []Program{{Path: "/usr/local/bin/" + program}}}
 }
 
-// Runtime returns containerd, runc and the CNI plugins.
+// Runtime returns containerd and runc.
 func (v Versions) Runtime(arch string) []File {
 	containerd := github("containerd/containerd", v.Containerd) + fmt.Sprintf("containerd-%s-linux-%s.tar.gz", v.Containerd, arch)
 	runc := github("opencontainers/runc", v.Runc)
-	cni := github("containernetworking/plugins", v.CNI) + fmt.Sprintf("cni-plugins-linux-%s-v%s.tgz", arch, v.CNI)
 	return []File{
 		{"containerd", v.Containerd, containerd, containerd + ".sha256sum", members("bin", "/usr/local/bin", "containerd", "containerd-shim-runc-v2", "ctr")},
 		{"runc", v.Runc, runc + "runc." + arch, runc + "runc.sha256sum", []Program{{Path: "/usr/local/sbin/runc"}}},
-		{"cni", v.CNI, cni, cni + ".sha256", members(".", "/opt/cni/bin", "ptp", "host-local", "portmap", "loopback")},
 	}
+}
+
+// Plugins returns some of the standard CNI plugins.
+func (v Versions) Plugins(arch string, names ...string) File {
+	url := github("containernetworking/plugins", v.CNI) + fmt.Sprintf("cni-plugins-linux-%s-v%s.tgz", arch, v.CNI)
+	return File{"cni", v.CNI, url, url + ".sha256", members(".", "/opt/cni/bin", names...)}
 }
 
 // EtcdFile returns etcd with its tools.
@@ -50,6 +54,15 @@ func (v Versions) EtcdFile(arch string) File {
 	folder := fmt.Sprintf("etcd-v%s-linux-%s", v.Etcd, arch)
 	base := github("etcd-io/etcd", v.Etcd)
 	return File{"etcd", v.Etcd, base + folder + ".tar.gz", base + "SHA256SUMS", members(folder, "/usr/local/bin", "etcd", "etcdctl", "etcdutl")}
+}
+
+// HelmVersion is what a cluster gets with its first addon.
+const HelmVersion = "4.2.0"
+
+// Helm returns that version of it.
+func Helm(version, arch string) File {
+	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-linux-%s.tar.gz", version, arch)
+	return File{"helm", version, url, url + ".sha256sum", members("linux-"+arch, "/usr/local/bin", "helm")}
 }
 
 // PauseImage returns the image that holds a pod's namespaces.

@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hk/hk/clustermanager/catalogue"
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+)
+
+// Record returns how the state remembers an addon.
+func Record(a spec.Addon) state.Release {
+	return state.Release{Name: a.Name, Namespace: a.In(), Requires: a.Requires}
+}
+
+// Unwanted returns the releases that have left the spec, each before those that it requires.
+func Unwanted(s *state.State) []state.Release {
+	var left spec.Addons
+	wanted := s.Addons()
+	for _, r := range s.Releases {
+		if a, listed := wanted.Find(r.Name); !listed || a.In() != r.Namespace {
+			left = append(left, spec.Addon{Name: r.Name, Namespace: r.Namespace, Requires: r.Requires})
+		}
+	}
+	var order []state.Release
+	for _, a := range slices.Backward(left.Needed(left.Names()...)) {
+		order = append(order, Record(a))
+	}
+	return order
+}
+
+// helmReady is reached when a master can run Helm.
+func (p *planner) helmReady() step {
+	return p.all(append(points(where(p.tracks, (*track).IsMaster), func(t *track) step { return t.downloaded }), p.established)...)
+}
+
+func (p *planner) seesReleases() bool {
+	return p.State.Helm != "" && p.Values.Unread == nil && (p.Seen.Releases != nil || p.initialising())
+}
+
+// installPodNetwork comes before any node is Ready, where that is an addon.
+func (p *planner) installPodNetwork(after step) step {
+	if !p.seesReleases() {
+		return after
+	}
+	return p.all(after, p.install(p.State.Addons().Needed(p.State.Spec.Network.CNI), p.all(after, p.helmReady())))
+}
+
+func (p *planner) installCharts() {
+	if p.Values.Unread != nil {
+		p.warnf("the addons were not checked: %v", p.Values.Unread)
+	}
+	if !p.seesReleases() {
+		return
+	}
+	ready := p.all(p.helmReady(), p.settled)
+	// These go first, since a successor may want the same objects.
+	for _, r := range Unwanted(p.State) {
+		s := graph.Step{Name: "remove addon " + r.Name, Kind: Uninstall, Of: r.Key(), Phases: []string{AddonsPhase}, Changes: updates("forget the addon " + r.Name)}
+		if seen, installed := p.Seen.Releases[r.Key()]; installed {
+			s.Changes = changes(graph.Destroy, "the addon "+r.Name+" in the namespace "+r.Namespace)
+			for _, claim := range seen.Claims {
+				s.Changes = append(s.Changes, changes(graph.Destroy, "the data of the volume "+claim)...)
+			}
+		}
+		ready = p.add(nil, s, ready)
+	}
+	all := p.State.Addons()
+	network := all.Needed(p.State.Spec.Network.CNI).Names()
+	p.install(slices.DeleteFunc(all, func(a spec.Addon) bool { return slices.Contains(network, a.Name) }), ready)
+}
+
+// install adds a step for each addon that needs one, after those that it requires.
+func (p *planner) install(addons spec.Addons, ready step) step {
+	installed := map[string]step{}
+	var all []step
+	for _, a := range addons {
+		needs := []step{ready}
+		for _, name := range a.Requires {
+			needs = append(needs, installed[name])
+		}
+		s := graph.Step{Name: "addon " + a.Name, Kind: Install, Of: a.Name, Phases: []string{AddonsPhase}}
+		release, _ := p.wants.Release(a) // the step reports that
+		switch seen, exists := p.Seen.Releases[Record(a).Key()]; {
+		case !exists:
+			s.Changes = creates("addon " + a.Name + ": " + a.Source())
+		case seen.Status != "deployed":
+			s.Changes = changes(graph.Restart, "addon "+a.Name+", which is "+seen.Status+", as "+a.Source())
+		case a.Name == catalogue.Token && p.State.Operation != nil && p.State.Operation.Request == "install "+a.Name:
+			s.Changes = updates("to the token that hk has now")
+		case seen.Digest != release.Digest:
+			s.Changes = changes(graph.Restart, "addon "+a.Name+", where its chart or values have changed: "+a.Source())
+		default:
+			installed[a.Name] = p.all(needs...)
+			continue
+		}
+		if _, own := p.State.Catalogue[a.Name]; own && a.Name == catalogue.Token && s.Has(graph.Create) {
+			s.Changes = creates("a Secret with the Hetzner token, which the cluster's administrators and some nodes can then read")
+		}
+		installed[a.Name] = p.add(nil, s, needs...)
+		all = append(all, installed[a.Name])
+	}
+	return p.all(all...)
+}
+
+// checkAddons refuses one that the cluster cannot have, or whose release someone made with Helm itself.
+func (p *planner) checkAddons() error {
+	if _, needed := p.State.Catalogue[catalogue.Token]; needed && !slices.Contains(p.State.Providers, "hetzner") {
+		return errors.New("the addons for Hetzner need a pool of Hetzner servers")
+	}
+	for _, a := range p.State.Addons() {
+		key := Record(a).Key()
+		seen, exists := p.Seen.Releases[key]
+		if exists && seen.Digest == "" && !slices.ContainsFunc(p.State.Releases, func(r state.Release) bool { return r.Key() == key }) {
+			return fmt.Errorf("the Helm release %s exists, and is not hk's: give the addon another name or namespace, or uninstall that release first", key)
+		}
+	}
+	return nil
+}
+
+// ofAddon returns the test of whether a step is part of "install NAME" or "uninstall NAME".
+func ofAddon(s *state.State) func(*graph.Step) bool {
+	_, name, _ := strings.Cut(s.Operation.Request, " ")
+	needed := s.Addons().Needed(name).Names()
+	// What came only with it goes with it.
+	var installed spec.Addons
+	for _, r := range s.Releases {
+		installed = append(installed, spec.Addon{Name: r.Name, Requires: r.Requires})
+	}
+	going := installed.Needed(name).Names()
+	return func(step *graph.Step) bool {
+		switch step.Kind {
+		case Install:
+			return slices.Contains(needed, step.Of)
+		case Uninstall:
+			return slices.Contains(going, path.Base(step.Of))
+		case Download, Packages:
+			return len(needed) > 0
+		}
+		return name == catalogue.Dex && (step.Kind == Prepare || step.Kind == Addons || step.Of == component.FirewallName || step.Of == component.ControlPlaneName)
+	}
+}

@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+)
+
+func (p *planner) checkClouds() error {
+	for _, cloud := range p.Seen.Clouds {
+		if cloud.Obstacle != nil {
+			return cloud.Obstacle
+		}
+	}
+	return nil
+}
+
+func (p *planner) ordering(t *track) bool {
+	_, quoted := p.Quotes[t.Name]
+	return quoted
+}
+
+// bastionsFirst orders the tracks so that a hidden node's can build on a bastion's.
+func (p *planner) bastionsFirst() []*track {
+	return slices.Concat(where(p.tracks, (*track).IsBastion), slices.DeleteFunc(slices.Clone(p.tracks), (*track).IsBastion))
+}
+
+func (p *planner) orderServers() {
+	infrastructure := []string{Infrastructure}
+	prepared := map[string]step{}
+	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
+		drift := p.Seen.Clouds[provider].Drift
+		if len(drift) > 0 || slices.ContainsFunc(p.tracks, func(t *track) bool { return t.Provider == provider && p.ordering(t) }) {
+			prepared[provider] = p.add(nil, graph.Step{Name: "prepare " + provider, Kind: Prepare, Of: provider, Phases: infrastructure, Changes: updates(drift...)})
+			p.prepared = p.all(p.prepared, prepared[provider])
+		}
+	}
+
+	var wayIn step
+	for i, t := range p.bastionsFirst() {
+		if p.ordering(t) {
+			quote := p.Quotes[t.Name]
+			what := fmt.Sprintf("server %s in %s with %s, %s a month", quote.Type, quote.Location, quote.Image, quote.Monthly)
+			t.connected = p.add(t, graph.Step{Name: "order server", Kind: Order, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
+			p.ordered = append(p.ordered, t.connected)
+		}
+		if t.view.IsHidden {
+			t.connected = p.all(t.connected, wayIn)
+		}
+		if t.Stage == state.Planned || !p.answers(t) {
+			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
+		}
+		if t.Host == nil && !t.OwnHostKey {
+			t.hostKey = p.add(t, graph.Step{Name: "host key", Kind: HostKey, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)
+		}
+		if i == 0 && t.IsBastion() {
+			wayIn = t.connected
+		}
+	}
+
+	connected := func(t *track) step { return t.connected }
+	if p.State.MTU == 0 {
+		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Kind: MTU, Phases: []string{Provision}, Changes: creates("the mesh's MTU")},
+			points(where(p.tracks, (*track).IsControl), connected)...)
+	}
+	// Where a master has joined, the lease is taken before the run begins.
+	if !p.State.HasMaster() {
+		p.lease = p.add(nil, graph.Step{Name: "lease", Kind: Lease, Phases: []string{Etcd, Masters}},
+			points(where(p.tracks, (*track).IsMaster), connected)...)
+	}
+}
+
+// balance comes after the orders, since it mends the cloud's firewall by the servers that it finds.
+func (p *planner) balance() {
+	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
+		s := graph.Step{Name: "load balancers", Kind: Balance, Of: provider, Phases: []string{Infrastructure}, After: p.ordered}
+		for _, change := range p.Seen.Clouds[provider].Balancing {
+			s.Changes = append(s.Changes, graph.Change{Effect: effectOf(change), What: change.What})
+		}
+		if len(s.Changes) > 0 {
+			p.balanced = p.all(p.balanced, p.add(nil, s, p.prepared))
+		}
+	}
+}
+
+func effectOf(change provisioner.Change) graph.Effect {
+	switch {
+	case change.Removes:
+		return graph.Destroy
+	case change.Interrupts:
+		return graph.Restart
+	case change.Makes:
+		return graph.Create
+	}
+	return graph.Update
+}
+
+// awaitsBalancer reports whether the nodes' firewalls lack an address that only Balance brings.
+func (p *planner) awaitsBalancer() bool {
+	existing, _ := p.State.Balancer(provisioner.ForIngress)
+	return p.State.Spec.Ingress.LoadBalancer != nil && !existing.Source.IsValid()
+}
+
+// openWayOut has a bastion carry the hidden nodes' traffic: the one that does, if it stays and works.
+func (p *planner) openWayOut() {
+	bastions := where(p.tracks, (*track).IsBastion)
+	if len(bastions) == 0 {
+		return
+	}
+	cloud := p.Seen.Clouds[bastions[0].Provider]
+	for _, t := range p.leavers {
+		if name := p.State.Spec.Hetzner.Network.Name; name != "" && t.Private.Addr() == cloud.WayOut && cloud.WayOut.IsValid() {
+			p.warnf("the route out of your network %s leads to %s, which is leaving: point it at another bastion", name, t.Name)
+		}
+	}
+	current := slices.IndexFunc(bastions, func(t *track) bool { return cloud.WayOut.IsValid() && t.Private.Addr() == cloud.WayOut })
+	t := bastions[max(current, 0)]
+	if p.wayOut = t.walled; current < 0 && p.State.Spec.Hetzner.Network.Name == "" {
+		p.wayOut = p.add(t, graph.Step{Name: "route", Kind: Route, Phases: []string{Provision}, Changes: updates("lead the private network out through it")}, t.walled)
+	}
+}
+
+// Stranded reports whether the masters are hidden, and every server that led to them is gone, off or given up.
+func (o Observation) Stranded(s *state.State) bool {
+	return slices.ContainsFunc(s.Nodes, func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Hidden() }) &&
+		!slices.ContainsFunc(s.Nodes, func(n state.Node) bool {
+			return n.Server != nil && !n.Hidden() && n.Stage != state.Planned && !o.Gone[n.Name] && !o.Off[n.Name] && (!n.Leaving || o.Silent[n.Name] == nil)
+		})
+}
+
+// rescue plans only a new bastion's first contact. No lease can be had before that.
+func (p *planner) rescue() (Plan, bool) {
+	fresh := where(p.tracks, func(t *track) bool { return t.IsBastion() && t.Stage == state.Planned })
+	if len(fresh) == 0 || !p.Seen.Stranded(p.State) {
+		return Plan{}, false
+	}
+	p.tracks = fresh[:1]
+	p.orderServers()
+	return Plan{Graph: p.graph, Rescue: true, Warnings: []string{"no master can be reached without a bastion, so hk makes one first, and plans the rest then"}}, true
+}
+
+// firewall adds the step for the node's own.
+func (p *planner) firewall(t *track, ready step) step {
+	if t.HasKubelet() && p.awaitsBalancer() {
+		i := slices.IndexFunc(t.components, func(c node.Component) bool { return c.Name == component.FirewallName })
+		t.components[i].Faults = append(t.components[i].Faults, "let the load balancer in")
+		ready = p.all(ready, p.balanced)
+	}
+	return p.apply(t, component.FirewallName, Network, ready)
+}

@@ -1,0 +1,130 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/component"
+)
+
+// Ingress is how the world reaches workloads.
+type Ingress struct {
+	LoadBalancer *IngressBalancer `json:"loadBalancer,omitempty"`
+}
+
+// Balancer is a cloud's load balancer.
+type Balancer struct {
+	Type     string `json:"type,omitempty"`
+	Location string `json:"location,omitempty"`
+}
+
+// IngressBalancer is the one in front of the workers.
+type IngressBalancer struct {
+	Balancer
+	Listeners     []Listener `json:"listeners,omitempty"`
+	ProxyProtocol bool       `json:"proxyProtocol,omitempty"`
+	Keep          bool       `json:"keep,omitempty"`
+}
+
+// Listener passes a balancer's TCP port to one on the nodes.
+type Listener struct {
+	Port     int `json:"port"`
+	NodePort int `json:"nodePort"`
+}
+
+// Home returns the cloud location of the first pool that runs workloads, or "".
+func (c Cluster) Home() string { return c.homeOf(c.podRole()) }
+
+func (c Cluster) homeOf(role Role) string {
+	for _, p := range c.Pools {
+		if p.Hetzner != nil && p.Has(role) {
+			return slices.Concat(p.Hetzner.Locations, []string{"fsn1"})[0]
+		}
+	}
+	return ""
+}
+
+// cloudPools names those whose servers have the role.
+func (c Cluster) cloudPools(role Role) []string {
+	var names []string
+	for _, p := range c.Pools {
+		if p.Provider() != "" && p.Has(role) && p.Count > 0 {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
+// podRole is that of the nodes that run workloads.
+func (c Cluster) podRole() Role {
+	if c.Count(Worker) == 0 {
+		return Master
+	}
+	return Worker
+}
+
+// Balancers returns those that the cluster wants.
+func (c Cluster) Balancers() []provisioner.BalancerOrder {
+	var orders []provisioner.BalancerOrder
+	if b := c.API.LoadBalancer; b != nil {
+		orders = append(orders, provisioner.BalancerOrder{
+			Purpose: provisioner.ForAPI, Type: b.Type, Location: cmp.Or(b.Location, c.homeOf(Master)), Pools: c.cloudPools(Master),
+			Listeners: []provisioner.Listener{{Port: component.APIPort, Target: component.APIPort, ReadyPath: "/readyz"}},
+		})
+	}
+	if b := c.Ingress.LoadBalancer; b != nil {
+		order := provisioner.BalancerOrder{Purpose: provisioner.ForIngress, Type: b.Type, Location: cmp.Or(b.Location, c.Home()), Pools: c.cloudPools(c.podRole()), Keep: b.Keep}
+		listeners := b.Listeners
+		if len(listeners) == 0 {
+			listeners = []Listener{{80, 30080}, {443, 30443}}
+		}
+		for _, l := range listeners {
+			order.Listeners = append(order.Listeners, provisioner.Listener{Port: l.Port, Target: l.NodePort, ProxyProtocol: b.ProxyProtocol})
+		}
+		orders = append(orders, order)
+	}
+	return orders
+}
+
+// givenLocation returns that of one of Balancers, if the user wrote it.
+func (c Cluster) givenLocation(purpose provisioner.Purpose) string {
+	if purpose == provisioner.ForAPI {
+		return c.API.LoadBalancer.Location
+	}
+	return c.Ingress.LoadBalancer.Location
+}
+
+func (ps *Problems) balancers(c Cluster) {
+	if b := c.API.LoadBalancer; b != nil {
+		ps.balancer("api.loadBalancer", *b, c, Master)
+		if !slices.Equal(c.Access.APISources(), Access{}.APISources()) {
+			ps.addf("api.loadBalancer", "has no firewall, so it would open the API that access closes")
+		}
+	}
+	if b := c.Ingress.LoadBalancer; b != nil {
+		ps.balancer("ingress.loadBalancer", b.Balancer, c, c.podRole())
+		ports := unique{}
+		for i, l := range b.Listeners {
+			at := keyPath("ingress.loadBalancer.listeners").index(i)
+			ps.check(at.key("port"), cmp.Or(validPort(l.Port), ports.claim(fmt.Sprint(l.Port), at)))
+			ps.check(at.key("nodePort"), validPort(l.NodePort))
+		}
+	}
+}
+
+func (ps *Problems) balancer(at keyPath, b Balancer, c Cluster, role Role) {
+	if len(c.cloudPools(role)) == 0 {
+		ps.addf(at, "reaches only cloud servers, and none has the %s role", role)
+	}
+	ps.check(at.key("type"), matches(cloudNamePattern, cmp.Or(b.Type, "lb11"), "a type such as lb11"))
+	ps.check(at.key("location"), matches(cloudNamePattern, cmp.Or(b.Location, "fsn1"), "a location such as fsn1"))
+}
+
+func validPort(port int) error {
+	if port < 1 || port > 65535 {
+		return fmt.Errorf("%d is not a port from 1 to 65535", port)
+	}
+	return nil
+}

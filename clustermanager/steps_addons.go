@@ -1,0 +1,115 @@
+package clustermanager
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hk/hk/clustermanager/catalogue"
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/pki"
+	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/scripts"
+)
+
+const uninstallTimeout = 10 * time.Minute
+
+func (t task) install(ctx context.Context) error {
+	addon, _ := t.state().Addons().Find(t.step.Of)
+	master, err := t.workingMaster(ctx)
+	if err != nil {
+		return err
+	}
+	// Before it exists, so that no interruption leaves one that hk would not remove.
+	record := plan.Record(addon)
+	if err := t.live.Update(func(s *state.State) { s.Releases = append(withoutRelease(s.Releases, record.Key()), record) }); err != nil {
+		return err
+	}
+	wants, staged := t.wants(), ""
+	chart, err := wants.Release(addon)
+	if err == nil && chart.Files == nil && chart.Repository == "" {
+		var manifest []byte
+		manifest, err = t.manifest(ctx, master, t.state().Catalogue[addon.Name], wants.Facts())
+		chart.Files = component.ManifestChart(addon.Name, manifest)
+	}
+	if err != nil {
+		return err
+	}
+	if chart.Files != nil {
+		if staged, err = t.host(master).Stage(ctx, bytes.NewReader(chart.Archive())); err != nil {
+			return err
+		}
+	}
+	script := wants.Node(master, nil).Install(chart, staged)
+	if t.options.DeleteData {
+		script.Vars["delete_data"] = "yes"
+	}
+	return t.on(master).Do(ctx, script)
+}
+
+// manifest returns that of a catalogue's entry, which the master fetches or hk fills in.
+func (t task) manifest(ctx context.Context, master state.Node, entry catalogue.Entry, facts catalogue.Facts) ([]byte, error) {
+	switch t.step.Of {
+	case catalogue.Token:
+		account, err := t.Hetzner()
+		if err != nil {
+			return nil, err
+		}
+		facts.Token = []byte(account.Token)
+	case catalogue.DexCertificate:
+		pair, err := t.dexCertificate(ctx)
+		if err != nil {
+			return nil, err
+		}
+		facts.Certificate, facts.Key = pair.Cert, pair.Key
+	default:
+		text, err := t.on(master).Run(ctx, node.Script{Text: scripts.Fetch, Args: []string{release.Mirrored(t.state().Spec.Mirrors.Files, entry.File.URL)}})
+		if err != nil {
+			return nil, fmt.Errorf("fetch %s: %w", entry.File.URL, err)
+		}
+		return entry.File.Adapt(text, facts)
+	}
+	t.events.Hide(string(facts.Token), base64.StdEncoding.EncodeToString(facts.Token), base64.StdEncoding.EncodeToString(facts.Key))
+	return catalogue.Render(entry.Manifest, facts)
+}
+
+func (t task) dexCertificate(ctx context.Context) (pki.Pair, error) {
+	authority, err := t.readAuthority(ctx)
+	issuer, urlErr := url.Parse(t.state().Spec.DexIssuer())
+	if err := cmp.Or(err, urlErr); err != nil {
+		return pki.Pair{}, err
+	}
+	subject := pki.Subject{Name: "dex", Names: []string{issuer.Hostname()}, ServerOnly: true, Lifetime: pki.Year}
+	if address, err := netip.ParseAddr(issuer.Hostname()); err == nil {
+		subject.Names, subject.Addresses = nil, []netip.Addr{address}
+	}
+	pair, err := authority.Kubernetes.Issue(subject)
+	pair.Cert = append(pair.Cert, authority.Bridge()...)
+	return pair, err
+}
+
+func (t task) uninstall(ctx context.Context) error {
+	master, err := t.workingMaster(ctx)
+	if err != nil {
+		return err
+	}
+	namespace, name, _ := strings.Cut(t.step.Of, "/")
+	if err := t.on(master).Do(ctx, t.wants().Node(master, nil).Uninstall(component.Release{Name: name, Namespace: namespace, Timeout: uninstallTimeout})); err != nil {
+		return err
+	}
+	return t.live.Update(func(s *state.State) { s.Releases = withoutRelease(s.Releases, t.step.Of) })
+}
+
+func withoutRelease(releases []state.Release, key string) []state.Release {
+	return slices.DeleteFunc(slices.Clone(releases), func(r state.Release) bool { return r.Key() == key })
+}

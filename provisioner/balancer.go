@@ -1,0 +1,61 @@
+package provisioner
+
+import "net/netip"
+
+// Purpose tells a cluster's load balancers apart.
+type Purpose string
+
+// A cluster has at most one for each.
+const (
+	ForAPI     Purpose = "api"
+	ForIngress Purpose = "ingress"
+)
+
+// BalancerOrder asks for a load balancer in front of whichever machines some pools have.
+type BalancerOrder struct {
+	Purpose Purpose
+	// Type may be empty. Location is only for a new one.
+	Type, Location string
+	Pools          []string
+	Listeners      []Listener
+	// Keep has it outlast the cluster, for the next one of that name.
+	Keep bool
+}
+
+// Listener passes TCP from a balancer's Port to the machines' Target.
+type Listener struct {
+	Port, Target  int
+	ProxyProtocol bool
+	// ReadyPath is asked for over HTTPS. Without one, a machine is healthy while it accepts connections.
+	ReadyPath string
+}
+
+// Balancer is a load balancer that exists.
+type Balancer struct {
+	Purpose Purpose    `json:"purpose"`
+	ID      string     `json:"id"`
+	Address netip.Addr `json:"address"`
+	IPv6    netip.Addr `json:"ipv6,omitzero"`
+	// Source is where machines see its connections come from.
+	Source  netip.Addr `json:"source,omitzero"`
+	Monthly Price      `json:"monthly"`
+	Keep    bool       `json:"keep,omitempty"`
+}
+
+// Rules returns what lets the balancer that was made for the order in to machines.
+func (o BalancerOrder) Rules(source netip.Addr) []Rule {
+	var rules []Rule
+	for _, l := range o.Listeners {
+		if source.IsValid() && o.Purpose != ForAPI { // which is open already
+			rules = append(rules, Rule{Name: "load balancer", Protocol: "tcp", FromPort: l.Target, ToPort: l.Target, Sources: []netip.Prefix{netip.PrefixFrom(source, source.BitLen())}})
+		}
+	}
+	return rules
+}
+
+// Change is one thing that would be done to a load balancer.
+type Change struct {
+	What string
+	// Makes is billed, Interrupts cuts connections, and Removes is for good.
+	Makes, Interrupts, Removes bool
+}

@@ -1,0 +1,172 @@
+package hetzner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/provisioner"
+)
+
+const defaultBalancer = "lb11"
+
+// A chore is a change to a load balancer, and how it is made.
+type chore struct {
+	provisioner.Change
+	do func(context.Context) error
+}
+
+func run(ctx context.Context, chores []chore) error {
+	for _, c := range chores {
+		if err := c.do(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// serving returns the balancer that has a purpose, or nil.
+func serving(all []*hcloud.LoadBalancer, purpose provisioner.Purpose) *hcloud.LoadBalancer {
+	if i := slices.IndexFunc(all, func(b *hcloud.LoadBalancer) bool { return b.Labels[labelBalancer] == string(purpose) }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// observeBalancers fills in what the inventory says of them.
+func (p *Provider) observeBalancers(ctx context.Context, s survey, inv *provisioner.Inventory) error {
+	if len(s.balancers)+len(p.cluster.Balancers) == 0 {
+		return nil
+	}
+	prices, err := p.loadPrices(ctx, p.api)
+	if err != nil {
+		return err
+	}
+	inv.Balancers = describeBalancers(s, prices)
+	chores, monthly, obstacle := p.balancing(s, prices)
+	for _, c := range chores {
+		inv.Balancing = append(inv.Balancing, c.Change)
+	}
+	if obstacle == nil && p.config.Network != nil && len(s.balancers) < len(p.cluster.Balancers) {
+		obstacle = p.checkZones(ctx)
+	}
+	inv.BalancersMonthly, inv.Obstacle = monthly, cmp.Or(inv.Obstacle, obstacle)
+	return nil
+}
+
+func describeBalancers(s survey, prices *prices) []provisioner.Balancer {
+	var all []provisioner.Balancer
+	for _, b := range s.balancers {
+		described := provisioner.Balancer{
+			Purpose: provisioner.Purpose(b.Labels[labelBalancer]), ID: formatID(b.ID), Keep: b.Labels[labelKeep] != "",
+			Address: addressOf(b.PublicNet.IPv4.IP), IPv6: addressOf(b.PublicNet.IPv6.IP),
+		}
+		described.Monthly, _ = prices.balancer(b.LoadBalancerType.Name, b.Location.Name) // a withdrawn type has none
+		if described.Source = described.Address; s.network != nil {
+			described.Source = sourceOn(b, s.network)
+		}
+		all = append(all, described)
+	}
+	return all
+}
+
+// balancing returns what there is to do, and what the balancers cost after it.
+func (p *Provider) balancing(s survey, prices *prices) (chores []chore, monthly provisioner.Price, obstacle error) {
+	unwanted := slices.Clone(s.balancers)
+	for _, order := range p.cluster.Balancers {
+		b := cmp.Or(serving(s.balancers, order.Purpose), serving(s.kept, order.Purpose))
+		unwanted = slices.DeleteFunc(unwanted, func(other *hcloud.LoadBalancer) bool { return other == b })
+		if b != nil {
+			order.Type, order.Location = cmp.Or(order.Type, b.LoadBalancerType.Name), b.Location.Name
+		}
+		order.Type = cmp.Or(order.Type, defaultBalancer)
+		price, err := prices.balancer(order.Type, order.Location)
+		if monthly = monthly.Plus(price); b == nil || b.LoadBalancerType.Name != order.Type {
+			obstacle = cmp.Or(obstacle, err)
+		}
+		if b != nil {
+			chores = append(chores, p.mending(b, order, s.network)...)
+			continue
+		}
+		what := fmt.Sprintf("load balancer %s for %s in %s, %s a month", order.Type, order.Purpose, order.Location, price)
+		chores = append(chores, chore{provisioner.Change{What: what, Makes: true}, func(ctx context.Context) error { return p.createBalancer(ctx, order) }})
+	}
+	for _, b := range unwanted {
+		chores = append(chores, p.dismissal(b)...)
+	}
+	return chores, monthly, obstacle
+}
+
+// createBalancer makes a bare one, whose name keeps it from being made twice.
+func (p *Provider) createBalancer(ctx context.Context, order provisioner.BalancerOrder) error {
+	name := p.sharedName(string(order.Purpose))
+	return p.actOnce(ctx, "create load balancer "+name, func() (*hcloud.Action, *hcloud.Response, error) {
+		result, resp, err := p.api.LoadBalancer.Create(ctx, hcloud.LoadBalancerCreateOpts{
+			Name: name, Labels: p.balancerLabels(nil, order),
+			LoadBalancerType: &hcloud.LoadBalancerType{Name: order.Type}, Location: &hcloud.Location{Name: order.Location},
+		})
+		return result.Action, resp, err
+	})
+}
+
+// Balance implements provisioner.Provider. It looks again after each round of
+// changes, and so also gets past a request that collided with its own first try.
+func (p *Provider) Balance(ctx context.Context) ([]provisioner.Balancer, error) {
+	prices, err := p.loadPrices(ctx, p.api)
+	if err != nil {
+		return nil, err
+	}
+	var failure error
+	for round := 0; ; round++ {
+		s, err := p.survey(ctx)
+		if err != nil {
+			return nil, err
+		}
+		chores, _, obstacle := p.balancing(s, prices)
+		switch {
+		case obstacle != nil:
+			return nil, obstacle
+		case len(chores) == 0:
+			firewall, err := p.inspectFirewall(s)
+			if err == nil {
+				_, err = p.mendFirewall(ctx, firewall)
+			}
+			return describeBalancers(s, prices), err
+		case round == 6:
+			return nil, cmp.Or(failure, errors.New("Hetzner accepts this change, and it does not last: "+chores[0].What)) //nolint:staticcheck // a name
+		}
+		if failure = run(ctx, chores); ctx.Err() != nil || errors.Is(failure, provisioner.ErrRefused) {
+			return nil, cmp.Or(ctx.Err(), failure)
+		}
+	}
+}
+
+// Withdraw implements provisioner.Provider.
+func (p *Provider) Withdraw(ctx context.Context, machineID string) error {
+	server, err := p.ownServer(ctx, machineID)
+	if server == nil {
+		return err
+	}
+	return p.labelServer(ctx, server, labelPool, "")
+}
+
+// checkZones says why a balancer that is yet to be made could not join its pools' network.
+func (p *Provider) checkZones(ctx context.Context) error {
+	locations, err := p.api.locations(ctx)
+	zones := map[string]hcloud.NetworkZone{}
+	for _, l := range locations {
+		zones[l.Name] = l.NetworkZone
+	}
+	for _, order := range p.cluster.Balancers {
+		for _, pool := range order.Pools {
+			if theirs := slices.Concat(p.pools[pool].Locations, []string{"fsn1"})[0]; zones[theirs] != zones[order.Location] {
+				return refuse("a load balancer in %s cannot join the private network of servers in %s", order.Location, theirs)
+			}
+		}
+	}
+	return err
+}
