@@ -8,13 +8,17 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"strings"
 
 	"github.com/zitadel/oidc/v3/example/server/exampleop"
 	"github.com/zitadel/oidc/v3/example/server/storage"
+	"github.com/zitadel/oidc/v3/pkg/op"
 	"golang.org/x/oauth2"
+
+	"github.com/hk/hk/provisioner/pki"
 )
 
 // controlPlaneSettings rolls new settings through the masters under steady writes.
@@ -26,7 +30,10 @@ func (o *operator) controlPlaneSettings(worker string) {
 		o.Fatalf("the Secret is not encrypted in etcd: %q", stored)
 	}
 
-	issuer, token := o.oidcIssuer()
+	ca, pair := o.privateCA(os.Getenv("HK_LAB_GATEWAY"))
+	o.write("issuer-ca.pem", string(ca))
+	server := o.unstarted(nil)
+	issuer, token := issuerAt(server), o.logIn(server, "web", ca, pair)
 	whoami := func() result {
 		s, _ := o.status()
 		o.write("ca.crt", o.on(master, "cat /etc/kubernetes/pki/ca.crt"))
@@ -51,17 +58,18 @@ kubernetes:
 	}
 }
 
-// oidcIssuer starts ZITADEL's certified provider, and logs a user in by the code flow.
-func (o *operator) oidcIssuer() (issuer, token string) {
+func issuerAt(server *httptest.Server) string {
+	return "https://" + server.Listener.Addr().String() + "/"
+}
+
+// logIn starts ZITADEL's certified provider on the server, and returns a user's token from the code flow.
+func (o *operator) logIn(server *httptest.Server, client string, ca []byte, pair pki.Pair) string {
 	const redirect = "https://app.example/callback"
-	ca, pair := o.privateCA(os.Getenv("HK_LAB_GATEWAY"))
-	o.write("issuer-ca.pem", string(ca))
 	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
 	labCheck(o.T, err)
-	server := o.unstarted(nil)
-	issuer = "https://" + server.Listener.Addr().String() + "/"
-	clients := map[string]*storage.Client{"web": storage.WebClient("web", "secret", redirect)}
-	server.Config.Handler = exampleop.SetupServer(issuer, storage.NewStorageWithClients(storage.NewUserStore(issuer), clients), slog.New(slog.DiscardHandler), false)
+	issuer := issuerAt(server)
+	clients := map[string]*storage.Client{client: storage.WebClient(client, "secret", redirect)}
+	server.Config.Handler = exampleop.SetupServer(issuer, withClaims{storage.NewStorageWithClients(storage.NewUserStore(issuer), clients)}, slog.New(slog.DiscardHandler), false)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	server.StartTLS()
 
@@ -72,7 +80,7 @@ func (o *operator) oidcIssuer() (issuer, token string) {
 		return nil
 	}}
 	app := oauth2.Config{
-		ClientID: "web", ClientSecret: "secret", RedirectURL: redirect, Scopes: []string{"openid"},
+		ClientID: client, ClientSecret: "secret", RedirectURL: redirect, Scopes: []string{"openid", "email"},
 		Endpoint: oauth2.Endpoint{AuthURL: issuer + "auth", TokenURL: issuer + "oauth/token"},
 	}
 	form, err := browser.Get(app.AuthCodeURL("state"))
@@ -87,5 +95,17 @@ func (o *operator) oidcIssuer() (issuer, token string) {
 	labCheck(o.T, err)
 	tokens, err := app.Exchange(context.WithValue(o.Context(), oauth2.HTTPClient, browser), back.Query().Get("code"))
 	labCheck(o.T, err)
-	return issuer, fmt.Sprint(tokens.Extra("id_token"))
+	return fmt.Sprint(tokens.Extra("id_token"))
 }
+
+// withClaims puts the user's claims in ID tokens, as Dex does.
+type withClaims struct{ *storage.Storage }
+
+func (s withClaims) GetClientByClientID(ctx context.Context, id string) (op.Client, error) {
+	client, err := s.Storage.GetClientByClientID(ctx, id)
+	return claiming{client}, err
+}
+
+type claiming struct{ op.Client }
+
+func (claiming) IDTokenUserinfoClaimsAssertion() bool { return true }

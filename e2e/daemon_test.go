@@ -83,7 +83,7 @@ pools:
 		o.says(daemon, "kind=began", "renew certificates")
 		o.says(daemon, "kind=step", "back in service: done", o.node("master", 2))
 		o.says(daemon, "kind=done", "renew certificates")
-		if list := o.must("certs", "list"); strings.Count(list, " 364d") != 3*9+1 {
+		if list := o.must("certs", "list"); strings.Count(list, " 364d") != 3*10+2 {
 			o.Fatal(list)
 		}
 	})

@@ -38,7 +38,7 @@ func TestCredentials(t *testing.T) {
 		o.contains(o.must("certs", "list"), "scheduler.conf", "/etc/hk/etcd/member.crt", "expired")
 		o.must("certs", "renew", "--yes")
 		o.settled(3, 3, 1)
-		if list := o.must("certs", "list"); strings.Contains(list, "expire") || strings.Count(list, " 364d") != 3*9+1 {
+		if list := o.must("certs", "list"); strings.Contains(list, "expire") || strings.Count(list, " 364d") != 3*10+2 {
 			o.Fatalf("want nine new certificates on each master, and one on the worker:\n%s", list)
 		}
 		o.fetches("on-"+worker, "on-"+worker)
@@ -117,7 +117,7 @@ func (o *operator) endCertificates(end time.Time, nodes ...string) {
 	}
 	embedded := regexp.MustCompile(`client-certificate-data: \S+`)
 	for _, node := range nodes {
-		paths := o.on(node, `shopt -s nullglob; echo /etc/hk/etcd/[am]*.crt /etc/kubernetes/pki/{apiserver*,front*-client}.crt /etc/kubernetes/[acs]*.conf /var/lib/kubelet/pki/*-current.pem`)
+		paths := o.on(node, `shopt -s nullglob; echo /etc/hk/tls/*.pem /etc/hk/etcd/[am]*.crt /etc/kubernetes/pki/{apiserver*,front*-client}.crt /etc/kubernetes/[acs]*.conf /var/lib/kubelet/pki/*-current.pem`)
 		for path := range strings.FieldsSeq(paths) {
 			text := embedded.ReplaceAllStringFunc(inFile.ReplaceAllStringFunc(o.on(node, "cat "+path), shorten), func(line string) string {
 				key, value, _ := strings.Cut(line, " ")
