@@ -1,0 +1,124 @@
+package openstackapi
+
+const volumeRoot = "/volume/v3/" + projectID
+
+type flavour struct {
+	ref
+	Name   string `json:"name"`
+	VCPUs  int    `json:"vcpus"`
+	RAM    int    `json:"ram"`
+	Disk   int    `json:"disk"`
+	Swap   string `json:"swap"`
+	Public bool   `json:"os-flavor-access:is_public"`
+}
+
+type image struct {
+	ref
+	Name       string   `json:"name"`
+	Status     string   `json:"status"`
+	Visibility string   `json:"visibility"`
+	DiskFormat string   `json:"disk_format"`
+	MinDisk    int      `json:"min_disk"`
+	Tags       []string `json:"tags"`
+	CreatedAt  string   `json:"created_at"`
+	UpdatedAt  string   `json:"updated_at"`
+	system     string
+}
+
+func newImage(digit, name, system string) image {
+	const made = "2025-08-09T00:00:00Z"
+	return image{ref{"1a6e0000-0000-4000-8000-00000000000" + digit}, name, "active", "public", "qcow2", 3, []string{}, made, made, system}
+}
+
+type volumeType struct {
+	ref
+	Name   string `json:"name"`
+	Public bool   `json:"is_public"`
+}
+
+type attachment struct {
+	ID       string `json:"id"`
+	VolumeID string `json:"volume_id"`
+	ServerID string `json:"server_id"`
+	Device   string `json:"device"`
+}
+
+type volume struct {
+	ref
+	Name        string            `json:"name"`
+	Status      string            `json:"status"`
+	Size        int               `json:"size"`
+	Type        string            `json:"volume_type"`
+	Bootable    string            `json:"bootable"`
+	Attachments []attachment      `json:"attachments"`
+	Image       map[string]string `json:"volume_image_metadata"`
+}
+
+type zone struct {
+	Name  string          `json:"zoneName"`
+	State map[string]bool `json:"zoneState"`
+}
+
+var (
+	flavours = table[flavour]{
+		{ref{"2"}, "m1.small", 1, 2048, 20, "", true},
+		{ref{"3"}, "m1.medium", 2, 4096, 40, "", true},
+		{ref{"4"}, "m1.large", 4, 8192, 80, "", true},
+		{ref{"5"}, "b1.medium", 2, 4096, 0, "", true},
+	}
+	images = table[image]{
+		newImage("1", "debian-13", "debian-13"), newImage("2", "debian-12", "debian-12"),
+		newImage("3", "twin", "debian-13"), newImage("4", "twin", "debian-13"),
+	}
+	volumeTypes = table[volumeType]{
+		{ref{"7e9e0000-0000-4000-8000-000000000001"}, "ssd", true},
+		{ref{"7e9e0000-0000-4000-8000-000000000002"}, "hdd", true},
+	}
+	zones = []string{"az1", "az2", "az3"}
+)
+
+func (s *Server) routeCatalogue() {
+	allFlavours := func(c *call) (any, error) {
+		found, next, err := page(c, s.faults.pageCap, flavours, func(flavour) bool { return true })
+		return c.listing("flavors", found, next), err
+	}
+	s.handle("GET /compute/v2.1/flavors", 200, allFlavours)
+	s.handle("GET /compute/v2.1/flavors/detail", 200, allFlavours)
+	s.handle("GET /compute/v2.1/flavors/{id}", 200, show(&flavours, "Flavor", "flavor"))
+	s.handle("GET /compute/v2.1/flavors/{id}/os-extra_specs", 200, on(&flavours, "Flavor", func(*call, flavour) (any, error) {
+		return wrap("extra_specs", struct{}{}), nil
+	}))
+	s.handle("GET /compute/v2.1/os-availability-zone", 200, func(*call) (any, error) {
+		var all []zone
+		for _, name := range zones {
+			all = append(all, zone{name, wrap("available", true)})
+		}
+		return wrap("availabilityZoneInfo", all), nil
+	})
+	s.handle("GET /image/v2/images", 200, func(c *call) (any, error) {
+		found, next, err := page(c, s.faults.pageCap, images, filter[image](c))
+		if next != "" {
+			next = "/v2/images?" + next
+		}
+		return struct {
+			Images []image `json:"images"`
+			First  string  `json:"first"`
+			Next   string  `json:"next,omitempty"`
+		}{found, "/v2/images", next}, err
+	})
+	s.handle("GET /image/v2/images/{id}", 200, on(&images, "Image", func(_ *call, i image) (any, error) { return i, nil }))
+	s.handle("GET "+volumeRoot+"/types", 200, func(c *call) (any, error) {
+		found, next, err := page(c, s.faults.pageCap, volumeTypes, func(volumeType) bool { return true })
+		return c.listing("volume_types", found, next), err
+	})
+	s.handle("GET "+volumeRoot+"/types/{id}", 200, show(&volumeTypes, "VolumeType", "volume_type"))
+	s.handle("GET "+volumeRoot+"/volumes/detail", 200, list(s, "volumes", &s.volumes))
+	s.handle("GET "+volumeRoot+"/volumes/{id}", 200, show(&s.volumes, "Volume", "volume"))
+	s.handle("DELETE "+volumeRoot+"/volumes/{id}", 202, on(&s.volumes, "Volume", func(_ *call, v *volume) (any, error) {
+		if len(v.Attachments) > 0 {
+			return nil, invalid("Invalid volume: Volume status must be available or error and must not be attached.")
+		}
+		s.volumes.remove(v.ID)
+		return nil, nil
+	}))
+}
