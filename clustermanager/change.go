@@ -33,6 +33,8 @@ type Options struct {
 	OlderHK        bool
 	MaxUnavailable int
 	DrainTimeout   time.Duration
+	// rosterOnly stops before the plan, for Terraform.
+	rosterOnly bool
 }
 
 // lockFor returns the command to lock the cluster for, and none in a dry run.
@@ -107,7 +109,7 @@ func (c *cluster) prepare(ctx context.Context, r request, options Options) (*Cha
 	if err == nil {
 		err = ch.want(ctx, r)
 	}
-	if err == nil {
+	if err == nil && !options.rosterOnly {
 		err = ch.makePlan(ctx)
 	}
 	if err != nil {
@@ -170,6 +172,13 @@ func (ch *Change) want(ctx context.Context, r request) error {
 	}); err != nil {
 		return err
 	}
+	// A cloud that is new to the cluster may have external servers waiting.
+	if w.spec.IsExternal() && len(now.Providers) != len(ch.state().Providers) {
+		if err := ch.observeClouds(ctx, true); err != nil {
+			return err
+		}
+		w.hints.Offered = ch.offered()
+	}
 	if err := ch.reconcile(w.hints, w.abandoned...); err != nil {
 		return err
 	}
@@ -192,10 +201,10 @@ func (ch *Change) whole() bool {
 }
 
 func (ch *Change) hints() topology.Hints {
-	hints := topology.Hints{Down: map[string]bool{}, Hold: ch.command != state.Apply, Guests: ch.state().Addresses().Guests}
+	hints := topology.Hints{Down: map[string]bool{}, Hold: ch.command != state.Apply, Guests: ch.state().Addresses().Guests, Offered: ch.offered()}
 	for _, n := range ch.state().Where(state.Node.Member) {
 		hints.Down[n.Name] = ch.seen.Silent[n.Name] != nil
-		if ch.command == state.Apply && !ch.Daemon && ch.seen.Gone[n.Name] {
+		if ch.command == state.Apply && !ch.Daemon && ch.seen.Gone[n.Name] && n.Host == nil {
 			hints.Replace = append(hints.Replace, n.Name)
 		}
 	}

@@ -61,12 +61,18 @@ func (ch *Change) checkWriter() error {
 // preflight reports every problem on every new host of the user's, before anything changes.
 func (ch *Change) preflight(context.Context) error {
 	var problems []string
-	for _, n := range ch.state().Where(func(n state.Node) bool { return n.Host != nil && n.Stage == state.Planned && !n.Leaving }) {
+	for _, n := range ch.state().Where(func(n state.Node) bool {
+		return n.Host != nil && n.Stage == state.Planned && !n.Leaving && !ch.seen.Off[n.Name]
+	}) {
 		if err := ch.seen.Silent[n.Name]; err != nil {
 			problems = append(problems, fmt.Sprintf("%s: %v", n.Name, err))
 			continue
 		}
-		for _, problem := range ch.facts(n.Name).Preflight(ch.needs(n)) {
+		needs := ch.needs(n)
+		if n.Provider != "" && ch.state().Spec.Network.MTU == 0 {
+			needs.MTU = 0 // the mesh makes room for a cloud
+		}
+		for _, problem := range ch.facts(n.Name).Preflight(needs) {
 			problems = append(problems, n.Name+": "+problem)
 		}
 	}

@@ -10,45 +10,44 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/wireguard"
 )
 
-// cloud returns a provider by its name in the spec. Unless strict, it does not
-// judge what the user manages, so that a cluster can still be seen and deleted.
-func (c *cluster) cloud(name string, s *state.State, strict bool) (provisioner.Provider, error) {
+// identity is what a provider knows of the cluster.
+func (c *cluster) identity(provider string, s *state.State) provisioner.Cluster {
 	identity := provisioner.Cluster{
-		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey,
-		Firewall:  slices.Concat(plan.Exposure(s.Spec.Access).Rules([]int{22}, true), plan.Rules(s)),
-		Balancers: s.Spec.Balancers(),
-		Door:      plan.Exposure(spec.Access{}).Rules([]int{22}, true),
+		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey, Balancers: s.Spec.BalancersAt(provider),
+		Door: plan.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}
+	exposure := plan.Exposure(s.Spec.Access)
+	if s.Spec.IsExternal() {
+		// As on the user's own hosts, the node's own firewall closes SSH.
+		identity.ID, exposure.SSH = provisioner.ExternalID(s.Spec.Name), spec.Access{}.SSHSources()
+	}
+	identity.Firewall = slices.Concat(exposure.Rules([]int{22}, true), plan.Rules(s))
 	// Whoever orders a server must get in first. The other operators' keys follow.
 	if c.keys != nil && len(s.Spec.Operators) > 0 {
 		identity.AuthorizedKey = c.keys.AuthorizedKey()
 	}
-	if name != "hetzner" {
+	return identity
+}
+
+// cloud returns a provider by its name in the spec. Unless strict, it does not
+// judge what the user manages, so that a cluster can still be seen and deleted.
+func (c *cluster) cloud(name string, s *state.State, strict bool) (cloud provisioner.Provider, err error) {
+	switch settings, pools := s.Spec.Cloud(name); {
+	case settings == nil:
 		return nil, refusef("the cluster uses the provider %s, which this hk does not know", name)
+	case c.provide != nil:
+		cloud = c.provide(c.identity(name, s), pools)
+	default:
+		cloud, err = settings.Open(provisioner.Env{Version: c.Version, Client: c.Client, Token: c.Token, Lenient: !strict}, c.identity(name, s), pools)
 	}
-	account, err := c.Hetzner()
-	if err != nil {
-		return nil, err
+	if err == nil && s.Spec.IsExternal() {
+		cloud = provisioner.External{Cloud: cloud}
 	}
-	pools := map[string]hetzner.Pool{}
-	for _, pool := range s.Spec.Pools {
-		if pool.Hetzner != nil {
-			pools[pool.Name] = *pool.Hetzner
-		}
-	}
-	if c.provide != nil {
-		return c.provide(identity, pools), nil
-	}
-	config := s.Spec.Hetzner
-	if !strict && config.Firewall.Mode == "check" {
-		config.Firewall.Mode = "ignore"
-	}
-	return hetzner.New(account, identity, config, pools), nil
+	return cloud, err
 }
 
 func providersOf(c spec.Cluster, known []string) []string {
@@ -65,7 +64,7 @@ func providersOf(c spec.Cluster, known []string) []string {
 type wrongProject struct{ cluster, provider string }
 
 func (e wrongProject) Error() string {
-	return fmt.Sprintf("none of the servers of %s, nor anything else of it, is in this %s project, so the token is probably for another one. Nothing was ordered or forgotten",
+	return fmt.Sprintf("none of the servers of %s, nor anything else of it, is in this %s project, so the token or the credentials are probably for another one. Nothing was ordered or forgotten",
 		e.cluster, e.provider)
 }
 
@@ -86,7 +85,8 @@ func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 		if err != nil {
 			return err
 		}
-		if len(known)+len(c.state().Leftovers) > 0 && len(inventory.Machines)+len(inventory.Shared) == 0 {
+		left := slices.ContainsFunc(c.state().Leftovers, func(r provisioner.Resource) bool { return r.Provider == name })
+		if (len(known) > 0 || left) && len(inventory.Machines)+len(inventory.Shared) == 0 {
 			return provisioner.Refuse(wrongProject{c.name(), name})
 		}
 		c.clouds[name], c.seen.Clouds[name], c.closed = cloud, inventory, c.closed || inventory.Closed
@@ -98,7 +98,7 @@ func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 }
 
 func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.Inventory) {
-	if s.Balancers = inventory.Balancers; inventory.Established {
+	if s.SetBalancers(provider, inventory.Balancers); inventory.Established {
 		s.Phase = state.Established
 	}
 	for i := range s.Nodes {
@@ -117,8 +117,10 @@ func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.
 		}
 	}
 	for _, machine := range inventory.Machines {
-		if n := s.Node(machine.Node); n != nil && (n.Server == nil || n.Server.ID == machine.ID) {
-			adopt(n, machine)
+		if n := s.Node(machine.Node); n != nil && n.Provider == provider && (n.Server == nil || n.Server.ID == machine.ID) {
+			if adopt(n, machine); s.Spec.IsExternal() {
+				borrow(n)
+			}
 			c.seen.Off[n.Name] = !machine.Running
 			// What this command opened for itself is no drift.
 			c.seen.Open[n.Name] = machine.Open && len(c.doors) == 0
@@ -140,13 +142,38 @@ func adopt(n *state.Node, machine provisioner.Machine) {
 	}
 }
 
+// borrow makes a node of external infrastructure one of the user's own hosts, in all but its labels.
+func borrow(n *state.Node) {
+	if n.Address != "" {
+		n.Host = &spec.Host{Name: n.Name, Address: n.Address, User: "root", Port: 22}
+	}
+}
+
+// offered names, by pool, the external servers that wait to be nodes.
+func (c *cluster) offered() map[string][]string {
+	offered := map[string][]string{}
+	for _, inventory := range c.seen.Clouds {
+		for _, machine := range inventory.Machines {
+			if c.state().Spec.IsExternal() && c.state().Node(machine.Node) == nil {
+				offered[machine.Pool] = append(offered[machine.Pool], machine.Node)
+			}
+		}
+	}
+	return offered
+}
+
 // strays returns a warning for each server that has the cluster's label and is not in its roster.
 func (c *cluster) strays() []string {
 	var warnings []string
+	remover := "you, or hk cluster delete, remove it"
+	if c.state().Spec.IsExternal() {
+		remover = "your Terraform removes it"
+	}
 	for _, inventory := range c.seen.Clouds {
+		warnings = append(warnings, inventory.Warnings...)
 		for _, machine := range inventory.Machines {
 			if n := c.state().Node(machine.Node); n == nil || n.Server == nil || n.Server.ID != machine.ID {
-				warnings = append(warnings, fmt.Sprintf("the server %s (id %s) has this cluster's label and is not one of its nodes: it is billed until you, or hk cluster delete, remove it", machine.Node, machine.ID))
+				warnings = append(warnings, fmt.Sprintf("the server %s (id %s) has this cluster's label and is not one of its nodes: it is billed until %s", machine.Node, machine.ID, remover))
 			}
 		}
 	}

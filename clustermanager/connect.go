@@ -16,8 +16,8 @@ import (
 // sharedState is where each master keeps its copy.
 const sharedState = "/var/lib/hk/state.json"
 
-// ErrNoToken is what Manager.Hetzner returns when it has no token.
-var ErrNoToken = provisioner.Refuse(errors.New("there is no Hetzner token: set HCLOUD_TOKEN, or run hk context add NAME"))
+// ErrNoToken is what Manager.Token returns when it has none.
+var ErrNoToken = provisioner.NoCredentials("there is no Hetzner token: set HCLOUD_TOKEN, or run hk context add NAME")
 
 var errNoCopy = errors.New("there is no local state of the cluster, and no master gave its copy, so hk cannot tell what exists")
 
@@ -26,9 +26,9 @@ var errNoCopy = errors.New("there is no local state of the cluster, and no maste
 func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) error {
 	// A sketch of the cluster, just enough to log in with.
 	sketch := &state.State{Spec: spec.Cluster{Name: name}}
-	providers := []string{"hetzner"}
+	providers := spec.Providers()
 	if file != nil {
-		providers = providersOf(*file, nil)
+		providers, sketch.Spec = providersOf(*file, nil), file.Outline()
 		for _, pool := range file.Pools {
 			for _, host := range pool.Hosts {
 				if pool.Has(spec.Master) {
@@ -37,10 +37,15 @@ func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) 
 			}
 		}
 	}
+	var unasked error
 	for _, provider := range providers {
-		if err := c.findServers(ctx, provider, sketch); err != nil && (file != nil || !errors.Is(err, ErrNoToken)) {
-			return errors.Join(err, c.unadoptable(name))
+		if err := c.findServers(ctx, provider, sketch); file != nil || !errors.Is(err, provisioner.ErrNoCredentials) {
+			unasked = errors.Join(unasked, err)
 		}
+	}
+	// Without a file, a cloud that fails may have nothing to do with the cluster.
+	if unasked != nil && (file != nil || len(sketch.Nodes) == 0) {
+		return errors.Join(unasked, c.unadoptable(name))
 	}
 	none := provisioner.Refuse(fmt.Errorf("%w: %s. Only hk cluster create makes one", state.ErrNoCluster, name))
 	if old := c.unadoptable(name); old != nil {
@@ -55,7 +60,7 @@ func (c *cluster) connect(ctx context.Context, name string, file *spec.Cluster) 
 		return err
 	}
 	if c.OpenSSH && c.closed {
-		if err := c.openDoors(ctx, providers); err != nil {
+		if err := c.openDoors(ctx, sketch.Providers); err != nil {
 			return err
 		}
 	}
@@ -86,7 +91,15 @@ func (c *cluster) findServers(ctx context.Context, provider string, sketch *stat
 	if len(ids) > 1 {
 		return refusef("%d clusters in this %s project are called %s (ids %s)", len(ids), provider, sketch.Spec.Name, strings.Join(ids, ", "))
 	}
-	sketch.ID = ids[0]
+	switch {
+	case ids[0] == provisioner.ExternalID(sketch.Spec.Name):
+		sketch.Spec.Infrastructure = spec.External
+	case sketch.ID != "" && sketch.ID != ids[0]:
+		return refusef("the cluster called %s in this %s project is not the one at %s", sketch.Spec.Name, provider, sketch.Providers[0])
+	default:
+		sketch.ID, sketch.Spec.Infrastructure = ids[0], ""
+	}
+	sketch.Providers = append(sketch.Providers, provider)
 	cloud, err := c.cloud(provider, sketch, false)
 	if err != nil {
 		return err
@@ -95,7 +108,10 @@ func (c *cluster) findServers(ctx context.Context, provider string, sketch *stat
 	c.closed = c.closed || inventory.Closed
 	for _, machine := range inventory.Machines {
 		n := state.Node{Name: machine.Node, Provider: provider, Stage: state.Claimed}
-		adopt(&n, machine)
+		if adopt(&n, machine); sketch.Spec.IsExternal() {
+			n.Stage = state.Planned // it may be no cluster's yet
+			borrow(&n)
+		}
 		sketch.Nodes = append(sketch.Nodes, n)
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/hk/hk/clustermanager/spec"
@@ -91,19 +92,19 @@ func (c *cluster) found(ctx context.Context, wanted spec.Cluster, options Option
 	if err != nil {
 		return provisioner.Refuse(err)
 	}
-	s := &state.State{Format: state.Format, ID: randomID(20), Phase: state.Initialising, Spec: wanted, Versions: versions}
-	for _, provider := range providersOf(wanted, nil) {
+	s := &state.State{Format: state.Format, ID: randomID(20), Phase: state.Initialising, Spec: wanted, Versions: versions, Providers: providersOf(wanted, nil)}
+	for _, provider := range s.Providers {
 		if ids, err := c.find(ctx, provider, s); err != nil {
 			return err
-		} else if len(ids) > 0 {
+		} else if len(ids) > 0 && (!wanted.IsExternal() || !slices.Equal(ids, []string{provisioner.ExternalID(wanted.Name)})) {
 			return refusef("a cluster called %s exists already in this %s project: reach it with hk cluster status %[1]s, or choose another name", wanted.Name, provider)
 		}
 	}
 
 	c.live = state.NewLive(s)
 	keys, err := c.findKeys(&wanted)
-	// A new key is of no use for the user's own hosts.
-	if errors.Is(err, remote.ErrNoKey) && !hasHosts(wanted) {
+	// A new key is of no use for machines that hk does not order.
+	if errors.Is(err, remote.ErrNoKey) && !hasHosts(wanted) && !wanted.IsExternal() {
 		if options.DryRun {
 			_, public, _, err := remote.NewHostKey() // any key will do for a price
 			c.useKeys(nil)

@@ -77,12 +77,16 @@ func (d *Deletion) makePlan(ctx context.Context, force bool) error {
 			d.add(n.Name, "clean", []string{"all that hk put on " + n.Address}, nil, func(ctx context.Context, say func(string)) error {
 				return clean(ctx, node.Node{Shell: d.host(n), Output: say}, s.ID)
 			})
-		} else if facts == nil && n.Stage != state.Planned && !errors.Is(d.seen.Silent[n.Name], errUnmarked) {
+		} else if facts == nil && n.Stage != state.Planned && !d.seen.Gone[n.Name] && !errors.Is(d.seen.Silent[n.Name], errUnmarked) {
 			if !force {
 				return refusef("%s cannot be cleaned: %v. Bring it back, or pass --force to leave hk's files on it", n.Name, cmp.Or(d.seen.Silent[n.Name], errors.New("there is no SSH key")))
 			}
 			d.warnings = append(d.warnings, n.Name+" does not answer, so hk's files and keys stay on it: reinstall it")
 		}
+	}
+	if s.Spec.IsExternal() {
+		d.warnings = append(d.warnings, "the infrastructure is external, so all of it stays and is still billed: remove it with terraform destroy")
+		return nil
 	}
 	for provider, inventory := range d.seen.Clouds {
 		if err := d.planCloud(ctx, provider, inventory); err != nil {
@@ -98,7 +102,7 @@ func (d *Deletion) planCloud(ctx context.Context, provider string, inventory pro
 	var ids, shared []string
 	for _, machine := range inventory.Machines {
 		ids = append(ids, machine.ID)
-		what := fmt.Sprintf("server %s in %s, %s a month", machine.Type, machine.Location, machine.Monthly)
+		what := fmt.Sprintf("server %s in %s%s", machine.Type, machine.Location, machine.Monthly.Suffix())
 		servers = append(servers, d.add(machine.Node, "delete server "+machine.ID, []string{what}, nil, func(ctx context.Context, _ func(string)) error {
 			if err := cloud.Delete(ctx, machine.ID); err != nil {
 				return err
@@ -120,13 +124,19 @@ func (d *Deletion) planCloud(ctx context.Context, provider string, inventory pro
 	d.add("", "clear "+provider, shared, servers, func(ctx context.Context, _ func(string)) error {
 		// From here on, a project that holds nothing of the cluster may be the right one.
 		if err := d.live.Update(func(s *state.State) {
-			s.Leftovers, s.Nodes = nil, slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Provider == provider })
+			s.Leftovers = slices.DeleteFunc(slices.Clone(s.Leftovers), func(r provisioner.Resource) bool { return r.Provider == provider })
+			s.Nodes = slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Provider == provider })
 		}); err != nil {
 			return err
 		}
 		err := cloud.Destroy(ctx)
 		if err != nil {
-			return errors.Join(err, d.live.Update(func(s *state.State) { s.Leftovers = inventory.Shared }))
+			return errors.Join(err, d.live.Update(func(s *state.State) {
+				for _, r := range inventory.Shared {
+					r.Provider = provider
+					s.Leftovers = append(slices.Clip(s.Leftovers), r)
+				}
+			}))
 		}
 		return nil
 	})

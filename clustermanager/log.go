@@ -39,7 +39,7 @@ func (e *RunError) Error() string {
 	}
 	lines = append(lines, "  log:    "+e.Log)
 	if e.Servers > 0 {
-		lines = append(lines, fmt.Sprintf("  billed: %d servers, %s a month", e.Servers, e.Monthly))
+		lines = append(lines, fmt.Sprintf("  billed: %d servers%s", e.Servers, e.Monthly.Suffix()))
 	}
 	return strings.Join(append(lines, "  resume: "+e.Resume), "\n")
 }

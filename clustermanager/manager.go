@@ -6,6 +6,7 @@ package clustermanager
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/user"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/provisioner/remote"
 )
@@ -26,8 +26,10 @@ type Manager struct {
 	Version string
 	// Keys says where the operator's SSH key is. Its Path outranks a cluster's own.
 	Keys remote.KeyOptions
-	// Hetzner is asked only when a cluster uses that cloud.
-	Hetzner  func() (hetzner.Account, error)
+	// Token is asked only when a cluster uses a cloud that takes one.
+	Token func() (string, error)
+	// Client is shared by the providers, of which a daemon makes one for every look.
+	Client   *http.Client
 	Defaults Defaults
 	// Daemon marks changes as unattended, which holds them to the rules for that.
 	Daemon bool
@@ -40,7 +42,7 @@ type Manager struct {
 
 	// reach and provide, where set, take the place of SSH and of the cloud's API.
 	reach   func(remote.Target, remote.Pins) host
-	provide func(provisioner.Cluster, map[string]hetzner.Pool) provisioner.Provider
+	provide func(provisioner.Cluster, provisioner.Pools) provisioner.Provider
 }
 
 // Defaults are the operator's settings for what a spec leaves out.

@@ -44,6 +44,14 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		Steps: append(graph.Graph{}, ch.plan.Graph.Work()...), MonthlyBefore: ch.before.Monthly(),
 		Notes: append([]string{}, ch.takeNotes()...), Warnings: ch.allWarnings(),
 	}
+	for _, provider := range s.Providers {
+		if slices.ContainsFunc(s.Nodes, func(n state.Node) bool {
+			quote, ordered := ch.quotes[n.Name]
+			return ordered && n.Provider == provider && quote.Monthly.Currency == ""
+		}) {
+			p.Notes = append(p.Notes, provider+" has no price list, so what it bills is in no price here")
+		}
+	}
 	ch.addDiffs(ctx, p.Steps)
 
 	if protect := s.Spec.DeletionProtection; protect != ch.before.Spec.DeletionProtection {

@@ -72,7 +72,13 @@ func (w *wish) poolFor(role spec.Role, name string) (*spec.Pool, error) {
 	case len(names) > 1:
 		return nil, refusef("several pools have %ss (%s): name one with --pool", role, strings.Join(names, ", "))
 	case role == spec.Worker && !taken && len(w.now.Providers) > 0:
-		w.spec.Pools = append(w.spec.Pools, spec.Pool{Name: "worker", Roles: []spec.Role{role}, Hetzner: &hetzner.Pool{}})
+		pool := spec.Pool{Hetzner: &hetzner.Pool{}}
+		// Only Hetzner has defaults, so elsewhere workers are like the first servers.
+		if i := slices.IndexFunc(w.spec.Pools, func(p spec.Pool) bool { return p.Provider() != "" }); i >= 0 && w.spec.Pools[i].Hetzner == nil {
+			pool = w.spec.Pools[i].Like()
+		}
+		pool.Name, pool.Roles = "worker", []spec.Role{role}
+		w.spec.Pools = append(w.spec.Pools, pool)
 		return w.pool("worker"), nil
 	}
 	return nil, refusef("the cluster has no cloud pool of %ss: add a host or a pool to its file, and apply that", role)
@@ -118,7 +124,7 @@ func (w *wish) remove(node, heir string) error {
 	}
 	members := topology.EtcdSize(w.spec)
 	p := w.pool(n.Pool)
-	if n.Host == nil {
+	if n.Provider != "" {
 		p.Count--
 	} else if p.Hosts = slices.DeleteFunc(p.Hosts, func(h spec.Host) bool { return h.Name == node }); len(p.Hosts) == 0 {
 		w.spec.Pools = slices.DeleteFunc(w.spec.Pools, func(p spec.Pool) bool { return p.Name == n.Pool })

@@ -90,7 +90,7 @@ func (c *cluster) loadWithBackup(ctx context.Context, name string, r Restoration
 	c.live = state.NewLive(from.state)
 	if errors.Is(lost, state.ErrNoCluster) { // the cloud has none of its servers
 		err = c.live.Update(func(s *state.State) {
-			s.Nodes = slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Host == nil })
+			s.Nodes = slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Provider != "" })
 		})
 	}
 	return from, errors.Join(err, c.loadKeys(r.File))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hk/hk/clustermanager/events"
@@ -30,6 +31,8 @@ type run struct {
 	rosters map[string]*wireguard.Roster
 	applied map[[2]string]bool
 	sums    sync.Mutex
+	// lowered says that the mesh's MTU changed after this round was planned.
+	lowered atomic.Bool
 }
 
 // Run carries the change out, and tells the service what happens. It closes the service.
@@ -103,7 +106,7 @@ func (r *run) nothingToDo() (bool, error) {
 }
 
 // rounds runs the plan. It plans again for each node that is replaced in its
-// turn, each stage of a rotation, and the second half of a restore.
+// turn, each stage of a rotation, a lower MTU, and the second half of a restore.
 func (r *run) rounds(ctx context.Context) []error {
 	for round, replaced := 1, 0; ; round++ {
 		if r.lease.taken() {
@@ -120,6 +123,7 @@ func (r *run) rounds(ctx context.Context) []error {
 		}
 		switch outdated := topology.Outdated(s.Spec, s.Nodes); {
 		case r.plan.Rescue, slices.ContainsFunc(r.plan.Graph, func(step *graph.Step) bool { return step.Kind == plan.Restored }):
+		case r.lowered.Swap(false) && r.options.Phase == "":
 		case s.Rotating() && s.Restore == nil && r.options.Phase == "":
 		case r.command != state.Apply || r.options.Phase != "" || len(outdated) == 0 || s.Restore != nil:
 			return list(r.live.Update(r.finish))

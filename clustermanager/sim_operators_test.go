@@ -68,10 +68,9 @@ func (s *script) activateOperators() error {
 func (s *sim) operator(who person, home string) *Manager {
 	hk := &Manager{
 		Store: state.Store{Home: home}, Version: "1.2.0", Keys: remote.KeyOptions{Home: home},
-		Hetzner: func() (hetzner.Account, error) { return hetzner.Account{}, nil },
-		reach:   func(target remote.Target, pins remote.Pins) host { return simHost{s, who.public(), target, pins} },
-		provide: func(c provisioner.Cluster, pools map[string]hetzner.Pool) provisioner.Provider {
-			return simCloud{s, c, pools}
+		reach: func(target remote.Target, pins remote.Pins) host { return simHost{s, who.public(), target, pins} },
+		provide: func(c provisioner.Cluster, pools provisioner.Pools) provisioner.Provider {
+			return simCloud{s, c, provisioner.PoolsAs[hetzner.Pool](pools)}
 		},
 	}
 	key, err := ssh.MarshalPrivateKey(who.key(), "")

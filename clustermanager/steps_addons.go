@@ -61,11 +61,11 @@ func (t task) install(ctx context.Context) error {
 func (t task) manifest(ctx context.Context, master state.Node, entry catalogue.Entry, facts catalogue.Facts) ([]byte, error) {
 	switch t.step.Of {
 	case catalogue.Token:
-		account, err := t.Hetzner()
+		token, err := t.Token()
 		if err != nil {
 			return nil, err
 		}
-		facts.Token = []byte(account.Token)
+		facts.Token = []byte(token)
 	case catalogue.DexCertificate:
 		pair, err := t.dexCertificate(ctx)
 		if err != nil {

@@ -33,10 +33,27 @@ func (t task) prepareCloud(ctx context.Context) error {
 			ajar = append(ajar, n.Server.ID)
 		}
 	}
-	if err := t.clouds[t.step.Of].Admit(ctx, ajar, true); err != nil {
+	cloud := t.clouds[t.step.Of]
+	if err := cloud.Admit(ctx, ajar, true); err != nil {
 		return err
 	}
-	return t.clouds[t.step.Of].Prepare(ctx, t.orders(t.step.Of))
+	if err := cloud.Prepare(ctx, t.orders(t.step.Of)); err != nil || t.state().Phase != state.Established || t.seen.Clouds[t.step.Of].Established {
+		return err
+	}
+	return cloud.MarkEstablished(ctx) // it is new to the cluster, and may outlast the others
+}
+
+// leaveCloud removes what the machines of a cloud shared, after the last has gone. Its credentials are then no longer needed.
+func (t task) leaveCloud(ctx context.Context) error {
+	if !t.state().Spec.IsExternal() {
+		if err := t.clouds[t.step.Of].Destroy(ctx); err != nil {
+			return err
+		}
+	}
+	return t.live.Update(func(s *state.State) {
+		s.SetBalancers(t.step.Of, nil)
+		s.Providers = slices.DeleteFunc(slices.Clone(s.Providers), func(name string) bool { return name == t.step.Of })
+	})
 }
 
 func (t task) balance(ctx context.Context) error {
@@ -44,7 +61,7 @@ func (t task) balance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.live.Update(func(s *state.State) { s.Balancers = balancers })
+	return t.live.Update(func(s *state.State) { s.SetBalancers(t.step.Of, balancers) })
 }
 
 func (t task) route(ctx context.Context) error {
@@ -97,6 +114,9 @@ func (t task) firstContact(ctx context.Context) error {
 	}
 	facts, err := t.refresh(ctx, t.n)
 	if err != nil || t.n.Stage != state.Planned {
+		return err
+	}
+	if err := t.lowerMTU(); err != nil {
 		return err
 	}
 	if problems := facts.Preflight(t.needs(t.n)); len(problems) > 0 {
@@ -159,17 +179,32 @@ func (t task) replaceHostKey(ctx context.Context) error {
 }
 
 func (t task) chooseMTU(context.Context) error {
+	return t.live.Update(func(s *state.State) { s.MTU = t.fittingMTU(s) })
+}
+
+// lowerMTU makes room for a server in a network with smaller packets, as another cloud's may be. The other nodes follow in the next round.
+func (t task) lowerMTU() error {
+	return t.live.Update(func(s *state.State) {
+		if t.n.Provider != "" && s.Spec.Network.MTU == 0 && t.fittingMTU(s) < s.MTU {
+			s.MTU = t.fittingMTU(s)
+			t.lowered.Store(true)
+		}
+	})
+}
+
+// fittingMTU returns the mesh's, for the nodes that have answered.
+func (c *cluster) fittingMTU(s *state.State) int {
 	// Jumbo frames on every first node would shut out any later one without.
 	underlay := 1500
-	if t.state().Spec.Hetzner.Network != nil {
+	if s.Spec.Hetzner.Network != nil {
 		underlay = hetzner.NetworkMTU
 	}
-	for _, n := range t.state().Nodes {
-		if facts := t.facts(n.Name); facts != nil && facts.UplinkMTU > 0 {
+	for _, n := range s.Nodes {
+		if facts := c.facts(n.Name); facts != nil && facts.UplinkMTU > 0 {
 			underlay = min(underlay, facts.UplinkMTU)
 		}
 	}
-	return t.live.Update(func(s *state.State) { s.MTU = wireguard.MTU(underlay) })
+	return wireguard.MTU(underlay)
 }
 
 func (t task) takeLease(ctx context.Context) error {
@@ -201,7 +236,7 @@ func (t task) retire(ctx context.Context) error {
 
 func (t task) deleteMachine(ctx context.Context) error {
 	switch {
-	case t.n.Server != nil:
+	case t.n.Server != nil && !t.state().Spec.IsExternal():
 		t.leaveJump(t.n)
 		if err := t.clouds[t.n.Provider].Delete(ctx, t.n.Server.ID); err != nil {
 			return err
@@ -210,7 +245,7 @@ func (t task) deleteMachine(ctx context.Context) error {
 		if err := clean(ctx, t.here(), t.state().ID); err != nil {
 			return err
 		}
-	case t.n.Host != nil:
+	case t.n.Host != nil && !t.seen.Gone[t.n.Name]:
 		t.tell(events.Warning, t.n.Name+" does not answer, so hk's files and keys are still on it. No node accepts it as a peer any more: reinstall it")
 	}
 	return t.live.Update(func(s *state.State) {

@@ -129,7 +129,7 @@ func (m *Manager) RemoveHost(ctx context.Context, name, address string, options 
 			return refusef("%s has no host at %s: hk cluster status lists its nodes", name, address)
 		case len(there) > 1:
 			return refusef("several hosts are at %s: name one to hk cluster remove-node", address)
-		case there[0].Host == nil:
+		case there[0].Provider != "":
 			return refusef("%s is the cloud server %s, not a host of your own: delete it with hk cluster remove-node %s %[2]s", address, there[0].Name, name)
 		default:
 			return w.removeWorker(there[0])

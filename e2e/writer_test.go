@@ -47,7 +47,8 @@ func (o *operator) startWriting(node string) *writers {
 	labCheck(o.T, err)
 	key, err := ssh.ParsePrivateKey(pem)
 	labCheck(o.T, err)
-	tunnel, err := ssh.Dial("tcp", node+".lab:22", &ssh.ClientConfig{
+	s, _ := o.status()
+	tunnel, err := ssh.Dial("tcp", net.JoinHostPort(s.node(node).Address, "22"), &ssh.ClientConfig{
 		User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 	labCheck(o.T, err)

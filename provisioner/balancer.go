@@ -13,7 +13,8 @@ const (
 
 // BalancerOrder asks for a load balancer in front of whichever machines some pools have.
 type BalancerOrder struct {
-	Purpose Purpose
+	Purpose  Purpose
+	Provider string
 	// Type may be empty. Location is only for a new one.
 	Type, Location string
 	Pools          []string
@@ -32,22 +33,24 @@ type Listener struct {
 
 // Balancer is a load balancer that exists.
 type Balancer struct {
-	Purpose Purpose    `json:"purpose"`
-	ID      string     `json:"id"`
-	Address netip.Addr `json:"address"`
-	IPv6    netip.Addr `json:"ipv6,omitzero"`
+	Purpose Purpose `json:"purpose"`
+	// Provider is set by whoever stores it.
+	Provider string     `json:"provider"`
+	ID       string     `json:"id"`
+	Address  netip.Addr `json:"address"`
+	IPv6     netip.Addr `json:"ipv6,omitzero"`
 	// Source is where machines see its connections come from.
-	Source  netip.Addr `json:"source,omitzero"`
-	Monthly Price      `json:"monthly"`
-	Keep    bool       `json:"keep,omitempty"`
+	Source  netip.Prefix `json:"source,omitzero"`
+	Monthly Price        `json:"monthly"`
+	Keep    bool         `json:"keep,omitempty"`
 }
 
 // Rules returns what lets the balancer that was made for the order in to machines.
-func (o BalancerOrder) Rules(source netip.Addr) []Rule {
+func (o BalancerOrder) Rules(source netip.Prefix) []Rule {
 	var rules []Rule
 	for _, l := range o.Listeners {
 		if source.IsValid() && o.Purpose != ForAPI { // which is open already
-			rules = append(rules, Rule{Name: "load balancer", Protocol: "tcp", FromPort: l.Target, ToPort: l.Target, Sources: []netip.Prefix{netip.PrefixFrom(source, source.BitLen())}})
+			rules = append(rules, Rule{Name: "load balancer", Protocol: "tcp", FromPort: l.Target, ToPort: l.Target, Sources: []netip.Prefix{source}})
 		}
 	}
 	return rules

@@ -5,7 +5,6 @@ package provisioner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 )
@@ -98,6 +97,14 @@ type Price struct {
 
 func (p Price) String() string { return fmt.Sprintf("%.2f %s", float64(p.Cents)/100, p.Currency) }
 
+// Suffix ends a sentence about something with its price. It is empty where the cloud has no price list.
+func (p Price) Suffix() string {
+	if p.Currency == "" {
+		return ""
+	}
+	return fmt.Sprintf(", %s a month", p)
+}
+
 // Plus adds two prices.
 func (p Price) Plus(other Price) Price {
 	return Price{p.Cents + other.Cents, cmp.Or(p.Currency, other.Currency)}
@@ -134,6 +141,8 @@ type Resource struct {
 	ID   string `json:"id"`
 	// Kept says that Destroy lets go of it, and that it stays billed.
 	Kept bool `json:"kept,omitempty"`
+	// Provider is set by whoever stores it.
+	Provider string `json:"provider,omitempty"`
 }
 
 // Inventory is what the cloud holds for the cluster.
@@ -146,6 +155,8 @@ type Inventory struct {
 	Shared []Resource
 	// Drift has a sentence for each thing that Prepare would make or mend.
 	Drift []string
+	// Warnings are about what is amiss, and not hk's to mend.
+	Warnings []string
 	// Balancers are those that exist. Balancing is what Balance would do, and
 	// BalancersMonthly what they would cost then.
 	Balancers        []Balancer
@@ -160,19 +171,3 @@ type Inventory struct {
 	// Established is true once MarkEstablished has been called.
 	Established bool
 }
-
-// ErrRefused marks an error that the user's input or account caused, and that
-// no retry can mend: a wrong token, an unknown type, a name that is taken.
-var ErrRefused = errors.New("refused")
-
-// Refuse marks err as ErrRefused and keeps its text.
-func Refuse(err error) error {
-	if err == nil {
-		return nil
-	}
-	return refusal{err}
-}
-
-type refusal struct{ error }
-
-func (r refusal) Unwrap() []error { return []error{r.error, ErrRefused} }

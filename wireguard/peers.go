@@ -31,19 +31,25 @@ type entry struct {
 	key      string
 	allowed  []string
 	endpoint string
-	// inner is its endpoint for the others that have one.
-	inner string
+	// inner is its endpoint for the others in its private network.
+	inner, network string
 }
 
-func (e entry) line(inside bool) string {
-	if inside && e.inner != "" {
+func (e entry) line(network string) string {
+	if e.inner != "" && e.network == network {
 		e.endpoint = e.inner
 	}
 	return e.key + " " + strings.Join(e.allowed, ",") + " " + e.endpoint
 }
 
-// NewRoster returns the mesh of these peers. Those in private reach each other at the addresses there.
-func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]netip.Addr) *Roster {
+// Inside is a peer's place in a private network, whose members reach each other there.
+type Inside struct {
+	Network string
+	Address netip.Addr
+}
+
+// NewRoster returns the mesh of these peers.
+func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *Roster {
 	r := &Roster{}
 	for _, peer := range peers {
 		e := entry{key: peer.PublicKey.String(), endpoint: "-"}
@@ -54,8 +60,8 @@ func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]netip.Addr) *
 		if peer.Endpoint != nil {
 			e.endpoint = peer.Endpoint.String()
 		}
-		if address := private[peer.PublicKey]; address.IsValid() {
-			e.inner = netip.AddrPortFrom(address, Port).String()
+		if inside := private[peer.PublicKey]; inside.Address.IsValid() {
+			e.inner, e.network = netip.AddrPortFrom(inside.Address, Port).String(), inside.Network
 		}
 		r.peers = append(r.peers, e)
 	}
@@ -66,8 +72,8 @@ func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]netip.Addr) *
 // Has reports whether the key is a peer's. A nil Roster has none.
 func (r *Roster) Has(key string) bool { return r.find(key).key != "" }
 
-// inside reports whether the peer is on the private network.
-func (r *Roster) inside(key string) bool { return r.find(key).inner != "" }
+// inside names the peer's private network, if it has one.
+func (r *Roster) inside(key string) string { return r.find(key).network }
 
 func (r *Roster) find(key string) entry {
 	if r == nil {

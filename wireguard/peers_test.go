@@ -82,3 +82,14 @@ func TestChangesLeadToTheDigest(t *testing.T) {
 		old = now
 	}
 }
+
+func TestOnlyOneNetworksPeersMeetInside(t *testing.T) {
+	a, b, c := peer(1, 1), peer(2, 2), peer(3, 3)
+	inside := func(network, address string) Inside { return Inside{network, netip.MustParseAddr(address)} }
+	roster := NewRoster([]wgtypes.PeerConfig{a, b, c}, map[wgtypes.Key]Inside{
+		a.PublicKey: inside("one", "192.168.0.1"), b.PublicKey: inside("one", "192.168.0.2"), c.PublicKey: inside("two", "192.168.0.3"),
+	})
+	if told := strings.Join(roster.Since(nil, a.PublicKey.String()), "\n"); !strings.Contains(told, "192.168.0.2:") || strings.Contains(told, "192.168.0.3") {
+		t.Errorf("a is told:\n%s", told)
+	}
+}

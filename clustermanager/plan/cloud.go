@@ -37,7 +37,7 @@ func (p *planner) orderServers() {
 	prepared := map[string]step{}
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
 		drift := p.Seen.Clouds[provider].Drift
-		if len(drift) > 0 || slices.ContainsFunc(p.tracks, func(t *track) bool { return t.Provider == provider && p.ordering(t) }) {
+		if len(drift) > 0 && !p.leaves(provider) || slices.ContainsFunc(p.tracks, func(t *track) bool { return t.Provider == provider && p.ordering(t) }) {
 			prepared[provider] = p.add(nil, graph.Step{Name: "prepare " + provider, Kind: Prepare, Of: provider, Phases: infrastructure, Changes: updates(drift...)})
 			p.prepared = p.all(p.prepared, prepared[provider])
 		}
@@ -47,7 +47,7 @@ func (p *planner) orderServers() {
 	for i, t := range p.bastionsFirst() {
 		if p.ordering(t) {
 			quote := p.Quotes[t.Name]
-			what := fmt.Sprintf("server %s in %s with %s, %s a month", quote.Type, quote.Location, quote.Image, quote.Monthly)
+			what := fmt.Sprintf("server %s in %s with %s%s", quote.Type, quote.Location, quote.Image, quote.Monthly.Suffix())
 			t.connected = p.add(t, graph.Step{Name: "order server", Kind: Order, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
 			p.ordered = append(p.ordered, t.connected)
 		}
@@ -87,6 +87,29 @@ func (p *planner) balance() {
 		if len(s.Changes) > 0 {
 			p.balanced = p.all(p.balanced, p.add(nil, s, p.prepared))
 		}
+	}
+}
+
+// leaves reports whether the spec has no pool in a cloud any more.
+func (p *planner) leaves(provider string) bool {
+	_, pools := p.State.Spec.Cloud(provider)
+	return len(pools) == 0
+}
+
+// leaveClouds waits while a cloud has a server that is no node, since that is behind the cluster's firewall.
+func (p *planner) leaveClouds() {
+	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
+		cloud, external := p.Seen.Clouds[provider], p.State.Spec.IsExternal()
+		if !p.leaves(provider) || !external && slices.ContainsFunc(cloud.Machines, func(m provisioner.Machine) bool { return p.State.Node(m.Node) == nil }) {
+			continue
+		}
+		s := graph.Step{Name: "leave " + provider, Kind: LeaveCloud, Of: provider, Phases: []string{Infrastructure}, Changes: updates("forget this cloud")}
+		for _, r := range cloud.Shared {
+			if !external && !r.Kept {
+				s.Changes = append(s.Changes, updates("remove the "+r.Kind+" "+r.Name)...)
+			}
+		}
+		p.add(nil, s, append(slices.Clone(p.deleted), p.balanced)...)
 	}
 }
 

@@ -62,6 +62,7 @@ func Make(in Input) (Plan, error) {
 	p.installCharts()   // the user's addons, each after those that it requires
 	p.scheduleBackups() // the masters' timers
 	p.removeLeavers()   // drain, leave Kubernetes, etcd and the mesh; then the machine
+	p.leaveClouds()     // what is left in a cloud without pools
 	p.dismiss()         // former operators' rights
 	p.rotate()          // a root secret's next stage; then hk plans again
 
@@ -70,8 +71,9 @@ func Make(in Input) (Plan, error) {
 
 // The kinds of step.
 const (
-	Prepare      graph.Kind = "prepare" // Of a provider
-	Balance      graph.Kind = "balance" // likewise
+	Prepare      graph.Kind = "prepare"     // Of a provider
+	Balance      graph.Kind = "balance"     // likewise
+	LeaveCloud   graph.Kind = "leave-cloud" // likewise
 	Route        graph.Kind = "route"
 	Order        graph.Kind = "order"
 	Connect      graph.Kind = "connect"

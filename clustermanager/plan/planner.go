@@ -26,7 +26,7 @@ type planner struct {
 	tracks, leavers []*track
 
 	// The points that the whole cluster passes.
-	ordered                                                                                               []step
+	ordered, deleted                                                                                      []step
 	prepared, balanced, wayOut, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
 }
 

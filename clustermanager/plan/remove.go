@@ -64,18 +64,18 @@ func (p *planner) removeLeavers() {
 	}
 	others := p.ended(forgotten...)
 	for _, t := range p.leavers {
-		p.add(t, graph.Step{Name: "delete", Kind: Delete, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others)
+		p.deleted = append(p.deleted, p.add(t, graph.Step{Name: "delete", Kind: Delete, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others))
 	}
 }
 
 func (p *planner) deletion(t *track) []graph.Change {
 	switch {
-	case t.Host != nil && t.Stage != state.Planned:
+	case t.Host != nil && t.Stage != state.Planned && !p.Seen.Gone[t.Name]:
 		return changes(graph.Destroy, "all that hk put on "+t.Address)
-	case t.Server == nil || p.Seen.Gone[t.Name]:
+	case t.Server == nil || t.Host != nil || p.Seen.Gone[t.Name]:
 		return updates("forget it, since it has no machine")
 	}
-	return changes(graph.Destroy, fmt.Sprintf("server %s in %s, %s a month", t.Server.Type, t.Location, t.Server.Monthly))
+	return changes(graph.Destroy, fmt.Sprintf("server %s in %s%s", t.Server.Type, t.Location, t.Server.Monthly.Suffix()))
 }
 
 func (p *planner) volumes(t *track) []graph.Change {

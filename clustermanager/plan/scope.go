@@ -32,7 +32,7 @@ func (p *Plan) Narrow(s *state.State) {
 			return slices.Contains([]graph.Kind{Authority, Certificates, Renew, Resume, Advance}, step.Kind) || step.Kind == Install && step.Of == catalogue.DexCertificate
 		case s.Operation.Kind == state.Addon:
 			return addon(step)
-		case step.Kind == Install, step.Kind == Uninstall:
+		case step.Kind == Install, step.Kind == Uninstall, step.Kind == LeaveCloud:
 			return false
 		case step.Kind == Prepare:
 			return ordering

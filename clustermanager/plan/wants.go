@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
-	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
 
@@ -159,9 +161,9 @@ func (w Wants) Marks(n state.Node) kube.Marks {
 	if n.Server != nil {
 		marks.ProviderID = n.Server.ProviderID
 		marks.Labels["hk/provider"] = n.Provider
-		marks.Labels["node.kubernetes.io/instance-type"] = n.Server.Type
-		marks.Labels["topology.kubernetes.io/region"] = n.Location
-		marks.Labels["topology.kubernetes.io/zone"] = n.Location
+		marks.Labels["node.kubernetes.io/instance-type"] = labelValue(n.Server.Type)
+		marks.Labels["topology.kubernetes.io/region"] = labelValue(n.Location)
+		marks.Labels["topology.kubernetes.io/zone"] = labelValue(n.Location)
 	}
 	if n.IsWorker() {
 		marks.Labels["node-role.kubernetes.io/worker"] = ""
@@ -184,14 +186,21 @@ func (w Wants) Marks(n state.Node) kube.Marks {
 	return marks
 }
 
+var notInLabel = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+
+// labelValue fits a cloud's name for something to Kubernetes' rules.
+func labelValue(name string) string {
+	return strings.Trim(fmt.Sprintf("%.63s", notInLabel.ReplaceAllString(name, "-")), "_.-")
+}
+
 // Roster returns the mesh: every node that has a key and has not retired, and the guests.
 func Roster(s *state.State) *wireguard.Roster {
 	var peers []wgtypes.PeerConfig
-	private := map[wgtypes.Key]netip.Addr{}
+	private := map[wgtypes.Key]wireguard.Inside{}
 	for _, n := range s.Nodes {
 		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil && n.Stage != state.Retired {
 			peers = append(peers, wireguard.Peer(key, n.Seat, n.Endpoint))
-			private[key] = n.Private.Addr()
+			private[key] = wireguard.Inside{Network: n.Provider, Address: n.Private.Addr()}
 		}
 	}
 	for _, guest := range s.Guests {

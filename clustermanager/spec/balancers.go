@@ -46,15 +46,18 @@ func (c Cluster) homeOf(role Role) string {
 	return ""
 }
 
-// cloudPools names those whose servers have the role.
-func (c Cluster) cloudPools(role Role) []string {
-	var names []string
+// front begins the order of a balancer for the role. It is in the cloud of the first pool with such servers, and reaches only those there.
+func (c Cluster) front(purpose provisioner.Purpose, b Balancer, role Role) provisioner.BalancerOrder {
+	order := provisioner.BalancerOrder{Purpose: purpose, Type: b.Type, Location: b.Location}
 	for _, p := range c.Pools {
-		if p.Provider() != "" && p.Has(role) && p.Count > 0 {
-			names = append(names, p.Name)
+		if p.Provider() != "" && p.Has(role) && p.Count > 0 && cmp.Or(order.Provider, p.Provider()) == p.Provider() {
+			order.Provider, order.Pools = p.Provider(), append(order.Pools, p.Name)
 		}
 	}
-	return names
+	if pool, _ := c.Pool(slices.Concat(order.Pools, []string{""})[0]); pool.Hetzner != nil {
+		order.Location = cmp.Or(b.Location, c.homeOf(role))
+	}
+	return order
 }
 
 // podRole is that of the nodes that run workloads.
@@ -69,13 +72,13 @@ func (c Cluster) podRole() Role {
 func (c Cluster) Balancers() []provisioner.BalancerOrder {
 	var orders []provisioner.BalancerOrder
 	if b := c.API.LoadBalancer; b != nil {
-		orders = append(orders, provisioner.BalancerOrder{
-			Purpose: provisioner.ForAPI, Type: b.Type, Location: cmp.Or(b.Location, c.homeOf(Master)), Pools: c.cloudPools(Master),
-			Listeners: []provisioner.Listener{{Port: component.APIPort, Target: component.APIPort, ReadyPath: "/readyz"}},
-		})
+		order := c.front(provisioner.ForAPI, *b, Master)
+		order.Listeners = []provisioner.Listener{{Port: component.APIPort, Target: component.APIPort, ReadyPath: "/readyz"}}
+		orders = append(orders, order)
 	}
 	if b := c.Ingress.LoadBalancer; b != nil {
-		order := provisioner.BalancerOrder{Purpose: provisioner.ForIngress, Type: b.Type, Location: cmp.Or(b.Location, c.Home()), Pools: c.cloudPools(c.podRole()), Keep: b.Keep}
+		order := c.front(provisioner.ForIngress, b.Balancer, c.podRole())
+		order.Keep = b.Keep
 		listeners := b.Listeners
 		if len(listeners) == 0 {
 			listeners = []Listener{{80, 30080}, {443, 30443}}
@@ -86,6 +89,11 @@ func (c Cluster) Balancers() []provisioner.BalancerOrder {
 		orders = append(orders, order)
 	}
 	return orders
+}
+
+// BalancersAt returns those of Balancers that are in one cloud.
+func (c Cluster) BalancersAt(provider string) []provisioner.BalancerOrder {
+	return slices.DeleteFunc(c.Balancers(), func(order provisioner.BalancerOrder) bool { return order.Provider != provider })
 }
 
 // givenLocation returns that of one of Balancers, if the user wrote it.
@@ -115,7 +123,7 @@ func (ps *Problems) balancers(c Cluster) {
 }
 
 func (ps *Problems) balancer(at keyPath, b Balancer, c Cluster, role Role) {
-	if len(c.cloudPools(role)) == 0 {
+	if c.front("", b, role).Provider == "" {
 		ps.addf(at, "reaches only cloud servers, and none has the %s role", role)
 	}
 	ps.check(at.key("type"), matches(cloudNamePattern, cmp.Or(b.Type, "lb11"), "a type such as lb11"))

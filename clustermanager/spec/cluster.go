@@ -3,6 +3,7 @@ package spec
 
 import (
 	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/openstack"
 )
 
 // The values of a cluster file's first two keys.
@@ -34,8 +35,10 @@ type Cluster struct {
 	Backups    Backups     `json:"backups,omitzero"`
 	Addons     Addons      `json:"addons,omitempty"`
 
-	Hetzner            hetzner.Config `json:"hetzner,omitzero"`
-	DeletionProtection bool           `json:"deletionProtection,omitempty"`
+	Hetzner            hetzner.Config   `json:"hetzner,omitzero"`
+	OpenStack          openstack.Config `json:"openstack,omitzero"`
+	Infrastructure     string           `json:"infrastructure,omitempty"`
+	DeletionProtection bool             `json:"deletionProtection,omitempty"`
 }
 
 // SSH is how hk logs in.

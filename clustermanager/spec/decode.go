@@ -36,7 +36,11 @@ func newDecoder(folder string) *decoder {
 func (d *decoder) full() bool { return len(d.problems) > maxShown }
 
 func (d *decoder) refuse(at keyPath, n *yaml.Node, format string, args ...any) {
-	d.problems = append(d.problems, at.problem(n.Line, format, args...))
+	d.refuseLine(at, n.Line, format, args...)
+}
+
+func (d *decoder) refuseLine(at keyPath, line int, format string, args ...any) {
+	d.problems = append(d.problems, at.problem(line, format, args...))
 	d.unread[at] = true
 	for p := range at.upwards {
 		d.incomplete[p] = true

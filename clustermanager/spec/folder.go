@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// Folder is the path of a chart on the operator's machine.
+// Folder is a path on the operator's machine, which Load makes absolute.
 type Folder string
 
 // read returns the chart's files, by their paths within it.

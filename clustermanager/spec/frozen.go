@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/hk/hk/provisioner/hetzner"
 )
 
 // Frozen returns Problems for the changes from live to next that cannot be made
@@ -26,12 +24,23 @@ func Frozen(live, next Cluster) error {
 	changed("kubernetes.encryption.disabled", live.Kubernetes.Encryption.Disabled, next.Kubernetes.Encryption.Disabled,
 		"masters would disagree on how to read the Secrets that are stored")
 
-	changed("hetzner.network", describeNetwork(live.Hetzner.Network), describeNetwork(next.Hetzner.Network), "servers join it as they are made, and the mesh's MTU comes from it")
+	changed("infrastructure", cmp.Or(live.Infrastructure, Managed), cmp.Or(next.Infrastructure, Managed), "resources are marked as hk's or as someone else's when they are made")
+	for _, name := range Providers() {
+		was, pools := live.Cloud(name)
+		now, _ := next.Cloud(name)
+		for i, setting := range was.Fixed() {
+			if len(pools) > 0 {
+				changed(keyPath(name).key(setting.Key), setting.Value, now.Fixed()[i].Value, setting.Reason)
+			}
+		}
+	}
 	for _, order := range next.Balancers() {
 		for _, old := range live.Balancers() {
 			if old.Purpose == order.Purpose {
-				changed(keyPath(old.Purpose).key("loadBalancer").key("location"), old.Location, cmp.Or(next.givenLocation(order.Purpose), old.Location),
-					"it would get another address; remove the balancer and apply, then add it again")
+				const reason = "it would get another address; remove the balancer and apply, then add it again"
+				at := keyPath(old.Purpose).key("loadBalancer")
+				changed(at, old.Provider, order.Provider, reason)
+				changed(at.key("location"), old.Location, cmp.Or(next.givenLocation(order.Purpose), old.Location), reason)
 			}
 		}
 	}
@@ -63,10 +72,3 @@ func Frozen(live, next Cluster) error {
 }
 
 func (p Pool) roleSet() string { return fmt.Sprint(slices.Sorted(slices.Values(p.Roles))) }
-
-func describeNetwork(n *hetzner.Network) string {
-	if n == nil {
-		return "none"
-	}
-	return cmp.Or(n.Name, n.Range, hetzner.DefaultRange)
-}

@@ -3,8 +3,6 @@ package spec
 import (
 	"strconv"
 	"strings"
-
-	"github.com/hk/hk/provisioner/hetzner"
 )
 
 // keyDoc is what the schema and docs/cluster-file.md say about a key.
@@ -30,12 +28,13 @@ func (t keyDocTable) find(path string) keyDoc {
 func keyDocs() keyDocTable {
 	roles := []string{string(Master), string(Etcd), string(Worker), string(Bastion)}
 	stages := []string{string(StagePackages), string(StageNetwork), string(StageRuntime), string(StageJoin)}
-	balancerType := keyDoc{meaning: "Its type.", fallback: "`lb11`"}
-	balancerLocation := keyDoc{meaning: "Where it is. Fixed.", fallback: "the first location of its targets' first pool"}
-	return keyDocTable{
+	balancerType := keyDoc{meaning: "Its type, at Hetzner.", fallback: "`lb11`"}
+	balancerLocation := keyDoc{meaning: "Where it is, at Hetzner. Fixed.", fallback: "the first location of its targets' first pool"}
+	docs := keyDocTable{
 		"apiVersion":         {meaning: "The format of this file.", choices: []string{APIVersion}},
 		"kind":               {meaning: "What this file describes.", choices: []string{Kind}},
 		"name":               {meaning: "The cluster's name: up to 51 lower-case letters, digits and `-`. Fixed."},
+		"infrastructure":     {meaning: "Who makes and deletes cloud resources: hk, or [your Terraform](terraform.md). Fixed.", fallback: "`managed`", choices: []string{Managed, External}},
 		"deletionProtection": {meaning: "Makes hk refuse to delete the cluster.", fallback: "`false`"},
 
 		"etcd":         {meaning: "The etcd cluster."},
@@ -67,18 +66,18 @@ func keyDocs() keyDocTable {
 		"ssh":            {meaning: "How hk logs in to nodes."},
 		"ssh.privateKey": {meaning: "The path of a private key. Changing it is no change to the cluster.", fallback: "`HK_SSH_PRIVATE_KEY`, else an agent's or your usual key, else a new one"},
 
-		"pools":                         {meaning: "Groups of like nodes. Each has one provider, `hetzner` or `hosts`, and takes every key of `nodes` too."},
+		"pools":                         {meaning: "Groups of like nodes. Each has one [provider](providers.md), or `hosts`, or `terraform`, and takes every key of `nodes` too."},
 		"pools[].name":                  {meaning: "Lower-case letters, digits and `-`. Cloud nodes are named `CLUSTER-POOL-NN`."},
 		"pools[].roles":                 {meaning: "The jobs of the pool's nodes. Fixed.", choices: roles},
 		"pools[].count":                 {meaning: "The number of servers in a cloud pool.", fallback: "`0`"},
-		"pools[].hetzner":               {meaning: "Orders the pool's servers from Hetzner Cloud. `{}` takes every default."},
-		"pools[].hetzner.type":          {meaning: "The server type, x86 or Arm.", fallback: "`cx23`"},
-		"pools[].hetzner.locations":     {meaning: "The places that servers are spread over.", fallback: "those of `fsn1`, `nbg1` and `hel1` that sell the type"},
-		"pools[].hetzner.image":         {meaning: "The name of a system image.", fallback: "`debian-13`"},
-		"pools[].hetzner.private":       {meaning: "Gives the servers [no public address](hetzner.md#a-private-network). Fixed.", fallback: "`false`"},
 		"pools[].autoRepair":            {meaning: "Lets [the daemon](daemon.md#dead-nodes) reboot, and then replace, the pool's dead servers. `{}` takes every default.", fallback: "it only reports them"},
 		"pools[].autoRepair.grace":      {meaning: "How long a node must be dead before its reboot, and again before its replacement. At least `10s`.", fallback: "`" + defaultGrace + "`"},
 		"pools[].autoRepair.dailyLimit": {meaning: "How many reboots the pool may have in 24 hours, and how many replacements.", fallback: "`" + strconv.Itoa(defaultDailyLimit) + "`"},
+		"pools[].terraform":             {meaning: "Reads `hosts` from [an output of Terraform](terraform.md#hosts-from-terraform), whenever the file is read."},
+		"pools[].terraform.output":      {meaning: "The output's name."},
+		"pools[].terraform.folder":      {meaning: "Where hk runs `terraform output -json`. Not with `file`."},
+		"pools[].terraform.file":        {meaning: "What that command printed."},
+		"pools[].terraform.user":        {meaning: "Who logs in where the output does not say.", fallback: "as for `hosts`"},
 		"pools[].hosts":                 {meaning: "Your own machines, reached over SSH."},
 		"pools[].hosts[].name":          {meaning: "The node's name: up to 63 lower-case letters, digits and `-`."},
 		"pools[].hosts[].address":       {meaning: "An IPv4 or IPv6 address, a DNS name, or a `Host` of `~/.ssh/config`."},
@@ -134,7 +133,7 @@ func keyDocs() keyDocTable {
 		"ingress.loadBalancer.listeners[].port":     {meaning: "The balancer's port."},
 		"ingress.loadBalancer.listeners[].nodePort": {meaning: "The nodes' port, which opens to the balancer alone."},
 		"ingress.loadBalancer.proxyProtocol":        {meaning: "Begins each connection with the client's address, by the PROXY protocol.", fallback: "`false`"},
-		"ingress.loadBalancer.keep":                 {meaning: "Lets it and its address outlast the cluster, for the next one of that name.", fallback: "`false`"},
+		"ingress.loadBalancer.keep":                 {meaning: "Lets it and its address outlast the cluster, for the next one of that name. Only at Hetzner.", fallback: "`false`"},
 
 		"access":      {meaning: "Who reaches SSH and the API [from outside the mesh](access.md)."},
 		"access.mode": {meaning: "`mesh` closes both, and hk comes in over WireGuard.", fallback: "`public`", choices: []string{Public, Mesh}},
@@ -201,14 +200,12 @@ func keyDocs() keyDocTable {
 		"addons[].secretValues":     {meaning: "A YAML file of values that must not be stored, laid over `values`."},
 		"addons[].requires":         {meaning: "Other addons, which are ready before this one and leave after it."},
 		"addons[].timeout":          {meaning: "How long it gets to become ready, up to `15m`.", fallback: "`" + defaultAddonTimeout + "`"},
-
-		"hetzner":               {meaning: "Settings for all of the cluster's Hetzner pools."},
-		"hetzner.firewall":      {meaning: "Who looks after the cloud firewall."},
-		"hetzner.firewall.mode": {meaning: "`managed`: hk makes and mends it. `check`: hk refuses to go on unless yours lets the cluster's traffic in. `ignore`: hk does neither.", fallback: "`managed`", choices: []string{"managed", "check", "ignore"}},
-		"hetzner.firewall.name": {meaning: "Your firewall, which new servers are put behind. Needed with `check`, and refused with `managed`."},
-		"hetzner.network":       {meaning: "A [private network](hetzner.md#a-private-network) beneath the mesh. `{}` takes every default. Fixed.", fallback: "none"},
-		"hetzner.network.mode":  {meaning: "`managed`: hk makes it, and sets its route out. `check`: hk refuses to go on unless yours suits the cluster. `ignore`: hk does neither.", fallback: "`managed`", choices: []string{"managed", "check", "ignore"}},
-		"hetzner.network.name":  {meaning: "Your network, which new servers join. Needed with `check` and `ignore`."},
-		"hetzner.network.range": {meaning: "The range of a network that hk makes: private, and a /24 or larger.", fallback: "`" + hetzner.DefaultRange + "`"},
 	}
+	for _, name := range Providers() {
+		cloud, _ := Cluster{}.Cloud(name)
+		for path, doc := range cloud.Docs() {
+			docs[path] = keyDoc{doc.Meaning, doc.Default, doc.Choices}
+		}
+	}
+	return docs
 }

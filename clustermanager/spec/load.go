@@ -67,6 +67,7 @@ func parse(data []byte, folder string) (Cluster, Problems) {
 	if key := c.SSH.PrivateKey; validKeyPath(key) == nil {
 		c.SSH.PrivateKey = d.absolute(key)
 	}
+	d.terraformHosts(&c)
 	ps = append(ps, d.problems...)
 	if d.full() {
 		return Cluster{}, ps

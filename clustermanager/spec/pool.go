@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/openstack"
 )
 
 // Role is a job that a node does.
@@ -24,9 +25,11 @@ type Pool struct {
 	Name  string `json:"name"`
 	Roles []Role `json:"roles"`
 	// Count is the number of servers in a cloud pool.
-	Count   int           `json:"count,omitempty"`
-	Hetzner *hetzner.Pool `json:"hetzner,omitempty"`
-	Hosts   []Host        `json:"hosts,omitempty"`
+	Count     int             `json:"count,omitempty"`
+	Hetzner   *hetzner.Pool   `json:"hetzner,omitempty"`
+	OpenStack *openstack.Pool `json:"openstack,omitempty"`
+	Hosts     []Host          `json:"hosts,omitempty"`
+	Terraform *TerraformHosts `json:"terraform,omitempty"`
 	// AutoRepair lets the daemon reboot and replace the pool's dead servers.
 	AutoRepair *AutoRepair `json:"autoRepair,omitempty"`
 	Settings
@@ -49,10 +52,8 @@ func (p Pool) Size() int { return p.Count + len(p.Hosts) }
 
 // Provider names the pool's cloud, and is empty for the user's own hosts.
 func (p Pool) Provider() string {
-	if p.Hetzner != nil {
-		return "hetzner"
-	}
-	return ""
+	name, _ := p.cloud()
+	return name
 }
 
 // Private reports whether its servers have no public address.
@@ -64,8 +65,8 @@ func (p Pool) behindNAT() bool {
 
 // Server returns what the pool asks of its servers. Empty values leave the choice open.
 func (p Pool) Server() (serverType, image string, locations []string) {
-	if p.Hetzner != nil {
-		return p.Hetzner.Type, p.Hetzner.Image, p.Hetzner.Locations
+	if _, settings := p.cloud(); settings != nil {
+		return settings.Server()
 	}
 	return "", "", nil
 }

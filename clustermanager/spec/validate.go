@@ -55,6 +55,8 @@ func (c Cluster) problems() Problems {
 	ps.operators(c.Operators)
 	ps.backups(c.Backups)
 	ps.addons(c)
+	ps.clouds(c)
+	ps.infrastructure(c)
 	ps.hetzner(c.Hetzner)
 	ps.privateNetwork(c)
 	ps.balancers(c)

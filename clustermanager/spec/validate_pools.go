@@ -87,7 +87,7 @@ func validPoolName(cluster string, p Pool) error {
 	if err := validDNSLabel(p.Name, maxNodeName); err != nil {
 		return err
 	}
-	if node := cluster + "-" + p.Name + "-NNNN"; p.Hetzner != nil && len(cluster) <= maxName && len(node) > maxNodeName {
+	if node := cluster + "-" + p.Name + "-NNNN"; p.Provider() != "" && len(cluster) <= maxName && len(node) > maxNodeName {
 		return fmt.Errorf("node names such as %s would be longer than %d characters", quote(node), maxNodeName)
 	}
 	return nil
@@ -101,14 +101,23 @@ func (ps *Problems) roles(at keyPath, roles []Role) {
 }
 
 func (ps *Problems) provider(at keyPath, p Pool) {
+	var named []string
+	for name := range p.clouds {
+		named = append(named, name)
+	}
+	if len(p.Hosts) > 0 {
+		named = append(named, "hosts")
+	}
 	switch {
-	case p.Hetzner != nil && len(p.Hosts) > 0:
-		ps.addf(at, "has both hetzner and hosts: a pool has one provider, so make two pools")
-	case p.Hetzner != nil:
+	case len(named) > 1:
+		ps.addf(at, "has both %s and %s: a pool has one provider, so make two pools", named[0], named[1])
+	case p.Provider() != "":
 		if p.Count < 0 {
 			ps.addf(at.key("count"), "must not be negative")
 		}
-		ps.hetznerPool(at.key("hetzner"), *p.Hetzner)
+		if p.Hetzner != nil {
+			ps.hetznerPool(at.key("hetzner"), *p.Hetzner)
+		}
 	case len(p.Hosts) > 0:
 		if p.Count != 0 {
 			ps.addf(at.key("count"), "is for cloud pools: a pool of hosts has a node for each host")
@@ -117,14 +126,14 @@ func (ps *Problems) provider(at keyPath, p Pool) {
 			ps.addf(at.key("cloudInit"), "is for cloud pools: on your own hosts, use a hook")
 		}
 	default:
-		ps.addf(at, "needs a provider: either hetzner ({} for its defaults) with a count, or at least one of hosts")
+		ps.addf(at, "needs a provider: a count and one of %s (hetzner: {} takes its defaults), or at least one of hosts", strings.Join(Providers(), ", "))
 	}
 }
 
 func (ps *Problems) hosts(c Cluster) {
 	cloud := map[string]string{}
 	for _, p := range c.Pools {
-		if p.Hetzner != nil {
+		if p.Provider() != "" {
 			cloud[c.Name+"-"+p.Name] = p.Name
 		}
 	}

@@ -56,6 +56,7 @@ type Node struct {
 	Replaces string `json:"replaces,omitempty"`
 
 	// Host is set for the user's own machine, else Provider is, and Server once that exists.
+	// A server of external infrastructure has all three.
 	Host     *spec.Host `json:"host,omitempty"`
 	Provider string     `json:"provider,omitempty"`
 	Server   *Server    `json:"server,omitempty"`

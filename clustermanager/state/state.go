@@ -2,6 +2,7 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ type State struct {
 	Balancers []provisioner.Balancer `json:"balancers,omitempty"`
 	// Bastions has the host keys of the ways to own hosts.
 	Bastions map[string][]remote.Pin `json:"bastions,omitempty"`
-	// Providers has every cloud that the cluster has used.
+	// Providers has every cloud that may hold something of the cluster.
 	Providers []string `json:"providers,omitempty"`
 	// Leftovers are what a delete could not remove.
 	Leftovers []provisioner.Resource `json:"leftovers,omitempty"`
@@ -133,6 +134,16 @@ func (s *State) Balancer(purpose provisioner.Purpose) (provisioner.Balancer, boo
 		return s.Balancers[i], true
 	}
 	return provisioner.Balancer{}, false
+}
+
+// SetBalancers replaces those of one cloud.
+func (s *State) SetBalancers(provider string, balancers []provisioner.Balancer) {
+	s.Balancers = slices.DeleteFunc(slices.Clone(s.Balancers), func(b provisioner.Balancer) bool { return b.Provider == provider })
+	for _, b := range balancers {
+		b.Provider = provider
+		s.Balancers = append(s.Balancers, b)
+	}
+	slices.SortStableFunc(s.Balancers, func(a, b provisioner.Balancer) int { return cmp.Compare(a.Purpose, b.Purpose) })
 }
 
 // Monthly returns what the servers and load balancers cost.

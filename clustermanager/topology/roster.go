@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ type Hints struct {
 	Heir string
 	// Guests has the addresses from which the mesh is not the nodes'.
 	Guests []netip.Addr
+	// Offered has, by pool, the names of servers that exist and are no nodes. New nodes take them first.
+	Offered map[string][]string
 }
 
 // Reconcile returns the roster that leads to the spec: new nodes are added as
@@ -69,7 +72,7 @@ func Outdated(c spec.Cluster, roster []state.Node) []string {
 	var names []string
 	for _, n := range roster {
 		pool, _ := c.Pool(n.Pool)
-		if n.Server != nil && !n.Leaving && !pool.Fits(n.Server.Type, n.Server.Image) {
+		if n.Server != nil && n.Host == nil && !n.Leaving && !pool.Fits(n.Server.Type, n.Server.Image) {
 			names = append(names, n.Name)
 		}
 	}
@@ -166,7 +169,9 @@ func (r *reconciler) replace(name string) error {
 	if old.Leaving {
 		return nil
 	}
-	if old.Host != nil {
+	if old.Host != nil && old.Provider != "" {
+		return fmt.Errorf("the infrastructure is external, so hk cannot order a successor for %s: add a node to its pool, then remove this one", name)
+	} else if old.Host != nil {
 		return fmt.Errorf("%s is your own host, and hk cannot order another: put the new host in its place in the cluster file, and apply that", name)
 	}
 	r.nodes[i].Leaving = true
@@ -190,9 +195,17 @@ func (r *reconciler) add(pool spec.Pool, n state.Node) error {
 	return err
 }
 
-// nextName numbers a new server after the highest in its pool.
+var offeredName = regexp.MustCompile(`^\d{2,4}$`)
+
+// nextName takes a server that is offered, or numbers a new one after the highest in its pool.
 func (r *reconciler) nextName(pool string) string {
 	prefix := r.spec.Name + "-" + pool + "-"
+	for _, name := range slices.Sorted(slices.Values(r.hints.Offered[pool])) {
+		if offeredName.MatchString(strings.TrimPrefix(name, prefix)) && strings.HasPrefix(name, prefix) &&
+			!slices.ContainsFunc(r.nodes, func(n state.Node) bool { return n.Name == name }) {
+			return name
+		}
+	}
 	highest := 0
 	for _, n := range r.nodes {
 		if suffix, ok := strings.CutPrefix(n.Name, prefix); ok && n.Pool == pool {

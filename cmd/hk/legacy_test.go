@@ -36,8 +36,8 @@ func prints(t *testing.T, line, want string) {
 
 func tokenFor(t *testing.T, flags ...string) string {
 	t.Helper()
-	account, _ := managerFor(t, flags...).Hetzner()
-	return account.Token
+	token, _ := managerFor(t, flags...).Token()
+	return token
 }
 
 func TestOldContextsAndKeysAreRead(t *testing.T) {

@@ -113,15 +113,15 @@ func (a *app) makeManager(home, userHome string) error {
 	}
 	a.manager = &clustermanager.Manager{
 		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults, OpenSSH: a.openSSH, OldClusters: a.old.Clusters,
-		Warn:    func(warning string) { ui.Warnings(a.errOut, []string{warning}) },
-		Hetzner: func() (hetzner.Account, error) { return a.hetznerAccount(userHome) },
+		Warn:  func(warning string) { ui.Warnings(a.errOut, []string{warning}) },
+		Token: func() (string, error) { return a.token(userHome) }, Client: provisioner.NewClient(),
 	}
 	return nil
 }
 
-// hetznerAccount finds the token: a context that was named, HCLOUD_TOKEN, the
+// token finds Hetzner's: a context that was named, HCLOUD_TOKEN, the
 // active context, and last the hcloud CLI's.
-func (a *app) hetznerAccount(userHome string) (hetzner.Account, error) {
+func (a *app) token(userHome string) (string, error) {
 	var err error
 	token := strings.TrimSpace(os.Getenv("HCLOUD_TOKEN"))
 	if named := a.setting("context"); named != "" || token == "" {
@@ -137,12 +137,14 @@ func (a *app) hetznerAccount(userHome string) (hetzner.Account, error) {
 	if token == "" && err == nil {
 		err = clustermanager.ErrNoToken
 	}
-	return accountFor(token), provisioner.Refuse(err)
+	return token, provisioner.Refuse(err)
 }
 
-// hetznerClient is shared, since a daemon makes a provider for every look.
-var hetznerClient = hetzner.NewClient()
+func (a *app) hetznerAccount() (hetzner.Account, error) {
+	token, err := a.manager.Token()
+	return accountFor(token), err
+}
 
 func accountFor(token string) hetzner.Account {
-	return hetzner.Account{Token: token, Endpoint: os.Getenv("HCLOUD_ENDPOINT"), Version: version(), Client: hetznerClient}
+	return hetzner.AccountOf(provisioner.Env{Version: version()}, token)
 }

@@ -46,7 +46,7 @@ func (a *app) sshKeyAddCommand() *cobra.Command {
 		if err != nil {
 			return provisioner.Refuse(err)
 		}
-		account, err := a.manager.Hetzner()
+		account, err := a.hetznerAccount()
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (a *app) sshKeyDeleteCommand() *cobra.Command {
 		}
 		removed := false
 		if key.Fingerprint != "" {
-			account, err := a.manager.Hetzner()
+			account, err := a.hetznerAccount()
 			if err != nil {
 				return err
 			}

@@ -36,6 +36,8 @@ type cloud struct {
 	cluster provisioner.Cluster
 	config  hetzner.Config
 	pools   map[string]hetzner.Pool
+	// prefix goes before the pool in the names of nodes.
+	prefix string
 }
 
 func newCloud(t *testing.T) *cloud {
@@ -84,7 +86,7 @@ func (c *cloud) provider() *hetzner.Provider {
 func (c *cloud) orders(pool string, count int) []provisioner.Order {
 	orders := make([]provisioner.Order, count)
 	for i := range orders {
-		node := fmt.Sprintf("%s-%s-%02d", c.cluster.Name, pool, i+1)
+		node := fmt.Sprintf("%s-%s-%02d", c.cluster.Name, c.prefix+pool, i+1)
 		orders[i] = provisioner.Order{Node: node, Pool: pool, UserData: "#cloud-config\n# " + node, HostKey: fingerprint(node)}
 	}
 	return orders
@@ -109,7 +111,7 @@ type outcome struct {
 	said     string
 }
 
-func (c *cloud) create(p *hetzner.Provider, orders []provisioner.Order) outcome {
+func (c *cloud) create(p provisioner.Provider, orders []provisioner.Order) outcome {
 	out := outcome{machines: make([]provisioner.Machine, len(orders)), errs: make([]error, len(orders))}
 	said := make([]string, len(orders))
 	var wg sync.WaitGroup

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hk/hk/e2e/lab/artifacts"
 	"github.com/hk/hk/e2e/lab/network"
+	"github.com/hk/hk/e2e/lab/openstackapi"
 )
 
 // The API's two projects. Like real tokens, these have 64 characters.
@@ -35,6 +36,13 @@ func variables() map[string]string {
 	return map[string]string{
 		"HCLOUD_ENDPOINT":          "http://" + hetznerAddress + "/v1",
 		"HCLOUD_TOKEN":             token,
+		"OS_AUTH_URL":              "http://" + openstackAddress + "/identity/v3",
+		"OS_USERNAME":              openstackapi.Username,
+		"OS_PASSWORD":              openstackapi.Password,
+		"OS_PROJECT_NAME":          openstackapi.Project,
+		"OS_USER_DOMAIN_NAME":      openstackapi.Domain,
+		"OS_PROJECT_DOMAIN_NAME":   openstackapi.Domain,
+		"OS_REGION_NAME":           openstackapi.Region,
 		"HK_LAB_OTHER_TOKEN":       otherToken,
 		"HK_LAB_GATEWAY":           network.Gateway,
 		"HK_LAB_IMAGE":             artifacts.TestImage,
@@ -50,12 +58,12 @@ func variables() map[string]string {
 }
 
 // environment returns the caller's environment as it is inside the lab. The
-// caller's own HK_* settings win. Its HCLOUD_TOKEN does not: that may be real.
+// caller's own HK_* settings win. Its HCLOUD_TOKEN and OS_* variables do not: those may be real.
 func (s session) environment(caller []string, programDir string) []string {
 	values := map[string]string{}
 	for _, pair := range caller {
 		name, value, _ := strings.Cut(pair, "=")
-		if !slices.Contains([]string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}, strings.ToLower(name)) {
+		if !slices.Contains([]string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}, strings.ToLower(name)) && !strings.HasPrefix(name, "OS_") {
 			values[name] = value
 		}
 	}

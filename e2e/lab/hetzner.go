@@ -18,7 +18,7 @@ import (
 
 // hetznerBackend makes the simulated API's servers out of the lab's machines.
 type hetznerBackend struct {
-	fleet *machine.Fleet
+	machines
 	// balancers is guarded by the API's own lock.
 	balancers map[int64]*runningBalancer
 }
@@ -37,26 +37,6 @@ func (b hetznerBackend) Boot(ctx context.Context, h hetznerapi.Host) error {
 		Private: network.Attachment{Network: h.Network, Address: h.Private, Hidden: h.Hidden},
 		Cloud:   &machine.Cloud{InstanceID: strconv.FormatInt(h.ID, 10), UserData: h.UserData},
 	})
-}
-
-func (b hetznerBackend) PowerOn(ctx context.Context, name string) error {
-	return b.fleet.Start(ctx, name)
-}
-
-func (b hetznerBackend) PowerOff(ctx context.Context, name string) error {
-	return b.fleet.Stop(ctx, name)
-}
-
-func (b hetznerBackend) Running(name string) (running, exists bool) {
-	info, err := b.fleet.Get(name)
-	return info.Running, err == nil
-}
-
-func (b hetznerBackend) Destroy(ctx context.Context, name string) error {
-	if err := b.fleet.Destroy(ctx, name); !errors.Is(err, machine.ErrNotFound) {
-		return err
-	}
-	return nil
 }
 
 func (b hetznerBackend) Filter(name string, filtered bool, inbound []hetznerapi.Rule) error {

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package lab is a small cloud on one Linux machine: Hetzner's API in front of
+// Package lab is a small cloud on one Linux machine: Hetzner's and OpenStack's APIs in front of
 // real Debian hosts, with the mirrors that they install from.
 //
 // One background process, Serve, owns all of it. Up and Down start and end that
@@ -38,12 +38,13 @@ const (
 
 // Where the lab's services listen.
 const (
-	dnsAddress      = network.Gateway + ":53"
-	echoAddress     = network.Gateway + ":80"
-	aptAddress      = network.Gateway + ":3142"
-	hetznerAddress  = network.Gateway + ":4000"
-	filesAddress    = network.Gateway + ":4001"
-	registryAddress = network.Gateway + ":4002"
+	dnsAddress       = network.Gateway + ":53"
+	echoAddress      = network.Gateway + ":80"
+	aptAddress       = network.Gateway + ":3142"
+	hetznerAddress   = network.Gateway + ":4000"
+	openstackAddress = network.Gateway + ":4003"
+	filesAddress     = network.Gateway + ":4001"
+	registryAddress  = network.Gateway + ":4002"
 )
 
 func newStore(progress io.Writer) cache.Store {

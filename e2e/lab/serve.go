@@ -24,6 +24,7 @@ import (
 	"github.com/hk/hk/e2e/lab/mirror"
 	"github.com/hk/hk/e2e/lab/nameserver"
 	"github.com/hk/hk/e2e/lab/network"
+	"github.com/hk/hk/e2e/lab/openstackapi"
 )
 
 // Serve is the lab's background process. It runs until ctx ends, and then
@@ -63,13 +64,15 @@ func Serve(ctx context.Context) error {
 		return err
 	}
 
-	hetzner := hetznerapi.New(hetznerBackend{fleet, map[int64]*runningBalancer{}}, hetznerapi.Options{Tokens: []string{token, otherToken}})
+	hetzner := hetznerapi.New(hetznerBackend{machines{fleet}, map[int64]*runningBalancer{}}, hetznerapi.Options{Tokens: []string{token, otherToken}})
+	openstack := openstackapi.New(openstackBackend{machines{fleet}, map[string]*amphora{}})
 	services := map[string]http.Handler{
-		hetznerAddress:  hetzner,
-		aptAddress:      &aptproxy.Proxy{Upstream: debianMirror, Dir: cacheDir + "/apt"},
-		filesAddress:    mirror.Files(catalog.Files, build),
-		registryAddress: mirror.Registry{Images: catalog.Images, Store: store, Build: build},
-		echoAddress:     http.HandlerFunc(echoSource),
+		hetznerAddress:   hetzner,
+		openstackAddress: openstack,
+		aptAddress:       &aptproxy.Proxy{Upstream: debianMirror, Dir: cacheDir + "/apt"},
+		filesAddress:     mirror.Files(catalog.Files, build),
+		registryAddress:  mirror.Registry{Images: catalog.Images, Store: store, Build: build},
+		echoAddress:      http.HandlerFunc(echoSource),
 	}
 	if lan.IPv6 {
 		services["["+network.Gateway6+"]:80"] = services[echoAddress]
@@ -77,6 +80,7 @@ func Serve(ctx context.Context) error {
 	control := controlHandler(fleet, session{Network: lan.Path(), Variables: variables(), Tools: store.Dir(catalog.Kubectl)})
 	err = listenAndServe(ctx, fleet, services, control)
 	hetzner.Close()
+	openstack.Close()
 	return errors.Join(err, fleet.DestroyAll(context.WithoutCancel(ctx)))
 }
 

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"mime/multipart"
 	"net/textproto"
+	"regexp"
 )
 
 // maxUserData is the least that any provider allows.
 const maxUserData = 32 << 10
+
+var ownUsers = regexp.MustCompile(`(?m)^["']?users?["']?\s*:`)
 
 // UserData returns what cloud-init gets: a host key, so that even the first
 // contact is verified, after the user's own part if there is one.
@@ -20,6 +23,10 @@ func UserData(hostKey, hostPublicKey string, own []byte) (string, error) {
 		PasswordAuth bool              `json:"ssh_pwauth"`
 		DisableRoot  bool              `json:"disable_root"`
 	}{Keys: map[string]string{"ed25519_private": hostKey, "ed25519_public": hostPublicKey}, DeleteKeys: true})...)
+	// An image's default user would get the key too, with sudo, and keep it when its operator leaves.
+	if !ownUsers.Match(own) {
+		config = append(config, "users: []\n"...)
+	}
 	if len(own) == 0 {
 		return string(config), nil
 	}

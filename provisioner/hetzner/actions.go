@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/provisioner"
 )
 
 const (
@@ -106,7 +108,7 @@ func (p *poller) run(ctx context.Context, watches map[*watch]bool) {
 		defer p.mu.Unlock()
 		return slices.Collect(maps.Keys(watches))
 	}
-	for pause := fastestPoll; sleep(ctx, pause) == nil; {
+	for pause := fastestPoll; provisioner.Sleep(ctx, pause) == nil; {
 		for due := current(); len(due) > 0; {
 			var advanced []*watch
 			for batch := range slices.Chunk(due, actionsPerRequest) {

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/provisioner"
 )
 
 const (
-	requestTimeout = 30 * time.Second
-	maxInFlight    = 16
-	pageSize       = 50
+	pageSize = 50
 
 	firstPause = 250 * time.Millisecond
 	maxPause   = 4 * time.Second
@@ -33,16 +32,6 @@ type api struct {
 	say      func(string)
 }
 
-// NewClient returns connections that several Accounts can share.
-func NewClient() *http.Client {
-	return &http.Client{Timeout: requestTimeout, Transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: maxInFlight,
-		IdleConnTimeout:     30 * time.Second,
-	}}
-}
-
 func newAPI(account Account) api {
 	client := hcloud.NewClient(
 		hcloud.WithToken(account.Token),
@@ -50,11 +39,11 @@ func newAPI(account Account) api {
 		hcloud.WithApplication("hk", account.Version),
 		// The library's own retries are silent, and hide that a POST went out twice.
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
-		hcloud.WithHTTPClient(cmp.Or(account.Client, NewClient())),
+		hcloud.WithHTTPClient(cmp.Or(account.Client, provisioner.NewClient())),
 	)
 	return api{
 		Client: client, token: account.Token,
-		inFlight: make(chan struct{}, maxInFlight), queue: &queue{}, say: func(string) {},
+		inFlight: make(chan struct{}, provisioner.MaxInFlight), queue: &queue{}, say: func(string) {},
 	}
 }
 
@@ -106,7 +95,7 @@ func call[T any](ctx context.Context, a api, what string, request func() (T, *hc
 			wait, pause = pause, min(2*pause, maxPause)
 			a.say(fmt.Sprintf("%v; trying again in %s", a.explain(what, err), wait))
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := provisioner.Sleep(ctx, wait); err != nil {
 			return none, fmt.Errorf("%s: %w", what, err)
 		}
 	}
@@ -150,13 +139,4 @@ func (q *queue) join() time.Duration {
 	wait := max(0, time.Until(q.last)) + refillEvery
 	q.last = time.Now().Add(wait)
 	return wait
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -73,15 +73,19 @@ func (p *Provider) mending(b *hcloud.LoadBalancer, order provisioner.BalancerOrd
 	return slices.Concat(chores, p.mendListeners(b, order.Listeners), p.mendTargets(b, order.Pools, network != nil))
 }
 
+// targets returns the selector of the pools' servers.
+func (p *Provider) targets(pools []string) string {
+	return fmt.Sprintf("%s=%s,%s in (%s)", labelID, p.cluster.ID, labelPool, strings.Join(slices.Sorted(slices.Values(pools)), ","))
+}
+
 // mendTargets aims by labels, so that the targets follow the pools while hk is off.
 func (p *Provider) mendTargets(b *hcloud.LoadBalancer, pools []string, private bool) (chores []chore) {
-	names := strings.Join(slices.Sorted(slices.Values(pools)), ",")
-	selector := fmt.Sprintf("%s=%s,%s in (%s)", labelID, p.cluster.ID, labelPool, names)
+	selector := p.targets(pools)
 	selects := func(t hcloud.LoadBalancerTarget) bool {
 		return t.LabelSelector != nil && t.LabelSelector.Selector == selector
 	}
 	if !slices.ContainsFunc(b.Targets, selects) {
-		chores = append(chores, p.chore(b, provisioner.Change{What: "aim at the pools " + names}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		chores = append(chores, p.chore(b, provisioner.Change{What: "aim at the pools " + provisioner.Choices(pools)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return p.api.LoadBalancer.AddLabelSelectorTarget(ctx, b, hcloud.LoadBalancerAddLabelSelectorTargetOpts{Selector: selector, UsePrivateIP: &private})
 		}))
 	}

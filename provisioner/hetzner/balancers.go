@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -66,8 +67,8 @@ func describeBalancers(s survey, prices *prices) []provisioner.Balancer {
 			Address: addressOf(b.PublicNet.IPv4.IP), IPv6: addressOf(b.PublicNet.IPv6.IP),
 		}
 		described.Monthly, _ = prices.balancer(b.LoadBalancerType.Name, b.Location.Name) // a withdrawn type has none
-		if described.Source = described.Address; s.network != nil {
-			described.Source = sourceOn(b, s.network)
+		if described.Source = netip.PrefixFrom(described.Address, 32); s.network != nil {
+			described.Source = netip.PrefixFrom(sourceOn(b, s.network), 32)
 		}
 		all = append(all, described)
 	}

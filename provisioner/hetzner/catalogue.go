@@ -1,7 +1,6 @@
 package hetzner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // catalogue is what Hetzner sells at one moment.
@@ -88,7 +89,7 @@ func (c catalogue) serverType(name string) (*hcloud.ServerType, error) {
 			problem = "is retired, and can no longer be ordered"
 		}
 	}
-	return nil, refuse("server type %q %s; choose one of: %s", name, problem, choices(valid))
+	return nil, refuse("server type %q %s; choose one of: %s", name, problem, provisioner.Choices(valid))
 }
 
 func (c catalogue) image(name string, t *hcloud.ServerType) (*hcloud.Image, error) {
@@ -102,7 +103,7 @@ func (c catalogue) image(name string, t *hcloud.ServerType) (*hcloud.Image, erro
 		}
 		valid = append(valid, image.Name)
 	}
-	return nil, refuse("there is no image %q for %s (%s); choose one of: %s", name, t.Name, goArch(t.Architecture), choices(valid))
+	return nil, refuse("there is no image %q for %s (%s); choose one of: %s", name, t.Name, goArch(t.Architecture), provisioner.Choices(valid))
 }
 
 func (c catalogue) allowedLocations(wanted []string, t *hcloud.ServerType) ([]string, error) {
@@ -110,7 +111,7 @@ func (c catalogue) allowedLocations(wanted []string, t *hcloud.ServerType) ([]st
 	if len(wanted) == 0 {
 		allowed := slices.DeleteFunc([]string{"fsn1", "nbg1", "hel1"}, func(name string) bool { return !slices.Contains(sold, name) })
 		if len(allowed) == 0 {
-			return nil, refuse("server type %s is not sold in fsn1, nbg1 or hel1; set locations to some of: %s", t.Name, choices(sold))
+			return nil, refuse("server type %s is not sold in fsn1, nbg1 or hel1; set locations to some of: %s", t.Name, provisioner.Choices(sold))
 		}
 		return allowed, nil
 	}
@@ -121,16 +122,12 @@ func (c catalogue) allowedLocations(wanted []string, t *hcloud.ServerType) ([]st
 	for _, name := range wanted {
 		switch {
 		case !slices.Contains(known, name):
-			return nil, refuse("location %q is unknown; choose one of: %s", name, choices(known))
+			return nil, refuse("location %q is unknown; choose one of: %s", name, provisioner.Choices(known))
 		case !slices.Contains(sold, name):
-			return nil, refuse("server type %s is not sold in %s; it is sold in: %s", t.Name, name, choices(sold))
+			return nil, refuse("server type %s is not sold in %s; it is sold in: %s", t.Name, name, provisioner.Choices(sold))
 		case !slices.Contains(allowed, name):
 			allowed = append(allowed, name)
 		}
 	}
 	return allowed, nil
-}
-
-func choices(names []string) string {
-	return cmp.Or(strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", "), "(none)")
 }

@@ -57,6 +57,6 @@ type Account struct {
 	Endpoint string
 	// Version is hk's, for the user agent.
 	Version string
-	// Client, if set, is from NewClient.
+	// Client, if set, is from provisioner.NewClient.
 	Client *http.Client
 }

@@ -110,7 +110,7 @@ func (p *Provider) Destroy(ctx context.Context) error {
 		}
 	}
 	if len(remaining) > 0 {
-		return fmt.Errorf("the cluster still has servers, which are billed: %s", choices(remaining))
+		return fmt.Errorf("the cluster still has servers, which are billed: %s", provisioner.Choices(remaining))
 	}
 	var left error
 	for _, r := range p.shared(s) {

@@ -1,11 +1,8 @@
 package hetzner
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"strings"
 
@@ -38,31 +35,12 @@ func triesFor(resp *hcloud.Response, err error) int {
 		return busyTries
 	case soldOut(err):
 		return 1
-	case statusOf(resp) >= http.StatusInternalServerError, brokenLink(err), hcloud.IsError(err,
+	case statusOf(resp) >= http.StatusInternalServerError, provisioner.BrokenLink(err), hcloud.IsError(err,
 		hcloud.ErrorCodeConflict, hcloud.ErrorCodeBadGateway, hcloud.ErrorCodeTimeout,
 		hcloud.ErrorCodeServerError, hcloud.ErrorCodeServiceError, hcloud.ErrorCodeMaintenance):
 		return passingTries
 	}
 	return 1
-}
-
-// brokenLink is true of network errors, but not of a wrong name or certificate.
-func brokenLink(err error) bool {
-	if dns, is := errors.AsType[*net.DNSError](err); is {
-		return !dns.IsNotFound
-	}
-	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
-		return false
-	}
-	if _, is := errors.AsType[*net.OpError](err); is {
-		return true
-	}
-	if netErr, is := errors.AsType[net.Error](err); is && netErr.Timeout() {
-		return true
-	}
-	// net/http does not export the error for a connection that closed as it was reused.
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		strings.Contains(err.Error(), "server closed idle connection")
 }
 
 // soldOut is true if a request or its action found no room in a location.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func namedFirewall(all []*hcloud.Firewall, name string) (*hcloud.Firewall, error
 		}
 		names = append(names, f.Name)
 	}
-	return nil, refuse("this Hetzner project has no firewall named %q; it has: %s", name, choices(names))
+	return nil, refuse("this Hetzner project has no firewall named %q; it has: %s", name, provisioner.Choices(names))
 }
 
 func (p *Provider) inspectManaged(s survey) (firewallState, error) {
@@ -86,7 +87,7 @@ func (p *Provider) wantedRules(s survey) []provisioner.Rule {
 	rules := slices.Clone(p.cluster.Firewall)
 	for _, order := range p.cluster.Balancers {
 		if b := serving(s.balancers, order.Purpose); b != nil && p.config.Network == nil {
-			rules = append(rules, order.Rules(addressOf(b.PublicNet.IPv4.IP))...)
+			rules = append(rules, order.Rules(netip.PrefixFrom(addressOf(b.PublicNet.IPv4.IP), 32))...)
 		}
 	}
 	return rules

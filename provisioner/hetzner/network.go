@@ -85,7 +85,7 @@ func (p *Provider) chooseZone(q quoting) error {
 		}
 	}
 	if slices.Sort(zones); len(slices.Compact(slices.Clone(zones))) > 1 {
-		return refuse("a private network lies in one zone, and this one would span %s: choose locations in one of them", choices(zones))
+		return refuse("a private network lies in one zone, and this one would span %s: choose locations in one of them", provisioner.Choices(zones))
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // CheckToken refuses a token that Hetzner does not accept. It changes nothing,
@@ -85,5 +87,5 @@ func CLIToken(getenv func(string) string, home string) (token, source string, er
 		}
 		return token, fmt.Sprintf("hcloud context %q in %s", name, path), nil
 	}
-	return "", "", refuse("%s has no hcloud context %q; it has: %s", path, name, choices(names))
+	return "", "", refuse("%s has no hcloud context %q; it has: %s", path, name, provisioner.Choices(names))
 }

@@ -10,13 +10,16 @@ import (
 	"net/netip"
 )
 
-// privateMTU is Hetzner's.
+// privateMTU is Hetzner's, and that of many an OpenStack.
 const privateMTU = 1450
 
 // A router is one private network: a namespace with a port for each machine.
 type router struct {
 	*Namespace
 	wayOut netip.Addr
+	// uplinked is true once it has NAT, and outside then has the addresses that lead to it.
+	uplinked bool
+	outside  []netip.Addr
 }
 
 // An Attachment is a machine's place in a private network.
@@ -26,6 +29,8 @@ type Attachment struct {
 	Address netip.Prefix
 	// Hidden leaves the machine without its port on the bridge.
 	Hidden bool
+	// Routed gives it a default route through the network's NAT.
+	Routed bool
 }
 
 // SetPrivate makes a private network, or changes where its default route leads. The zero range removes it.
@@ -34,7 +39,10 @@ func (n *Network) SetPrivate(ctx context.Context, id int64, addresses netip.Pref
 	defer n.mu.Unlock()
 	r := n.routers[id]
 	if !addresses.IsValid() {
-		delete(n.routers, id)
+		// The kernel would remove the uplink too, but perhaps after its addresses have gone to another.
+		if delete(n.routers, id); r.uplinked {
+			return errors.Join(n.ip(ctx, "link delete "+uplinkPort(id)), r.Close())
+		}
 		return r.Close()
 	}
 	if r == nil {
@@ -66,6 +74,9 @@ func (n *Network) route(ctx context.Context, id int64) error {
 		return nil
 	}
 	commands, out := "", "route replace blackhole default\n"
+	if len(r.outside) > 0 {
+		out = fmt.Sprintf("route replace default via %s dev uplink onlink\n", Gateway)
+	}
 	for s, p := range n.policies {
 		switch address := p.Address.Addr(); {
 		case p.Network != id || !p.plugged:
@@ -89,10 +100,14 @@ func (n *Network) plugPrivate(ctx context.Context, s Slot, machine *Namespace) e
 		return nil
 	}
 	whole := p.Address.Masked()
+	gateway := whole.Addr().Next()
+	if p.Routed {
+		whole = netip.PrefixFrom(netip.IPv4Unspecified(), 0)
+	}
 	if err := errors.Join(
 		n.routers[p.Network].ip(ctx, fmt.Sprintf("link add %[1]s mtu %[2]d type veth peer name eth1 mtu %[2]d netns %[3]s\nlink set %[1]s up\n", s.port(), privateMTU, machine.Path())),
 		machine.ip(ctx, fmt.Sprintf("link set lo up\nlink set eth1 up\naddress add %s/32 dev eth1\nroute add %[2]s dev eth1\nroute add %[3]s via %[2]s dev eth1\n",
-			p.Address.Addr(), whole.Addr().Next(), whole)),
+			p.Address.Addr(), gateway, whole)),
 	); err != nil {
 		return err
 	}

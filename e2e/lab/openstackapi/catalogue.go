@@ -88,6 +88,13 @@ func (s *Server) routeCatalogue() {
 	s.handle("GET /compute/v2.1/flavors/{id}/os-extra_specs", 200, on(&flavours, "Flavor", func(*call, flavour) (any, error) {
 		return wrap("extra_specs", struct{}{}), nil
 	}))
+	s.handle("GET /compute/v2.1/limits", 200, func(*call) (any, error) {
+		limits := map[string]int{"maxTotalInstances": -1, "maxTotalCores": -1, "maxTotalRAMSize": -1, "totalInstancesUsed": len(s.servers)}
+		if s.faults.quota != nil {
+			limits["maxTotalInstances"] = *s.faults.quota
+		}
+		return wrap("limits", wrap("absolute", limits)), nil
+	})
 	s.handle("GET /compute/v2.1/os-availability-zone", 200, func(*call) (any, error) {
 		var all []zone
 		for _, name := range zones {

@@ -1,0 +1,99 @@
+//go:build linux
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hk/hk/e2e/lab/balancer"
+	"github.com/hk/hk/e2e/lab/machine"
+	"github.com/hk/hk/e2e/lab/network"
+	"github.com/hk/hk/e2e/lab/openstackapi"
+)
+
+// openstackBackend makes the simulated API's servers out of the lab's machines.
+type openstackBackend struct {
+	machines
+	// balancers is guarded by the API's own lock.
+	balancers map[string]*amphora
+}
+
+func (b openstackBackend) Reserve(name string) error {
+	_, err := b.fleet.Reserve(name)
+	return err
+}
+
+func (b openstackBackend) Boot(ctx context.Context, h openstackapi.Host) error {
+	return b.fleet.Boot(ctx, machine.Config{
+		Name: h.Name, Image: h.Image, AuthorizedKeys: h.AuthorizedKeys,
+		Private: network.Attachment{Network: h.Network, Address: h.Address, Hidden: true, Routed: true},
+		Cloud:   &machine.Cloud{InstanceID: h.ID, UserData: h.UserData},
+	})
+}
+
+func (b openstackBackend) Connect(id int64, s openstackapi.Segment) error {
+	if err := b.fleet.Network.SetPrivate(context.Background(), id, s.Range, netip.Addr{}); err != nil || !s.Range.IsValid() {
+		return err
+	}
+	nat := network.NAT{Uplink: s.Uplink, Floating: s.Floating, Inbound: map[netip.Addr][]network.Rule{}}
+	for address, rules := range s.Inbound {
+		nat.Inbound[address] = []network.Rule{}
+		for _, rule := range rules {
+			nat.Inbound[address] = append(nat.Inbound[address], network.Rule(rule))
+		}
+	}
+	return b.fleet.Network.SetNAT(context.Background(), id, nat)
+}
+
+func (b openstackBackend) Balance(id string, wanted openstackapi.Balancing) (err error) {
+	ctx, a := context.Background(), b.balancers[id]
+	if a == nil {
+		a = &amphora{listeners: map[balancer.Service]net.Listener{}}
+		b.balancers[id] = a
+		var frontErr error
+		a.front, frontErr = b.fleet.Network.Appear(ctx, wanted.Network, wanted.Address)
+		a.back, err = b.fleet.Network.Appear(ctx, wanted.Network, wanted.Source)
+		err = errors.Join(err, frontErr)
+	}
+	if err = errors.Join(err, a.become(ctx, wanted)); !wanted.Address.IsValid() {
+		delete(b.balancers, id)
+		return errors.Join(err, a.front.Leave(ctx), a.back.Leave(ctx))
+	}
+	return err
+}
+
+// amphora carries the traffic of one of Octavia's load balancers.
+type amphora struct {
+	front, back network.Presence
+	config      atomic.Pointer[openstackapi.Balancing]
+	listeners   map[balancer.Service]net.Listener
+}
+
+// become leaves the services that stay as they are, with their connections.
+func (a *amphora) become(ctx context.Context, wanted openstackapi.Balancing) error {
+	a.config.Store(&wanted)
+	for service, listener := range a.listeners {
+		if _, stays := wanted.Listeners[service]; !stays {
+			_ = listener.Close()
+			delete(a.listeners, service)
+		}
+	}
+	for service := range wanted.Listeners {
+		if a.listeners[service] != nil {
+			continue
+		}
+		listener, err := a.front.Listen(ctx, service.Port)
+		if err != nil {
+			return err
+		}
+		a.listeners[service] = listener
+		targets := func() []netip.Addr { return slices.Clone(a.config.Load().Listeners[service]) }
+		go (&balancer.Balancer{Service: service, Targets: targets, Dial: a.back.Dial}).Serve(ctx, listener)
+	}
+	return nil
+}

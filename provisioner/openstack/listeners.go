@@ -1,0 +1,144 @@
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/listeners"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/monitors"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
+
+	"github.com/hk/hk/provisioner"
+)
+
+const (
+	// idleLimit outlasts a watch or a kubectl exec, which Octavia's 50 seconds would cut.
+	idleLimit = int(time.Hour / time.Millisecond)
+	// checkEvery is in seconds.
+	checkEvery = 3
+	// aims is in the words of each change of members.
+	aims = "aim port"
+)
+
+// parts is all that hangs on one load balancer.
+type parts struct {
+	*Provider
+	balancer  loadbalancers.LoadBalancer
+	listeners []listeners.Listener
+	pools     []pools.Pool
+	members   map[string][]pools.Member
+}
+
+func (p *Provider) readParts(ctx context.Context, b loadbalancers.LoadBalancer) (parts, error) {
+	read := parts{Provider: p, balancer: b, members: map[string][]pools.Member{}}
+	err := p.repeat(ctx, "read load balancer "+b.Name, func() (err error) {
+		read.listeners, err = all(ctx, listeners.List(p.octavia, listeners.ListOpts{LoadbalancerID: b.ID}), listeners.ExtractListeners, func(l listeners.Listener) bool {
+			return slices.Contains(l.Loadbalancers, listeners.LoadBalancerID{ID: b.ID})
+		})
+		if err == nil {
+			read.pools, err = all(ctx, pools.List(p.octavia, pools.ListOpts{LoadbalancerID: b.ID}), pools.ExtractPools, func(pool pools.Pool) bool {
+				return slices.Contains(pool.Loadbalancers, pools.LoadBalancerID{ID: b.ID})
+			})
+		}
+		for _, pool := range read.pools {
+			if err == nil {
+				read.members[pool.ID], err = all(ctx, pools.ListMembers(p.octavia, pool.ID, nil), pools.ExtractMembers)
+			}
+		}
+		return err
+	})
+	return read, err
+}
+
+func protocolOf(l provisioner.Listener) pools.Protocol {
+	if l.ProxyProtocol {
+		return pools.ProtocolPROXY
+	}
+	return pools.ProtocolTCP
+}
+
+// poolName holds the target port, which a pool without members would not show.
+func poolName(l provisioner.Listener) string { return fmt.Sprintf("%d-to-%d", l.Port, l.Target) }
+
+// change sends one request, once the balancer takes it.
+func (b parts) change(interrupts bool, request func(context.Context) error, format string, args ...any) chore {
+	what := "load balancer " + b.balancer.Name + ": " + fmt.Sprintf(format, args...)
+	return chore{provisioner.Change{What: what, Interrupts: interrupts}, func(ctx context.Context) error {
+		if _, err := b.settled(ctx, b.balancer); err != nil {
+			return err
+		}
+		if err := request(ctx); err != nil {
+			return b.explain(what, err)
+		}
+		_, err := b.settled(ctx, b.balancer)
+		return err
+	}}
+}
+
+func (b parts) mending(order provisioner.BalancerOrder, targets []string, subnet string) (chores []chore) {
+	for _, pool := range b.pools {
+		if !slices.ContainsFunc(order.Listeners, func(l provisioner.Listener) bool {
+			return pool.Name == poolName(l) && pool.Protocol == string(protocolOf(l)) && len(pool.Listeners) > 0
+		}) {
+			chores = append(chores, b.change(true, func(ctx context.Context) error { return pools.Delete(ctx, b.octavia, pool.ID).Err }, "drop the pool %s", pool.Name))
+		}
+	}
+	for _, has := range b.listeners {
+		if !slices.ContainsFunc(order.Listeners, func(l provisioner.Listener) bool { return l.Port == has.ProtocolPort }) {
+			chores = append(chores, b.change(true, func(ctx context.Context) error { return listeners.Delete(ctx, b.octavia, has.ID).Err }, "drop the listener on port %d", has.ProtocolPort))
+		}
+	}
+	if len(chores) > 0 {
+		return chores
+	}
+	for _, l := range order.Listeners {
+		chores = append(chores, b.mendListener(l, targets, subnet)...)
+	}
+	return chores
+}
+
+func (b parts) mendListener(l provisioner.Listener, targets []string, subnet string) (chores []chore) {
+	listener := first(b.listeners, func(has listeners.Listener) bool { return has.ProtocolPort == l.Port })
+	pool := first(b.pools, func(has pools.Pool) bool { return has.Name == poolName(l) })
+	switch {
+	case listener == nil:
+		return []chore{b.change(false, func(ctx context.Context) error {
+			return listeners.Create(ctx, b.octavia, listeners.CreateOpts{
+				LoadbalancerID: b.balancer.ID, Name: strconv.Itoa(l.Port), Protocol: listeners.ProtocolTCP, ProtocolPort: l.Port, TimeoutClientData: new(idleLimit), TimeoutMemberData: new(idleLimit),
+			}).Err
+		}, "listen on port %d", l.Port)}
+	case pool == nil:
+		return []chore{b.change(false, func(ctx context.Context) error {
+			return pools.Create(ctx, b.octavia, pools.CreateOpts{ListenerID: listener.ID, Name: poolName(l), Protocol: protocolOf(l), LBMethod: pools.LBMethodRoundRobin}).Err
+		}, "pass port %d to %d", l.Port, l.Target)}
+	case pool.MonitorID == "":
+		check := monitorOf(l)
+		check.PoolID = pool.ID
+		chores = append(chores, b.change(false, func(ctx context.Context) error { return monitors.Create(ctx, b.octavia, check).Err }, "check the health of port %d", l.Target))
+	}
+	var has []string
+	for _, member := range where(b.members[pool.ID], func(m pools.Member) bool { return m.ProtocolPort == l.Target }) {
+		has = append(has, member.Address)
+	}
+	if slices.Sort(has); slices.Equal(has, targets) && len(has) == len(b.members[pool.ID]) {
+		return chores
+	}
+	members := []pools.BatchUpdateMemberOpts{}
+	for _, address := range targets {
+		members = append(members, pools.BatchUpdateMemberOpts{Address: address, ProtocolPort: l.Target, SubnetID: &subnet})
+	}
+	return append(chores, b.change(false, func(ctx context.Context) error { return pools.BatchUpdateMembers(ctx, b.octavia, pool.ID, members).Err },
+		aims+" %d at %s", l.Port, provisioner.Choices(targets)))
+}
+
+func monitorOf(l provisioner.Listener) monitors.CreateOpts {
+	check := monitors.CreateOpts{Type: monitors.TypeTCP, Delay: checkEvery, Timeout: checkEvery - 1, MaxRetries: 1, MaxRetriesDown: 1}
+	if l.ReadyPath != "" {
+		check.Type, check.URLPath = monitors.TypeHTTPS, l.ReadyPath
+	}
+	return check
+}
