@@ -155,9 +155,13 @@ func (d *Deletion) add(nodeName, name string, destroyed []string, needs []*graph
 // Preview describes the deletion.
 func (d *Deletion) Preview(context.Context) Preview {
 	s := d.state()
+	var after provisioner.Price
+	if s.Spec.IsExternal() {
+		after = s.Monthly()
+	}
 	return Preview{
 		Cluster: s.Spec.Name, Kubernetes: s.Versions.Kubernetes, Changed: true, Steps: append(graph.Graph{}, d.steps...),
-		MonthlyBefore: s.Monthly(), Notes: []string{}, Warnings: append([]string{}, d.warnings...),
+		MonthlyBefore: s.Monthly(), MonthlyAfter: after, Notes: []string{}, Warnings: append([]string{}, d.warnings...),
 	}
 }
 

@@ -83,6 +83,9 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		}
 		p.MonthlyAfter = p.MonthlyAfter.Plus(price)
 	}
+	if s.Spec.IsExternal() { // nothing that hk does changes the bill
+		p.MonthlyBefore, p.MonthlyAfter = s.Monthly(), s.Monthly()
+	}
 	return p
 }
 

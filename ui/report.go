@@ -82,7 +82,11 @@ func Status(out io.Writer, status clustermanager.Status) error {
 
 func balancers(all []provisioner.Balancer) (lines []string) {
 	for _, b := range all {
-		lines = append(lines, fmt.Sprintf("The %s load balancer is at %s and %s.", Clean(string(b.Purpose)), b.Address, b.IPv6))
+		addresses := b.Address.String()
+		if b.IPv6.IsValid() {
+			addresses += " and " + b.IPv6.String()
+		}
+		lines = append(lines, fmt.Sprintf("The %s load balancer is at %s.", Clean(string(b.Purpose)), addresses))
 	}
 	return lines
 }

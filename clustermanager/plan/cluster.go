@@ -70,7 +70,7 @@ func (p *planner) founder(t *track) bool {
 
 func (p *planner) initialise() {
 	for _, cloud := range p.Seen.Clouds {
-		if !p.initialising() && !cloud.Established && len(cloud.Machines) > 0 {
+		if !p.initialising() && !cloud.Established && len(cloud.Machines) > 0 && !p.State.Spec.IsExternal() {
 			p.add(nil, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: updates("give the cloud the mark that forbids another init")})
 			break
 		}
