@@ -11,7 +11,7 @@ linters:
     misspell:
       locale: UK
       # Names that Go packages, APIs and tools have fixed.
-      ignore-rules: [artifacts, color, colors, customize, initializing, neighbor, normalize, organization, unauthorized]
+      ignore-rules: [artifacts, color, colors, customize, flavor, flavors, initializing, neighbor, normalize, organization, unauthorized]
     # Imports run one way: cmd, e2e, ui, clustermanager, provisioner, wireguard, scripts.
     depguard:
       rules:

@@ -66,8 +66,8 @@ func TestWhichTokenIsUsed(t *testing.T) {
 		}
 	}
 	token := func(flags ...string) string {
-		account, _ := managerFor(t, flags...).Hetzner()
-		return account.Token
+		token, _ := managerFor(t, flags...).Token()
+		return token
 	}
 	t.Setenv("HCLOUD_TOKEN", "environment\n")
 	equal(t, token("--context", "named"), "named")

@@ -35,7 +35,7 @@ func TestHKRefusesBeforeItMakesAnythingAtOpenStack(t *testing.T) {
 	for want, c := range map[string]struct{ env, keys, pool string }{
 		"does not accept the credentials":    {env: "OS_PASSWORD=canary-wrong", pool: good},
 		"there are no OpenStack credentials": {env: "OS_AUTH_URL=", pool: good},
-		"clouds.yaml file not found":                     {env: "OS_CLIENT_CONFIG_FILE=absent.yaml", keys: "openstack: {cloud: mine}", pool: good},
+		"clouds.yaml file not found":         {env: "OS_CLIENT_CONFIG_FILE=absent.yaml", keys: "openstack: {cloud: mine}", pool: good},
 		`none in the region "moon"`:          {keys: "openstack: {region: moon}", pool: good},
 		`no flavour "m9"; choose one of`:     {pool: "flavor: m9, image: debian-13"},
 		"matches more than one image":        {pool: "flavor: m1.small, image: twin"},

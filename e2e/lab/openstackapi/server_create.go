@@ -125,7 +125,7 @@ func (s *Server) createServer(c *call) (any, error) {
 	if s.faults.failBuilds > 0 {
 		// It is never scheduled, so it gets neither its port nor a volume.
 		s.faults.failBuilds--
-		s.start(v, "scheduling", func(context.Context) error { return errors.New(noValidHost) }, nil)
+		s.start(v, "scheduling", func(context.Context) error { return errors.New(noValidHost) }, nil) //nolint:staticcheck // Nova's words
 		return created, nil
 	}
 	if disk != nil {
