@@ -64,7 +64,7 @@ func providersOf(c spec.Cluster, known []string) []string {
 type wrongProject struct{ cluster, provider string }
 
 func (e wrongProject) Error() string {
-	return fmt.Sprintf("none of the servers of %s, nor anything else of it, is in this %s project, so the token or the credentials are probably for another one. Nothing was ordered or forgotten",
+	return fmt.Sprintf("none of the servers of %s, nor anything else of it, is in this %s project, so the token is probably for another one. Nothing was ordered or forgotten",
 		e.cluster, e.provider)
 }
 
