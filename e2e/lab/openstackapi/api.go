@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 )
@@ -86,18 +85,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.lab.ServeHTTP(w, r)
 		return
 	}
-	fault := s.arrive(r)
-	if fault.Lose {
-		w = httptest.NewRecorder()
-	}
-	if fault.Status != 0 {
-		writeError(w, r, fail(fault.Status, "InjectedFault", "%s", http.StatusText(fault.Status)))
-	} else {
-		s.mux.ServeHTTP(w, r)
-	}
-	if fault.Lose {
-		panic(http.ErrAbortHandler)
-	}
+	s.count(r)
+	s.mux.ServeHTTP(w, r)
 }
 
 // handle serves a route that needs a token.

@@ -24,13 +24,7 @@ func (s *Server) routeLab() {
 	route("census", func(*call) (any, error) { return s.census(), nil })
 	route("expire-tokens", func(*call) (any, error) { clear(s.tokens); return nil, nil })
 	route("reset", func(*call) (any, error) { s.faults = faults{}; return nil, nil })
-	route("faults", func(c *call) (any, error) {
-		var f Fault
-		if err := strictly(c.body, &f); err != nil {
-			return nil, err
-		}
-		return nil, s.faults.inject(f)
-	})
+
 }
 
 type resource interface {
