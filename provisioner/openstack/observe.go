@@ -38,7 +38,7 @@ func (p *Provider) Observe(ctx context.Context, known []string) (inv provisioner
 	for _, r := range p.shared(s) {
 		inv.Shared = append(inv.Shared, r.Resource)
 	}
-	inv.Established = slices.ContainsFunc(s.servers, func(s server) bool { return s.Metadata[keyEstablished] != "" })
+	inv.Established = slices.ContainsFunc(s.servers, server.established)
 	if firewall := s.firewall(p.name()); firewall != nil {
 		inv.Closed = slices.ContainsFunc(p.cluster.Door, func(r provisioner.Rule) bool { return len(missing(*firewall, []provisioner.Rule{r})) > 0 })
 	}

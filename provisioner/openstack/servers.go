@@ -36,7 +36,7 @@ func (p *Provider) MarkEstablished(ctx context.Context) error {
 	p.established.Store(true)
 	s, err := p.survey(ctx)
 	for _, server := range s.servers {
-		if err == nil && (server.Status == "ACTIVE" || server.Status == "SHUTOFF") && server.Metadata[keyEstablished] == "" {
+		if err == nil && (server.Status == "ACTIVE" || server.Status == "SHUTOFF") && !server.established() {
 			_, err = p.note(ctx, server.ID, keyEstablished, "true")
 		}
 	}

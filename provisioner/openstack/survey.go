@@ -39,6 +39,8 @@ type server struct {
 
 func (s server) node() string { return s.Metadata[keyNode] }
 
+func (s server) established() bool { return s.Metadata[keyEstablished] != "" }
+
 func (s server) running() bool {
 	return slices.Contains([]string{"ACTIVE", "MIGRATING", "REBOOT", "HARD_REBOOT", "PASSWORD", "RESIZE", "VERIFY_RESIZE"}, s.Status)
 }
@@ -78,7 +80,7 @@ func (p *Provider) survey(ctx context.Context) (s survey, err error) {
 	if err := l.Wait(); err != nil {
 		return survey{}, err
 	}
-	if slices.ContainsFunc(s.servers, func(s server) bool { return s.Metadata[keyEstablished] != "" }) {
+	if slices.ContainsFunc(s.servers, server.established) {
 		p.established.Store(true)
 	}
 	return s, nil
