@@ -38,7 +38,7 @@ together() {
 	for i in "${jobs[@]}"; do wait "$i"; done
 }
 
-peer_line() { printf '%s %s %s\n' $(($1 + 1)) "${hosts[$1]}" "$(on "$1" "$2")" >"$work/peer-$1"; }
+peer_line() { { printf '%s %s ' $(($1 + 1)) "${hosts[$1]}" && on "$1" "$2"; } >"$work/peer-$1"; }
 
 connect() {
 	together 0 ${#hosts[@]} on peers "$(cat "$work"/peer-*)"

@@ -134,15 +134,22 @@ start_mesh() {
 
 write_settings() {
 	put /root/init.yaml <<-END
-		{apiVersion: kubeadm.k8s.io/v1beta4, kind: InitConfiguration, localAPIEndpoint: {advertiseAddress: $address}}
+		apiVersion: kubeadm.k8s.io/v1beta4
+		kind: InitConfiguration
+		localAPIEndpoint: {advertiseAddress: $address}
 		---
-		{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, kubernetesVersion: $version, controlPlaneEndpoint: "127.0.0.1:16443",
-		 networking: {podSubnet: 10.244.0.0/14, serviceSubnet: 10.96.0.0/12},
-		 controllerManager: {extraArgs: [{name: allocate-node-cidrs, value: "false"}]}}
+		apiVersion: kubeadm.k8s.io/v1beta4
+		kind: ClusterConfiguration
+		kubernetesVersion: $version
+		controlPlaneEndpoint: 127.0.0.1:16443
+		networking: {podSubnet: 10.244.0.0/14, serviceSubnet: 10.96.0.0/12}
+		controllerManager: {extraArgs: [{name: allocate-node-cidrs, value: "false"}]}
 		---
-		{apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, conntrack: {maxPerCore: 0}}
+		apiVersion: kubeproxy.config.k8s.io/v1alpha1
+		kind: KubeProxyConfiguration
+		conntrack: {maxPerCore: 0}
 		---
-		{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, failSwapOn: false, ${HK_NODES_KUBELET#\{}
+		{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "failSwapOn": false, ${HK_NODES_KUBELET#\{}
 	END
 }
 
