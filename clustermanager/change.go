@@ -88,7 +88,11 @@ type Change struct {
 	warnings []string
 	// source is the backup of a restore.
 	source *source
+	spans  []graph.Span
 }
+
+// Spans returns when each step ran, once Run has returned.
+func (ch *Change) Spans() []graph.Span { return ch.spans }
 
 // Close lets others at the cluster.
 func (ch *Change) Close() { ch.close() }

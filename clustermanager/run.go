@@ -184,7 +184,9 @@ func (r *run) runPlan(ctx context.Context, round int) []error {
 			step.Name = fmt.Sprintf("%s (round %d)", step.Name, round)
 		}
 	}
-	problems := graph.Runner{Do: r.do, Publish: r.events.Publish, Halt: r.lease.held}.Run(ctx, r.plan.Graph)
+	var timeline graph.Timeline
+	problems := graph.Runner{Do: timeline.Timing(r.do), Publish: r.events.Publish, Halt: r.lease.held}.Run(ctx, r.plan.Graph)
+	r.spans = append(r.spans, timeline.Spans(r.plan.Graph)...)
 	return append(problems, list(r.lease.held())...)
 }
 

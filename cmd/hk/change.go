@@ -15,7 +15,8 @@ import (
 // changeFlags are those that the commands which change a cluster share.
 type changeFlags struct {
 	clustermanager.Options
-	yes bool
+	yes, timings bool
+	trace        string
 }
 
 func (f *changeFlags) addBasic(command *cobra.Command) {
@@ -26,6 +27,8 @@ func (f *changeFlags) addBasic(command *cobra.Command) {
 func (f *changeFlags) add(command *cobra.Command) {
 	f.addBasic(command)
 	f.addOlderHK(command)
+	command.Flags().BoolVar(&f.timings, "timings", false, "print the steps that decided how long the run took")
+	command.Flags().StringVar(&f.trace, "trace", "", "save the run's steps to this file, as a Chrome trace")
 }
 
 func (f *changeFlags) addOlderHK(command *cobra.Command) {
@@ -64,12 +67,16 @@ func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(conte
 	if f.MaxUnavailable < 1 && command.Flags().Changed("max-unavailable") || f.DrainTimeout <= 0 && command.Flags().Changed("drain-timeout") {
 		return refusef("--max-unavailable and --drain-timeout must be above zero")
 	}
+	if err := checkTracePath(f.trace); err != nil {
+		return err
+	}
 	change, err := makePlan(command.Context(), f.Options)
 	if err != nil {
 		return err
 	}
 	defer change.Close()
-	if ran, err := a.carryOut(command, f, change); !ran || err != nil {
+	ran, err := a.carryOut(command, f, change)
+	if a.reportTimes(f, change.Spans()); !ran || err != nil {
 		return err
 	}
 	a.conclude(ui.Summary(change.Outcome(), command.Name() == "create")...)
