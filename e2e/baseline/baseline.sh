@@ -16,7 +16,12 @@ over_ssh() {
 	ssh -F none -i "$key" -o BatchMode=yes -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile="$work/known" -o LogLevel=ERROR \
 		-o ControlMaster=auto -o ControlPath="$work/%h" -o ControlPersist=5m -l root "$@"
 }
-trap 'for host in "${hosts[@]}"; do over_ssh -O exit "$host" 2>/dev/null || true; done; rm -rf "$work"' EXIT
+hang_up() {
+	local host
+	for host in "${hosts[@]}"; do over_ssh -O exit "$host" 2>/dev/null || true; done
+	rm -rf "$work"
+}
+trap hang_up EXIT
 
 # on INDEX FUNCTION ARGS...: runs one of node.sh on that host.
 on() {
