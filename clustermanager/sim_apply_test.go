@@ -77,7 +77,11 @@ func (s *script) place(name, mode, from string) error {
 		return nil
 	}
 	bits, err := strconv.ParseUint(mode, 8, 32)
-	s.m.write(name, s.m.read(from), fs.FileMode(bits))
+	if content, inline := strings.CutPrefix(from, "="); inline {
+		s.m.write(name, content, fs.FileMode(bits))
+	} else {
+		s.m.write(name, s.m.read(from), fs.FileMode(bits))
+	}
 	return err
 }
 

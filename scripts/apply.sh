@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Makes one component on the node what hk wants, and records it. The arguments:
-#   file PATH MODE STAGED   (STAGED is empty where the file is right already)
-#   file PATH link TARGET   (likewise)
+#   file PATH MODE SOURCE   (the path of a staged file, or = and the content; empty where it is right already)
+#   file PATH link TARGET   (likewise empty)
 #   unit NAME
 #   output PATH             (a file that $activate generates)
 # Then $activate runs, with $units, and $changed set if the units' files changed.
@@ -54,14 +54,21 @@ for ((i = 0; i < ${#files[@]}; i += 3)); do
 		continue
 	fi
 	say "writing ${files[i]}"
-	replace "${files[i]}" "${files[i + 1]}" <"${files[i + 2]}"
-	rm -f "${files[i + 2]}"
+	if [[ ${files[i + 2]} == =* ]]; then
+		printf %s "${files[i + 2]:1}" | replace "${files[i]}" "${files[i + 1]}"
+	else
+		replace "${files[i]}" "${files[i + 1]}" <"${files[i + 2]}"
+		rm -f "${files[i + 2]}"
+	fi
 	written+=("${files[i]}")
 	[[ ${files[i]} != */systemd/* ]] || reload=1
 done
 ((${#written[@]} == 0)) || sync -- "${written[@]}"
 
-if ((${#units[@]})); then
+if ((${#units[@]} && ${#old[@]} == 0)) && [[ -z $(systemctl list-units -q --all -- "${units[@]}") ]]; then
+	# systemd reads units that it has not met when they start. With --root it is spared a reload.
+	systemctl enable -q --root / -- "${units[@]}"
+elif ((${#units[@]})); then
 	systemctl enable -q -- "${units[@]}" # which reloads systemd too
 elif [[ $reload ]]; then
 	systemctl daemon-reload

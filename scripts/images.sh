@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Pulls the images in the arguments that the node lacks, all at once.
+export CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1
 have=$(ctr -n k8s.io images list -q)
 
 pull() {

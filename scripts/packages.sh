@@ -17,8 +17,9 @@ if ((${#missing[@]})); then
 	for unit in $unwanted; do
 		[[ " ${missing[*]} " != *" ${unit%.service} "* ]] || ln -sf /dev/null "/etc/systemd/system/$unit"
 	done
-	apt_get update -o Acquire::Languages=none
-	apt_get install --no-install-recommends -- "${missing[@]}"
+	# apt would write two caches, both before and after this one use.
+	apt_get update -o Acquire::Languages=none -o pkgCacheFile::Generate=false
+	apt_get install -o Dir::Cache::srcpkgcache= --no-install-recommends -- "${missing[@]}"
 fi
 
 for package in $remove; do

@@ -60,7 +60,11 @@ func (p *planner) growEtcd() {
 
 // readyToJoin is all that a node needs of itself before kubeadm runs.
 func (p *planner) readyToJoin(t *track) step {
-	return p.hooks(t, spec.StageJoin, true, t.phase(), t.hostKey, t.checked, t.runtime, t.kubelet, t.balancer, t.certified)
+	ready := p.all(t.hostKey, t.checked, t.runtime, t.kubelet, t.balancer, t.certified)
+	if t.IsMaster() { // a worker is Ready without its images
+		ready = p.all(ready, t.imaged)
+	}
+	return p.hooks(t, spec.StageJoin, true, t.phase(), ready)
 }
 
 // founder reports whether the node is the one that initialises the cluster.
@@ -100,7 +104,7 @@ func (p *planner) join() {
 			if joins {
 				t.working = p.add(t, graph.Step{Name: "kubeadm join", Kind: Join, Phases: phases, Changes: creates("a Kubernetes node")}, t.working, p.established, upgraded)
 			}
-			if t.IsMaster() {
+			if t.registered = t.working; t.IsMaster() {
 				t.working = p.apply(t, component.ControlPlaneName, Masters, t.working, t.certified, p.etcd)
 			}
 		}
@@ -114,6 +118,9 @@ func (p *planner) join() {
 		if len(marks) > 0 || joins || t.Stage != state.Ready {
 			t.working = p.add(t, graph.Step{Name: "register", Kind: Register, Phases: phases, Changes: marks}, t.working, p.established)
 		}
+		if !t.IsMaster() {
+			t.registered = t.working
+		}
 	}
 	p.joined = p.all(points(p.tracks, func(t *track) step { return t.working })...)
 }
@@ -122,11 +129,12 @@ func (p *planner) installAddons() {
 	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
 	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
 		s := graph.Step{Name: "kube-proxy and CoreDNS", Kind: Addons, Phases: []string{AddonsPhase}, Changes: updates("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
+		s.After = []step{p.joined}
 		if p.State.Published == "" {
 			s.Changes = creates("kube-proxy and CoreDNS")
+			// After the joins, so that CoreDNS's pods are spread over the nodes, but while the later control planes start.
+			s.After = points(p.tracks, func(t *track) step { return t.registered })
 		}
-		// After the joins, so that CoreDNS's pods are spread over the nodes.
-		s.After = []step{p.joined}
 		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled)
 	}
 
@@ -135,7 +143,7 @@ func (p *planner) installAddons() {
 	for _, t := range p.tracks {
 		ready := t.working
 		if t.HasKubelet() {
-			ready = p.all(ready, p.addons)
+			ready = p.all(ready, t.imaged, p.addons)
 		} else if !p.entering(t) {
 			ready = p.hooks(t, spec.StageJoin, true, Etcd, t.checked, t.runtime)
 		}

@@ -40,9 +40,9 @@ type track struct {
 	// restarts has the changes that wait for the node's turn, by component.
 	restarts map[string][]graph.Change
 
-	connected, hostKey, packaged, downloaded, provisioned step
-	networking, walled, keyed, meshed, peered, checked    step
-	runtime, balancer, kubelet, certified, working        step
+	connected, hostKey, reached, packaged, downloaded, provisioned     step
+	networking, walled, keyed, meshed, peered, checked                 step
+	runtime, imaged, balancer, kubelet, certified, registered, working step
 }
 
 func newPlanner(in Input) *planner {

@@ -34,7 +34,7 @@ func (p *planner) provisionNode(t *track) {
 	ready = p.dropUnwanted(t, ready)
 	ready = p.hooks(t, spec.StagePackages, true, Provision, ready)
 
-	t.packaged = ready
+	t.reached, t.packaged = ready, ready
 	if install, remove := t.facts.ComparePackages(component.AllPackages(t.components)); len(install)+len(remove) > 0 {
 		s := graph.Step{Name: "packages", Kind: Packages, Phases: []string{Provision}}
 		if len(install) > 0 {
@@ -87,17 +87,20 @@ func (p *planner) installRuntime() {
 	for _, t := range p.tracks {
 		ready := p.hooks(t, spec.StageRuntime, true, Provision, t.provisioned)
 		if t.component(component.ContainerdName).Units != nil {
-			ready = p.apply(t, component.ContainerdName, Provision, t.downloaded, p.apply(t, component.RegistriesName, Provision, ready))
+			ready = p.apply(t, component.ContainerdName, Provision, ready, t.downloaded, p.apply(t, component.RegistriesName, Provision, t.reached))
 		}
 		t.runtime = p.hooks(t, spec.StageRuntime, false, Provision, ready)
 		if !t.HasKubelet() {
 			continue
 		}
 		// A working node's kubelet pulls what it lacks by itself.
-		if ahead := !t.facts.Is[node.Joined] || p.State.Upgrade != nil && !p.State.Upgrade.Begun; ahead && !slices.Equal(t.facts.Images, t.view.Images()) {
-			t.runtime = p.add(t, graph.Step{Name: "images", Kind: Images, Phases: []string{Provision}, Changes: creates("images of Kubernetes " + p.State.Versions.Kubernetes)}, t.runtime)
+		lacks := slices.ContainsFunc(t.view.Images(), func(image string) bool {
+			return image != p.State.Versions.CoreDNSImage() && !slices.Contains(t.facts.Images, image)
+		})
+		if ahead := !t.facts.Is[node.Joined] || p.State.Upgrade != nil && !p.State.Upgrade.Begun; ahead && lacks {
+			t.imaged = p.add(t, graph.Step{Name: "images", Kind: Images, Phases: []string{Provision}, Changes: creates("images of Kubernetes " + p.State.Versions.Kubernetes)}, t.runtime)
 		}
-		t.kubelet = p.all(p.apply(t, component.CNIName, Network, t.packaged, p.mtu), p.apply(t, component.KubeletName, Provision, t.downloaded, t.provisioned))
+		t.kubelet = p.all(p.apply(t, component.CNIName, Network, t.reached, p.mtu), p.apply(t, component.KubeletName, Provision, t.downloaded, t.provisioned))
 	}
 	// Nodes that are leaving must find new masters too, to be drained.
 	for _, t := range where(p.serving(), (*track).HasKubelet) {

@@ -46,7 +46,7 @@ func (p *planner) roll(t *track, name, phase string, last step) step {
 func (p *planner) rollControl() {
 	last := p.etcd
 	if upgrade := p.State.Upgrade; upgrade != nil && !upgrade.Begun {
-		fetched := points(p.tracks, func(t *track) step { return p.all(t.downloaded, t.runtime) })
+		fetched := points(p.tracks, func(t *track) step { return p.all(t.downloaded, t.runtime, t.imaged) })
 		what := "a backup in hk's store"
 		if _, _, err := Recipients(p.State); err != nil {
 			what = "a snapshot at " + etcd.SnapshotPath

@@ -61,10 +61,15 @@ func (n Node) containerd() node.Component {
 	}
 }
 
-// Images returns those that Kubernetes itself is sure to run on the node.
+// Images returns those that Kubernetes itself is sure to run on the node. A new
+// cluster's CoreDNS is likely on a worker. Later, a master shows that it can be had.
 func (n Node) Images() []string {
+	images := n.Versions.NodeImages()
 	if n.IsMaster {
-		return n.Versions.Images()
+		images = append(images, n.Versions.ControlPlaneImages()...)
 	}
-	return n.Versions.NodeImages()
+	if n.Initialising && n.IsWorker || !n.Initialising && n.IsMaster {
+		images = append(images, n.Versions.CoreDNSImage())
+	}
+	return images
 }

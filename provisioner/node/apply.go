@@ -18,6 +18,9 @@ import (
 	"github.com/hk/hk/scripts"
 )
 
+// maxInline is the size up to which a text file goes with the script, which saves an upload's round trips.
+const maxInline = 64 << 10
+
 // Apply makes the difference good. A component that wants nothing is taken off the node.
 func (n Node) Apply(ctx context.Context, c Component, d Difference) error {
 	files := c.files()
@@ -28,6 +31,8 @@ func (n Node) Apply(ctx context.Context, c Component, d Difference) error {
 		case !slices.ContainsFunc(d.Write, func(w File) bool { return w.Path == file.Path }):
 		case file.Link != "":
 			staged[i] = file.Link
+		case len(file.Content) <= maxInline && bytes.IndexByte(file.Content, 0) < 0:
+			staged[i] = "=" + string(file.Content)
 		default:
 			uploads.Go(func() (err error) {
 				staged[i], err = n.Shell.Stage(uploadCtx, bytes.NewReader(file.Content))

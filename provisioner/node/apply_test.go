@@ -4,21 +4,27 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/provisioner/remote"
 )
 
-func TestApplyUploadsOnlyWhatDiffers(t *testing.T) {
-	var ran remote.Command
-	s := &shell{answer: func(c remote.Command) (string, error) { ran = c; return "", nil }}
-	c, facts := sample(), sampleApplied()
-	delete(facts.Files, "/a.key")
-	equal(t, Node{Shell: s}.Apply(t.Context(), c, c.Compare(facts)), nil)
-	equal(t, s.staged, []string{"k"})
-	// A file that is left out of the list would be taken off the node.
-	equal(t, ran.Args, []string{"file", "/a.conf", "644", "", "file", "/a.key", "600", "/staged", "file", "/bin/a", "link", "", "unit", "a.service"})
+func TestApplySendsOnlyWhatDiffers(t *testing.T) {
+	large := strings.Repeat("k", maxInline+1)
+	for content, source := range map[string]string{"k": "=k", "": "=", "k\x00": "/staged", large: "/staged"} {
+		var ran remote.Command
+		s := &shell{answer: func(c remote.Command) (string, error) { ran = c; return "", nil }}
+		c, facts := sample(), sampleApplied()
+		c.Files[1].Content = []byte(content)
+		delete(facts.Files, "/a.key")
+		equal(t, Node{Shell: s}.Apply(t.Context(), c, c.Compare(facts)), nil)
+		equal(t, slices.Equal(s.staged, []string{content}), source == "/staged")
+		// A file that is left out of the list would be taken off the node.
+		equal(t, ran.Args, []string{"file", "/a.conf", "644", "", "file", "/a.key", "600", source, "file", "/bin/a", "link", "", "unit", "a.service"})
+	}
 }
 
 func TestHKUploadsOnlyWhatTheNodeCannotReach(t *testing.T) {

@@ -3,6 +3,7 @@ package release
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -73,13 +74,21 @@ func (v Versions) NodeImages() []string {
 	return []string{v.PauseImage(), "registry.k8s.io/kube-proxy:v" + v.Kubernetes}
 }
 
-// Images returns every image that Kubernetes itself runs.
-func (v Versions) Images() []string {
-	images := append(v.NodeImages(), "registry.k8s.io/coredns/coredns:v"+v.CoreDNS)
+// CoreDNSImage returns that of the cluster's DNS.
+func (v Versions) CoreDNSImage() string { return "registry.k8s.io/coredns/coredns:v" + v.CoreDNS }
+
+// ControlPlaneImages returns those that only masters run.
+func (v Versions) ControlPlaneImages() []string {
+	var images []string
 	for _, part := range []string{"apiserver", "controller-manager", "scheduler"} {
 		images = append(images, "registry.k8s.io/kube-"+part+":v"+v.Kubernetes)
 	}
 	return images
+}
+
+// Images returns every image that Kubernetes itself runs.
+func (v Versions) Images() []string {
+	return slices.Concat(v.NodeImages(), []string{v.CoreDNSImage()}, v.ControlPlaneImages())
 }
 
 // Mirrored returns where url is on a file mirror, or url itself without one.

@@ -99,11 +99,10 @@
 			printf %s "$__hk_word" >&2
 		done
 	}
-	until flock -w 0.2 8; do
-		(($? == 1)) || exit 1
-		__hk_relay
-	done
+	# One flock for the whole wait: a new one for each look would keep a small machine busy.
+	exec 6< <(exec flock 8 </dev/null 2>&1)
 	exec 8>&-
+	while read -r -t 0.2 -u 6 || (($? > 128)); do __hk_relay; done
 	__hk_relay
 	if [[ -s $__hk_run/status ]]; then
 		cat "$__hk_run/out" || exit 1
