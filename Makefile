@@ -3,7 +3,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP env 
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
-.PHONY: build lint test unit e2e e2e-full bench-daemon bin/e2e.test lab demo clean
+.PHONY: build lint test unit e2e e2e-full chaos bench bin/e2e.test lab demo clean
 
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
@@ -28,8 +28,18 @@ e2e-full: bin/weed
 e2e e2e-full: lab bin/e2e.test
 	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)'
 
-bench-daemon: lab bin/e2e.test
-	$(LAB) exec -- bin/e2e.test -test.run '^$$' -test.bench IdleDaemon -test.benchtime 1x
+SEED = 1
+ROUNDS = 30
+chaos: lab bin/e2e.test
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 6h -test.run Chaos -seed $(SEED) -rounds $(ROUNDS)
+
+# One at a time, since each needs the whole machine.
+.NOTPARALLEL:
+LAB_BENCHMARKS = bench-latency bench-running bench-mesh bench-daemon bench-create
+.PHONY: $(LAB_BENCHMARKS)
+bench: $(LAB_BENCHMARKS)
+$(LAB_BENCHMARKS): bench-%: lab bin/e2e.test
+	$(LAB) exec -- bin/e2e.test -test.run '^$$' -test.bench '(?i)$*' -test.benchtime 1x
 
 # The lab has no network, so the scenarios are compiled outside it.
 bin/e2e.test:

@@ -26,8 +26,13 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "these tests run inside the lab: use make test, or hk-lab exec")
 		os.Exit(1)
 	}
-	os.Exit(m.Run())
+	code := m.Run()
+	fmt.Print(closing)
+	os.Exit(code)
 }
+
+// closing is printed last, after package testing's own lines.
+var closing string
 
 // T is a test or a benchmark.
 type T = testing.TB

@@ -22,21 +22,24 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// A writer makes ConfigMaps through one node's balancer, one after another.
+// A writer makes a ConfigMap every 200 ms through one node's balancer.
 type writer struct {
 	put func(ctx context.Context, name string) error
+	// overlaps says that it does not wait for one answer before the next write.
+	overlaps bool
 
 	mu       sync.Mutex
 	acked    []string
 	failures []error
+	last     time.Time
 	gap      time.Duration
 }
 
-// writers are one with client-go's usual retries, and one with none.
+// writers are one with client-go's usual retries, one with none, and one like the first whose writes overlap.
 type writers struct {
-	usual, bare writer
-	api         kubernetes.Interface
-	stop        func()
+	usual, bare, eager writer
+	api                kubernetes.Interface
+	stop               func()
 }
 
 // startWriting writes through the balancer on a node until finish is called.
@@ -66,6 +69,7 @@ func (o *operator) startWriting(node string) *writers {
 		_, err := w.api.CoreV1().ConfigMaps("default").Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		return err
 	}
+	w.eager.put, w.eager.overlaps = w.usual.put, true
 	client, err := rest.HTTPClientFor(config)
 	labCheck(o.T, err)
 	w.bare.put = func(ctx context.Context, name string) error {
@@ -80,6 +84,7 @@ func (o *operator) startWriting(node string) *writers {
 	var running sync.WaitGroup
 	running.Go(func() { w.usual.run(done, "usual") })
 	running.Go(func() { w.bare.run(done, "bare") })
+	running.Go(func() { w.eager.run(done, "eager") })
 	w.stop = sync.OnceFunc(func() { close(done); running.Wait() })
 	o.Cleanup(func() { w.stop(); _ = tunnel.Close() })
 	o.writesGoOn(w)
@@ -106,23 +111,30 @@ func post(ctx context.Context, client *http.Client, host, name string) error {
 }
 
 func (w *writer) run(done <-chan struct{}, prefix string) {
-	for last := time.Now(); ; {
+	var writes sync.WaitGroup
+	defer writes.Wait()
+	for w.last = time.Now(); ; {
 		select {
 		case <-done:
 			return
 		case <-time.After(200 * time.Millisecond):
 		}
-		name := fmt.Sprint(prefix, "-", time.Now().UnixNano())
-		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-		err := w.put(ctx, name)
-		cancel()
-		w.mu.Lock()
-		if err != nil {
-			w.failures = append(w.failures, fmt.Errorf("%s: %w", time.Now().Format(time.TimeOnly), err))
-		} else {
-			w.acked, w.gap, last = append(w.acked, name), max(w.gap, time.Since(last)), time.Now()
+		if writes.Go(func() { w.write(fmt.Sprint(prefix, "-", time.Now().UnixNano())) }); !w.overlaps {
+			writes.Wait()
 		}
-		w.mu.Unlock()
+	}
+}
+
+func (w *writer) write(name string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	err := w.put(ctx, name)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil {
+		w.failures = append(w.failures, fmt.Errorf("%s: %w", time.Now().Format(time.TimeOnly), err))
+	} else {
+		w.acked, w.gap, w.last = append(w.acked, name), max(w.gap, time.Since(w.last)), time.Now()
 	}
 }
 
@@ -155,7 +167,7 @@ func (o *operator) finish(w *writers) {
 	for _, item := range list.Items {
 		stored[item.Name] = true
 	}
-	for kind, writer := range map[string]*writer{"with client-go's retries": &w.usual, "without retries": &w.bare} {
+	for kind, writer := range map[string]*writer{"with client-go's retries": &w.usual, "without retries": &w.bare, "overlapping": &w.eager} {
 		for _, name := range writer.acked {
 			if !stored[name] {
 				o.Fatalf("the acknowledged write %s is lost", name)

@@ -1,0 +1,69 @@
+//go:build lab
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"testing"
+)
+
+// BenchmarkRunning measures a cluster of 8 nodes: plan and apply with nothing
+// to do, and the gaps in writes when each master is cut off, and restarted.
+func BenchmarkRunning(b *testing.B) {
+	o := newOperator(b, "running")
+	o.must("create", o.name, "--ha", "-w", "5")
+	s := o.settled(3, 3, 5)
+	b.ReportMetric(0, "ns/op")
+
+	// sshd runs this file for each command.
+	for _, n := range s.Nodes {
+		o.on(n.Name, "echo 'echo >>/run/commands' >/root/.ssh/rc")
+	}
+	for _, command := range []string{"plan", "apply"} {
+		var idle costs
+		var commands, requests int
+		for range *runs {
+			before, err := faults().Counts(o.Context())
+			labCheck(b, err)
+			idle.add(command, func() { o.contains(o.must(command), "needs no change") })
+			after, err := faults().Counts(o.Context())
+			labCheck(b, err)
+			requests = max(requests, after.Total-before.Total)
+			for _, n := range s.Nodes {
+				count, err := strconv.Atoi(o.on(n.Name, "wc -l </run/commands; rm /run/commands"))
+				labCheck(b, err)
+				commands = max(commands, count)
+			}
+		}
+		b.ReportMetric(median(idle.wall), command+"-s")
+		b.ReportMetric(float64(commands), command+"-commands/node")
+		b.ReportMetric(float64(requests), command+"-requests")
+	}
+
+	worker := s.with("worker")[0]
+	gaps := func(during string, work func(*writers)) (eager, serial float64) {
+		w := o.startWriting(worker)
+		work(w)
+		o.finish(w)
+		fmt.Printf("%-40s gaps: %.1f s eager, %.1f s one at a time; failed: %d with retries, %d without\n",
+			during, w.eager.gap.Seconds(), w.usual.gap.Seconds(), len(w.usual.failures), len(w.bare.failures))
+		return w.eager.gap.Seconds(), w.usual.gap.Seconds()
+	}
+	var eager, serial []float64
+	for _, master := range s.with("master") {
+		role := "follower"
+		if o.on(master, "curl -fsS http://127.0.0.1:2381/metrics | awk '$1 == \"etcd_server_is_leader\" { print $2 }'") == "1" {
+			role = "leader"
+		}
+		e, s := gaps(master+" cut, a "+role, func(w *writers) { o.machine("cut", master); o.writesGoOn(w) })
+		eager, serial = append(eager, e), append(serial, s)
+		o.machine("mend", master)
+		o.awaitHealthy()
+	}
+	b.ReportMetric(slices.Max(eager), "cut-gap-s")
+	b.ReportMetric(slices.Max(serial), "cut-serial-gap-s")
+	_, gap := gaps("a restart of each master", func(*writers) { o.must("restart", "-l", "role=master", "--yes") })
+	b.ReportMetric(gap, "restart-gap-s")
+}
