@@ -41,6 +41,11 @@ bench: $(LAB_BENCHMARKS)
 $(LAB_BENCHMARKS): bench-%: lab bin/e2e.test
 	$(LAB) exec -- bin/e2e.test -test.run '^$$' -test.bench '(?i)$*' -test.benchtime 1x
 
+# Simulated nodes, so it needs no lab.
+.PHONY: bench-scale
+bench-scale:
+	go test -p 1 -timeout 30m -v -run 'Creating500|ThousandthNode' -bench 'Benchmark(Create|Live)$$' -benchtime 1x ./clustermanager ./ui
+
 # The lab has no network, so the scenarios are compiled outside it.
 bin/e2e.test:
 	go test -c -tags lab -o $@ ./e2e

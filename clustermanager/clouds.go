@@ -118,7 +118,7 @@ func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.
 	}
 	for _, machine := range inventory.Machines {
 		if n := s.Node(machine.Node); n != nil && n.Provider == provider && (n.Server == nil || n.Server.ID == machine.ID) {
-			if adopt(n, machine); s.Spec.IsExternal() {
+			if adoptOrdered(n, machine); s.Spec.IsExternal() {
 				borrow(n)
 			}
 			c.seen.Off[n.Name] = !machine.Running
@@ -139,6 +139,14 @@ func adopt(n *state.Node, machine provisioner.Machine) {
 	}
 	if !n.OwnHostKey && machine.HostKey != "" {
 		n.HostKeys = withPin(n.HostKeys, remote.Pin{Type: "ssh-ed25519", Fingerprint: machine.HostKey})
+	}
+}
+
+// adoptOrdered is adopt for a server that may still have the host key from its user data.
+// Pods can read that one, so it must never vouch for a copy of the state.
+func adoptOrdered(n *state.Node, machine provisioner.Machine) {
+	if adopt(n, machine); !n.OwnHostKey && machine.FirstHostKey != "" {
+		n.HostKeys = withPin(n.HostKeys, remote.Pin{Type: "ssh-ed25519", Fingerprint: machine.FirstHostKey})
 	}
 }
 
@@ -183,21 +191,25 @@ func (c *cluster) strays() []string {
 // orders returns what to ask a provider for: each node that has yet to be seen running.
 func (c *cluster) orders(provider string) []provisioner.Order {
 	s := c.state()
-	images := map[string]string{}
-	for _, n := range s.Where(func(n state.Node) bool { return n.Server != nil }) {
-		images[n.Pool] = n.Server.Image
-	}
 	var orders []provisioner.Order
 	for _, n := range s.Nodes {
 		if n.Provider == provider && !n.Leaving && !n.Member() && (n.Server == nil || c.seen.Off[n.Name]) {
-			order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.Ajar(n)}
-			// A pool keeps the image that it began with, whatever a newer hk prefers.
-			pool, _ := s.Spec.Pool(n.Pool)
-			if _, asked, _ := pool.Server(); asked == "" {
-				order.Image = images[n.Pool]
-			}
-			orders = append(orders, order)
+			orders = append(orders, orderFor(s, n))
 		}
 	}
 	return orders
+}
+
+func orderFor(s *state.State, n state.Node) provisioner.Order {
+	order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.Ajar(n)}
+	// A pool keeps the image that it began with, whatever a newer hk prefers.
+	pool, _ := s.Spec.Pool(n.Pool)
+	if _, asked, _ := pool.Server(); asked == "" {
+		for i := range s.Nodes {
+			if other := &s.Nodes[i]; other.Server != nil && other.Pool == n.Pool {
+				order.Image = other.Server.Image
+			}
+		}
+	}
+	return order
 }

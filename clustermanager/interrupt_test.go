@@ -151,7 +151,7 @@ func (op operation) ways(killed moment) []way {
 func (w *world) openToColleague() bool {
 	knows := func(m *machine) bool {
 		shared, err := state.Decode([]byte(m.read(sharedState)))
-		return err == nil && m.Running && shared.Operation != nil && !needsBackup(shared)
+		return err == nil && m.Running && m.HostKey == m.sshKey && shared.Operation != nil && !needsBackup(shared)
 	}
-	return w.find(knows) != nil && w.find(func(m *machine) bool { return m.HostKey != m.sshKey }) == nil
+	return w.find(knows) != nil && w.find(func(m *machine) bool { return m.HostKey != m.sshKey && m.FirstHostKey != m.sshKey }) == nil
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/plan"
@@ -31,6 +33,11 @@ type run struct {
 	rosters map[string]*wireguard.Roster
 	applied map[[2]string]bool
 	sums    sync.Mutex
+	roster  plan.Rosters
+	// sending counts the peers that are on their way to nodes.
+	sending *semaphore.Weighted
+	// nextHostKeys has the host key script's variables for each server that this run ordered.
+	nextHostKeys sync.Map
 	// lowered says that the mesh's MTU changed after this round was planned.
 	lowered atomic.Bool
 }
@@ -172,7 +179,8 @@ func (r *run) planAgain(ctx context.Context) error {
 func (r *run) runPlan(ctx context.Context, round int) []error {
 	s := r.state()
 	r.rosters, r.applied = map[string]*wireguard.Roster{}, map[[2]string]bool{}
-	roster := plan.Roster(s)
+	r.sending = semaphore.NewWeighted(peersInFlight)
+	roster := r.roster.Of(s)
 	for _, n := range s.Nodes {
 		r.describe(n)
 		if facts := r.facts(n.Name); facts != nil && facts.Mesh != nil && facts.Mesh.Peers == roster.Digest(n.MeshKey) {

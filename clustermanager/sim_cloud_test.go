@@ -79,7 +79,7 @@ func (c simCloud) Create(_ context.Context, order provisioner.Order, _ func(stri
 	case m == nil:
 		c.ordered++
 		m = machine{label: c.cluster.ID, sshKey: order.HostKey, authorized: keysOf(owner, colleague), upAt: time.Now().Add(bootTime), Machine: provisioner.Machine{
-			ID: strconv.Itoa(c.ordered), Node: order.Node, Pool: order.Pool, Quote: c.quote(order), HostKey: order.HostKey, Open: order.Open,
+			ID: strconv.Itoa(c.ordered), Node: order.Node, Pool: order.Pool, Quote: c.quote(order), HostKey: order.NextHostKey, FirstHostKey: order.HostKey, Open: order.Open,
 			Address: netip.AddrFrom4([4]byte{203, 0, 113, byte(c.ordered)}), ProviderID: "hcloud://" + strconv.Itoa(c.ordered),
 		}}.clone()
 		c.machines = append(c.machines, m)

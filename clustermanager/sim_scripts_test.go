@@ -2,6 +2,7 @@ package clustermanager
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -20,7 +21,8 @@ import (
 const (
 	ownerFile   = "/var/lib/hk/cluster"
 	serialFile  = "/var/lib/hk/state.serial"
-	nextHostKey = "/var/lib/hk/host-key.pub"
+	nextHostKey = "/var/lib/hk/host-key"
+	hostKeyFile = "/etc/ssh/ssh_host_ed25519_key"
 )
 
 // script is one of package scripts, running on a machine.
@@ -87,18 +89,19 @@ func (s *script) claim() error {
 
 func (s *script) hostKey() error {
 	if s.Args[0] == "use" {
-		pin, err := remote.PinOf(s.m.read(nextHostKey))
-		s.m.sshKey = pin.Fingerprint
+		pin, err := remote.PinOf(s.m.read(nextHostKey + ".pub"))
+		s.m.sshKey, s.m.files[hostKeyFile] = pin.Fingerprint, s.m.files[nextHostKey]
 		return errors.Join(err, s.done("uses its own host key"))
 	}
 	if s.m.read(nextHostKey) == "" {
-		_, public, _, err := remote.NewHostKey()
+		private, public, _, err := remote.NewHostKey()
 		if err != nil {
 			return err
 		}
-		s.m.write(nextHostKey, public, 0o644)
+		s.m.write(nextHostKey, cmp.Or(s.Vars["private"], private), 0o600)
+		s.m.write(nextHostKey+".pub", cmp.Or(s.Vars["public"], public), 0o644)
 	}
-	s.out.WriteString(s.m.read(nextHostKey))
+	s.out.WriteString(s.m.read(nextHostKey + ".pub"))
 	return s.done("makes a host key")
 }
 

@@ -43,7 +43,7 @@ func (upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // sim is a world in motion, and an operator's hk that works on it.
 type sim struct {
-	t  *testing.T
+	t  testing.TB
 	hk *Manager
 	// operators has every hk that has been at work, the owner's first.
 	operators []*Manager
@@ -81,7 +81,7 @@ func (s *sim) end() {
 }
 
 // newHome is in memory where that can be had, since every save waits for the disk.
-func newHome(t *testing.T) string {
+func newHome(t testing.TB) string {
 	home, err := os.MkdirTemp("/dev/shm", "hk-test-")
 	if err != nil {
 		return t.TempDir()

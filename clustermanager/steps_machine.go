@@ -80,15 +80,19 @@ func (ch *Change) userData(n state.Node) (string, remote.Pin, error) {
 }
 
 func (t task) order(ctx context.Context) error {
-	orders := t.orders(t.n.Provider)
-	order := orders[slices.IndexFunc(orders, func(o provisioner.Order) bool { return o.Node == t.n.Name })]
 	data, pin, err := t.userData(t.n)
 	if err != nil {
 		return err
 	}
-	// The fingerprint goes on the server as a label, so an order whose answer is
+	private, public, next, err := remote.NewHostKey()
+	if err != nil {
+		return err
+	}
+	t.nextHostKeys.Store(t.n.Name, map[string]string{"private": private, "public": public})
+	// The fingerprints go on the server as labels, so an order whose answer is
 	// lost leaves a server that can still be verified.
-	order.UserData, order.HostKey = data, pin.Fingerprint
+	order := orderFor(t.state(), t.n)
+	order.UserData, order.HostKey, order.NextHostKey = data, pin.Fingerprint, next.Fingerprint
 	machine, err := t.clouds[t.n.Provider].Create(ctx, order, t.waiting)
 	if err != nil {
 		return err
@@ -97,7 +101,7 @@ func (t task) order(ctx context.Context) error {
 		if n.Server != nil && n.Server.ID != machine.ID {
 			n.Stage, n.HostKeys, n.OwnHostKey = state.Planned, nil, false
 		}
-		adopt(n, machine)
+		adoptOrdered(n, machine)
 	})
 	t.describe(*t.state().Node(t.n.Name))
 	return err
@@ -116,7 +120,7 @@ func (t task) firstContact(ctx context.Context) error {
 	if err != nil || t.n.Stage != state.Planned {
 		return err
 	}
-	if err := t.lowerMTU(); err != nil {
+	if err := t.lowerMTU(facts); err != nil {
 		return err
 	}
 	if problems := facts.Preflight(t.needs(t.n)); len(problems) > 0 {
@@ -155,9 +159,12 @@ func (t task) endpoint(ctx context.Context, facts *node.Facts) (netip.AddrPort, 
 }
 
 // replaceHostKey pins the next key before it is used, so that an interruption
-// at any point leaves a server that can be verified.
+// at any point leaves a server that can be verified. The key that was
+// ordered for it lives only in the memory of that run: later, the node makes one.
 func (t task) replaceHostKey(ctx context.Context) error {
-	public, err := t.here().Run(ctx, node.Script{Text: scripts.HostKey, Args: []string{"make"}})
+	kept, _ := t.nextHostKeys.LoadAndDelete(t.n.Name)
+	ordered, _ := kept.(map[string]string)
+	public, err := t.here().Run(ctx, node.Script{Text: scripts.HostKey, Args: []string{"make"}, Vars: ordered})
 	if err != nil {
 		return err
 	}
@@ -165,8 +172,10 @@ func (t task) replaceHostKey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.updateNode(func(n *state.Node) { n.HostKeys = withPin(n.HostKeys, pin) }); err != nil {
-		return err
+	if !slices.Contains(t.n.HostKeys, pin) {
+		if err := t.updateNode(func(n *state.Node) { n.HostKeys = withPin(n.HostKeys, pin) }); err != nil {
+			return err
+		}
 	}
 	if err := t.here().Do(ctx, node.Script{Text: scripts.HostKey, Args: []string{"use"}}); err != nil {
 		return err
@@ -183,9 +192,12 @@ func (t task) chooseMTU(context.Context) error {
 }
 
 // lowerMTU makes room for a server in a network with smaller packets, as another cloud's may be. The other nodes follow in the next round.
-func (t task) lowerMTU() error {
+func (t task) lowerMTU(facts *node.Facts) error {
+	if s := t.state(); t.n.Provider == "" || s.Spec.Network.MTU != 0 || s.MTU != 0 && s.MTU <= wireguard.MTU(facts.UplinkMTU) {
+		return nil
+	}
 	return t.live.Update(func(s *state.State) {
-		if t.n.Provider != "" && s.Spec.Network.MTU == 0 && t.fittingMTU(s) < s.MTU {
+		if s.MTU != 0 && t.fittingMTU(s) < s.MTU {
 			s.MTU = t.fittingMTU(s)
 			t.lowered.Store(true)
 		}

@@ -19,6 +19,10 @@ import (
 // pingAll is the size of cluster up to which a new node checks its path to every other.
 const pingAll = 32
 
+// peersInFlight bounds the memory that lists of peers take, which would else
+// grow with the square of the cluster. Up to 316 nodes, none has to wait.
+const peersInFlight = 100_000
+
 func (t task) packages(ctx context.Context) error {
 	view := t.view()
 	install, remove := view.Facts.ComparePackages(component.AllPackages(view.Components()))
@@ -93,12 +97,16 @@ func (t task) peers(ctx context.Context) error {
 	t.mu.Lock()
 	had := t.rosters[t.n.Name]
 	t.mu.Unlock()
-	roster := plan.Roster(t.state())
+	roster := t.roster.Of(t.state())
 	script := node.Script{Text: scripts.Peers, Job: "peers", Args: roster.Since(had, t.n.MeshKey)}
 	if had == nil {
 		script.Vars = map[string]string{"whole": "yes"}
 	}
 	if had == nil || len(script.Args) > 0 {
+		if err := t.sending.Acquire(ctx, int64(len(script.Args))); err != nil {
+			return err
+		}
+		defer t.sending.Release(int64(len(script.Args)))
 		if err := t.here().Do(ctx, script); err != nil {
 			return err
 		}
@@ -118,10 +126,12 @@ func (t task) checkMesh(ctx context.Context) error {
 	t.mu.Lock()
 	for _, other := range s.Nodes {
 		earlier = earlier && other.Name != t.n.Name
+		if len(s.Nodes) > pingAll && !other.IsControl() {
+			continue
+		}
 		senior := other.Member() || other.IsControl() && !t.n.IsControl() || earlier && other.IsControl() == t.n.IsControl()
 		theirs := t.rosters[other.Name]
-		if senior && other.Name != t.n.Name && !other.Leaving && (len(s.Nodes) <= pingAll || other.IsControl()) &&
-			theirs.Has(t.n.MeshKey) && t.rosters[t.n.Name].Has(other.MeshKey) {
+		if senior && other.Name != t.n.Name && !other.Leaving && theirs.Has(t.n.MeshKey) && t.rosters[t.n.Name].Has(other.MeshKey) {
 			targets = append(targets, other.Name+" "+other.Seat.Address.String())
 		}
 	}

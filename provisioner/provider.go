@@ -87,6 +87,8 @@ type Order struct {
 	UserData string
 	// HostKey is the fingerprint ("SHA256:...") of the ed25519 key in UserData.
 	HostKey string
+	// NextHostKey is that of the key which is to replace it. A provider may publish it at once.
+	NextHostKey string
 }
 
 // Price is what something costs a month, without VAT.
@@ -128,8 +130,9 @@ type Machine struct {
 	Running bool
 	// Open is true between an Admit and its end.
 	Open bool
-	// HostKey is the fingerprint that was ordered or last published.
-	HostKey string
+	// HostKey is the fingerprint that was ordered or last published. Where the
+	// order's NextHostKey was published at once, FirstHostKey is its HostKey.
+	HostKey, FirstHostKey string
 	// ProviderID is the node's name for Kubernetes' cloud controllers.
 	ProviderID string
 }

@@ -26,20 +26,21 @@ type Roster struct {
 	peers []entry // by key
 }
 
-// entry is a peer in the words of the node's scripts.
+// entry is a peer in the words of the node's scripts. They are put together
+// once, since every node gets the same.
 type entry struct {
-	key      string
-	allowed  []string
-	endpoint string
-	// inner is its endpoint for the others in its private network.
-	inner, network string
+	key string
+	// live has a line for each allowed range.
+	live string
+	// outer is "KEY ALLOWED ENDPOINT", and inner that for the others in its private network.
+	outer, inner, network string
 }
 
-func (e entry) line(network string) string {
+func (e *entry) line(network string) string {
 	if e.inner != "" && e.network == network {
-		e.endpoint = e.inner
+		return e.inner
 	}
-	return e.key + " " + strings.Join(e.allowed, ",") + " " + e.endpoint
+	return e.outer
 }
 
 // Inside is a peer's place in a private network, whose members reach each other there.
@@ -52,16 +53,21 @@ type Inside struct {
 func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *Roster {
 	r := &Roster{}
 	for _, peer := range peers {
-		e := entry{key: peer.PublicKey.String(), endpoint: "-"}
-		for _, allowed := range peer.AllowedIPs {
-			e.allowed = append(e.allowed, allowed.String())
+		e := entry{key: peer.PublicKey.String()}
+		var allowed []string
+		for _, ips := range peer.AllowedIPs {
+			allowed = append(allowed, ips.String())
 		}
-		slices.Sort(e.allowed)
-		if peer.Endpoint != nil {
-			e.endpoint = peer.Endpoint.String()
+		slices.Sort(allowed)
+		for _, ips := range allowed {
+			e.live += e.key + " " + ips + "\n"
+		}
+		start := e.key + " " + strings.Join(allowed, ",") + " "
+		if e.outer = start + "-"; peer.Endpoint != nil {
+			e.outer = start + peer.Endpoint.String()
 		}
 		if inside := private[peer.PublicKey]; inside.Address.IsValid() {
-			e.inner, e.network = netip.AddrPortFrom(inside.Address, Port).String(), inside.Network
+			e.inner, e.network = start+netip.AddrPortFrom(inside.Address, Port).String(), inside.Network
 		}
 		r.peers = append(r.peers, e)
 	}
@@ -97,13 +103,13 @@ type Digest struct {
 func (r *Roster) Digest(self string) Digest {
 	saved, live := sha256.New(), sha256.New()
 	inside := r.inside(self)
-	for _, e := range r.peers {
-		if e.key == self {
-			continue
-		}
-		saved.Write([]byte(e.line(inside) + "\n"))
-		for _, allowed := range e.allowed {
-			live.Write([]byte(e.key + " " + allowed + "\n"))
+	var buffer []byte
+	for i := range r.peers {
+		if e := &r.peers[i]; e.key != self {
+			buffer = append(append(buffer[:0], e.line(inside)...), '\n')
+			saved.Write(buffer)
+			buffer = append(buffer[:0], e.live...)
+			live.Write(buffer)
 		}
 	}
 	return Digest{Saved: hex.EncodeToString(saved.Sum(nil)), Live: hex.EncodeToString(live.Sum(nil))}
@@ -113,22 +119,29 @@ func (r *Roster) Digest(self string) Digest {
 // for each new or changed peer, and a bare "KEY" for each that left. With a nil
 // old, that is every peer.
 func (r *Roster) Since(old *Roster, self string) []string {
-	had, inside, wasInside := map[string]string{}, r.inside(self), old.inside(self)
-	if old != nil {
-		for _, e := range old.peers {
-			had[e.key] = e.line(wasInside)
-		}
-	}
+	inside, wasInside := r.inside(self), old.inside(self)
+	var had []entry
 	var changes []string
-	for _, e := range r.peers {
-		if line := e.line(inside); e.key != self && had[e.key] != line {
+	if old != nil {
+		had = old.peers
+	} else {
+		changes = make([]string, 0, len(r.peers))
+	}
+	for i := range r.peers {
+		e, was := &r.peers[i], ""
+		for ; len(had) > 0 && had[0].key <= e.key; had = had[1:] {
+			if had[0].key == e.key {
+				was = had[0].line(wasInside)
+			} else {
+				changes = append(changes, had[0].key)
+			}
+		}
+		if line := e.line(inside); e.key != self && line != was {
 			changes = append(changes, line)
 		}
-		delete(had, e.key)
 	}
-	for key := range had {
-		changes = append(changes, key)
+	for _, e := range had {
+		changes = append(changes, e.key)
 	}
-	slices.Sort(changes)
 	return changes
 }

@@ -3,7 +3,9 @@ package graph
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hk/hk/clustermanager/events"
 )
@@ -32,48 +34,60 @@ func (f Failure) Error() string {
 
 func (f Failure) Unwrap() error { return f.Err }
 
-// outcome is written by a step's own goroutine, and read once ended is closed.
-type outcome struct {
-	ended chan struct{}
-	ok    bool
-	err   error
+// progress is a step's part in a run.
+type progress struct {
+	*Step
+	// awaited counts the steps that have yet to end before it, and next has those that wait for it.
+	awaited atomic.Int32
+	next    []*progress
+	// ok and err are written by the step's goroutine, and read once it has ended.
+	ok  bool
+	err error
 }
 
 // Run runs every step that can run, and returns a Failure for each that failed. A failure
-// stops only the steps that need it.
+// stops only the steps that need it. A step has a goroutine only once its turn has come.
 func (r Runner) Run(ctx context.Context, g Graph) []error {
-	outcomes := make(map[*Step]*outcome, len(g))
+	all := make(map[*Step]*progress, len(g))
 	for _, s := range g {
-		outcomes[s] = &outcome{ended: make(chan struct{})}
+		p := &progress{Step: s}
+		for _, earlier := range slices.Concat(s.Needs, s.After) {
+			all[earlier].next = append(all[earlier].next, p)
+			p.awaited.Add(1)
+		}
+		all[s] = p
 		r.tell(s, events.Planned, "")
 	}
 	var running sync.WaitGroup
-	for _, s := range g {
+	var start func(*progress)
+	start = func(p *progress) {
 		running.Go(func() {
-			defer close(outcomes[s].ended)
-			outcomes[s].ok, outcomes[s].err = r.run(ctx, s, outcomes)
+			ready := !slices.ContainsFunc(p.Needs, func(need *Step) bool { return !all[need].ok })
+			p.ok, p.err = r.run(ctx, p.Step, ready)
+			for _, next := range p.next {
+				if next.awaited.Add(-1) == 0 {
+					start(next)
+				}
+			}
 		})
+	}
+	for _, s := range g {
+		if len(s.Needs)+len(s.After) == 0 {
+			start(all[s])
+		}
 	}
 	running.Wait()
 
 	var failures []error
 	for _, s := range g {
-		if err := outcomes[s].err; err != nil {
+		if err := all[s].err; err != nil {
 			failures = append(failures, Failure{s.Node, s.Name, err})
 		}
 	}
 	return failures
 }
 
-func (r Runner) run(ctx context.Context, s *Step, outcomes map[*Step]*outcome) (bool, error) {
-	ready := true
-	for _, need := range s.Needs {
-		<-outcomes[need].ended
-		ready = ready && outcomes[need].ok
-	}
-	for _, earlier := range s.After {
-		<-outcomes[earlier].ended
-	}
+func (r Runner) run(ctx context.Context, s *Step, ready bool) (bool, error) {
 	if s.Meeting() {
 		return ready, nil
 	}

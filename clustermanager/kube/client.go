@@ -35,8 +35,8 @@ func New(ca pki.Pair, dial func(ctx context.Context) (net.Conn, error)) (*Client
 		// The dial function is the whole way there.
 		Proxy:          func(*http.Request) (*url.URL, error) { return nil, nil },
 		Timeout:        15 * time.Second,
-		QPS:            200,
-		Burst:          400,
+		QPS:            -1,
+		WrapTransport:  pace,
 		WarningHandler: rest.NoWarnings{},
 	})
 	return &Client{api}, err

@@ -9,14 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.zx2c4.com/wireguard/wgctrl/wgtypes"
-
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
-	"github.com/hk/hk/wireguard"
 )
 
 // Wants puts a state in the terms of the components. The planner and the steps
@@ -191,24 +188,4 @@ var notInLabel = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 // labelValue fits a cloud's name for something to Kubernetes' rules.
 func labelValue(name string) string {
 	return strings.Trim(fmt.Sprintf("%.63s", notInLabel.ReplaceAllString(name, "-")), "_.-")
-}
-
-// Roster returns the mesh: every node that has a key and has not retired, and the guests.
-func Roster(s *state.State) *wireguard.Roster {
-	var peers []wgtypes.PeerConfig
-	private := map[wgtypes.Key]wireguard.Inside{}
-	for _, n := range s.Nodes {
-		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil && n.Stage != state.Retired {
-			peers = append(peers, wireguard.Peer(key, n.Seat, n.Endpoint))
-			private[key] = wireguard.Inside{Network: n.Provider, Address: n.Private.Addr()}
-		}
-	}
-	for _, guest := range s.Guests {
-		for i, text := range guest.Keys {
-			if key, err := wgtypes.ParseKey(text); err == nil {
-				peers = append(peers, wireguard.GuestPeer(key, wireguard.GuestAddress(guest.Address, i)))
-			}
-		}
-	}
-	return wireguard.NewRoster(peers, private)
 }

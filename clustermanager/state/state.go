@@ -92,8 +92,10 @@ type State struct {
 
 // Node returns the named node, or nil.
 func (s *State) Node(name string) *Node {
-	if i := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Name == name }); i >= 0 {
-		return &s.Nodes[i]
+	for i := range s.Nodes {
+		if s.Nodes[i].Name == name {
+			return &s.Nodes[i]
+		}
 	}
 	return nil
 }

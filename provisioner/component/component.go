@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
+	"sync"
 	"text/template"
 
 	"sigs.k8s.io/yaml"
@@ -166,6 +167,8 @@ func AllDownloads(components []node.Component) []release.File {
 //go:embed templates
 var templates embed.FS
 
+var parsed = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(templates, "templates/*")) })
+
 // must is for encoding hk's own types, which fails only by a mistake in this package.
 func must(data []byte, err error) []byte {
 	if err != nil {
@@ -176,7 +179,7 @@ func must(data []byte, err error) []byte {
 
 func render(name string, data any) []byte {
 	var out bytes.Buffer
-	err := template.Must(template.ParseFS(templates, "templates/"+name)).Execute(&out, data)
+	err := parsed().ExecuteTemplate(&out, name, data)
 	return must(out.Bytes(), err)
 }
 

@@ -82,8 +82,16 @@ func (p *Provider) orderForm(order provisioner.Order) (opts hcloud.ServerCreateO
 	}
 	labels := p.labels()
 	labels[labelPool], labels[labelNode] = order.Pool, order.Node
-	if order.HostKey != "" {
-		if labels[labelHostKey], err = hostKeyLabel(order.HostKey); err != nil {
+	keys := map[string]string{labelHostKey: order.HostKey}
+	if order.NextHostKey != "" {
+		// Changing a label later would cost two requests a server.
+		keys = map[string]string{labelFirstKey: order.HostKey, labelHostKey: order.NextHostKey}
+	}
+	for label, fingerprint := range keys {
+		if fingerprint == "" {
+			continue
+		}
+		if labels[label], err = hostKeyLabel(fingerprint); err != nil {
 			return opts, nil, err
 		}
 	}

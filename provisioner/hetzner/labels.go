@@ -15,6 +15,7 @@ const (
 	labelPool        = "hk/pool"
 	labelNode        = "hk/node"
 	labelHostKey     = "hk/host-key"
+	labelFirstKey    = "hk/first-host-key"
 	labelDoor        = "hk/door"
 	labelBalancer    = "hk/balancer"
 	labelKeep        = "hk/keep"

@@ -76,9 +76,10 @@ func (ps *prices) machine(s *hcloud.Server) provisioner.Machine {
 	quote, _ := ps.quote(s.ServerType, s.Location.Name, image, isPublic(s))
 	return provisioner.Machine{
 		ID: formatID(s.ID), Node: s.Labels[labelNode], Pool: s.Labels[labelPool], Quote: quote, Address: addressOf(s.PublicNet.IPv4.IP),
-		Running:    s.Status == hcloud.ServerStatusRunning || s.Status == hcloud.ServerStatusMigrating,
-		HostKey:    hostKeyFingerprint(s.Labels[labelHostKey]),
-		ProviderID: "hcloud://" + formatID(s.ID),
+		Running:      s.Status == hcloud.ServerStatusRunning || s.Status == hcloud.ServerStatusMigrating,
+		HostKey:      hostKeyFingerprint(s.Labels[labelHostKey]),
+		FirstHostKey: hostKeyFingerprint(s.Labels[labelFirstKey]),
+		ProviderID:   "hcloud://" + formatID(s.ID),
 	}
 }
 

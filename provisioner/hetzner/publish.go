@@ -19,6 +19,9 @@ func (p *Provider) PublishHostKey(ctx context.Context, machine provisioner.Machi
 	if err != nil {
 		return err
 	}
+	if seen := p.enrolled(id); seen != nil && seen.Labels[labelHostKey] == value {
+		return nil
+	}
 	p.relabelling.RLock()
 	defer p.relabelling.RUnlock()
 	// Its labels are read afresh, to keep any that somebody else has added.
@@ -77,8 +80,11 @@ func (p *Provider) MarkEstablished(ctx context.Context) error {
 }
 
 func (p *Provider) labelServer(ctx context.Context, server *hcloud.Server, key, value string) error {
-	_, err := call(ctx, p.api, "label server "+server.Name, func() (*hcloud.Server, *hcloud.Response, error) {
+	labelled, err := call(ctx, p.api, "label server "+server.Name, func() (*hcloud.Server, *hcloud.Response, error) {
 		return p.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: withLabel(server.Labels, key, value)})
 	})
+	if err == nil {
+		p.enrol(labelled)
+	}
 	return err
 }

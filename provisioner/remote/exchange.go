@@ -124,7 +124,8 @@ func chunks(ctx context.Context, r io.Reader) <-chan []byte {
 	out := make(chan []byte)
 	go func() {
 		defer close(out)
-		buffer := make([]byte, 32<<10)
+		// Thousands of streams may be open at once, and most say little.
+		buffer := make([]byte, 1<<10)
 		for {
 			n, err := r.Read(buffer)
 			if n > 0 {
@@ -136,6 +137,8 @@ func chunks(ctx context.Context, r io.Reader) <-chan []byte {
 			}
 			if err != nil {
 				return
+			} else if n == len(buffer) && n < 32<<10 {
+				buffer = make([]byte, 2*n)
 			}
 		}
 	}()
