@@ -56,7 +56,7 @@ func (o BalancerOrder) Rules(source netip.Prefix) []Rule {
 	return rules
 }
 
-// Change is one thing that would be done to a load balancer.
+// Change is one thing that would be done in a cloud.
 type Change struct {
 	What string
 	// Makes is billed, Interrupts cuts connections, and Removes is for good.

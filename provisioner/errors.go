@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -23,6 +24,9 @@ func Refuse(err error) error {
 	}
 	return marked{err, ErrRefused}
 }
+
+// Refusef is Refuse for a new error.
+func Refusef(format string, args ...any) error { return Refuse(fmt.Errorf(format, args...)) }
 
 type marked struct {
 	error

@@ -30,7 +30,7 @@ func (e External) Observe(ctx context.Context, known []string) (Inventory, error
 	inv, err := e.Cloud.Observe(ctx, known)
 	for _, change := range inv.Balancing {
 		if inv.Drift = append(inv.Drift, change.What); change.Makes && inv.Obstacle == nil {
-			inv.Obstacle = Refuse(fmt.Errorf("the infrastructure is external, and lacks a %s: %s", change.What, catchUp))
+			inv.Obstacle = Refusef("the infrastructure is external, and lacks a %s: %s", change.What, catchUp)
 		}
 	}
 	if len(inv.Drift) > 0 {
@@ -47,7 +47,7 @@ func (External) Quote(_ context.Context, orders []Order) ([]Quote, error) {
 		nodes = append(nodes, order.Node)
 	}
 	if len(nodes) > 0 {
-		return nil, Refuse(fmt.Errorf("the infrastructure is external, and has no running server for %s: %s", Choices(nodes), catchUp))
+		return nil, Refusef("the infrastructure is external, and has no running server for %s: %s", Choices(nodes), catchUp)
 	}
 	return nil, nil
 }

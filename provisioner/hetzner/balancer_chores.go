@@ -19,14 +19,14 @@ const checkEvery = 3 * time.Second
 
 type balancerRequest func(context.Context) (*hcloud.Action, *hcloud.Response, error)
 
-func (p *Provider) chore(b *hcloud.LoadBalancer, change provisioner.Change, request balancerRequest) chore {
+func (p *Provider) chore(b *hcloud.LoadBalancer, change provisioner.Change, request balancerRequest) provisioner.Chore {
 	change.What = "load balancer " + b.Name + ": " + change.What
-	return chore{change, func(ctx context.Context) error {
+	return provisioner.Chore{Change: change, Do: func(ctx context.Context) error {
 		return p.actOnce(ctx, change.What, func() (*hcloud.Action, *hcloud.Response, error) { return request(ctx) })
 	}}
 }
 
-func (p *Provider) relabel(b *hcloud.LoadBalancer, change provisioner.Change, labels map[string]string) chore {
+func (p *Provider) relabel(b *hcloud.LoadBalancer, change provisioner.Change, labels map[string]string) provisioner.Chore {
 	return p.chore(b, change, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 		_, resp, err := p.api.LoadBalancer.Update(ctx, b, hcloud.LoadBalancerUpdateOpts{Labels: labels})
 		return nil, resp, err
@@ -53,7 +53,7 @@ func sourceOn(b *hcloud.LoadBalancer, network *hcloud.Network) netip.Addr {
 }
 
 // mending returns what makes a balancer that exists the one that was ordered.
-func (p *Provider) mending(b *hcloud.LoadBalancer, order provisioner.BalancerOrder, network *hcloud.Network) (chores []chore) {
+func (p *Provider) mending(b *hcloud.LoadBalancer, order provisioner.BalancerOrder, network *hcloud.Network) (chores []provisioner.Chore) {
 	client := &p.api.LoadBalancer
 	if labels := p.balancerLabels(b.Labels, order); !p.owns(b.Labels) {
 		chores = append(chores, p.relabel(b, provisioner.Change{What: "take it over from the cluster that kept it", Makes: true}, labels))
@@ -79,7 +79,7 @@ func (p *Provider) targets(pools []string) string {
 }
 
 // mendTargets aims by labels, so that the targets follow the pools while hk is off.
-func (p *Provider) mendTargets(b *hcloud.LoadBalancer, pools []string, private bool) (chores []chore) {
+func (p *Provider) mendTargets(b *hcloud.LoadBalancer, pools []string, private bool) (chores []provisioner.Chore) {
 	selector := p.targets(pools)
 	selects := func(t hcloud.LoadBalancerTarget) bool {
 		return t.LabelSelector != nil && t.LabelSelector.Selector == selector
@@ -92,7 +92,7 @@ func (p *Provider) mendTargets(b *hcloud.LoadBalancer, pools []string, private b
 	return append(chores, p.dropTargets(b, func(t hcloud.LoadBalancerTarget) bool { return selects(t) && t.UsePrivateIP == private })...)
 }
 
-func (p *Provider) dropTargets(b *hcloud.LoadBalancer, stays func(hcloud.LoadBalancerTarget) bool) (chores []chore) {
+func (p *Provider) dropTargets(b *hcloud.LoadBalancer, stays func(hcloud.LoadBalancerTarget) bool) (chores []provisioner.Chore) {
 	for _, t := range slices.DeleteFunc(slices.Clone(b.Targets), stays) {
 		chores = append(chores, p.chore(b, provisioner.Change{What: "drop a target of type " + string(t.Type)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			switch {
@@ -108,7 +108,7 @@ func (p *Provider) dropTargets(b *hcloud.LoadBalancer, stays func(hcloud.LoadBal
 	return chores
 }
 
-func (p *Provider) mendListeners(b *hcloud.LoadBalancer, wanted []provisioner.Listener) (chores []chore) {
+func (p *Provider) mendListeners(b *hcloud.LoadBalancer, wanted []provisioner.Listener) (chores []provisioner.Chore) {
 	missing := slices.Clone(wanted)
 	for _, service := range b.Services {
 		has := provisioner.Listener{Port: service.ListenPort, Target: service.DestinationPort, ProxyProtocol: service.Proxyprotocol}
@@ -141,9 +141,9 @@ func (p *Provider) mendListeners(b *hcloud.LoadBalancer, wanted []provisioner.Li
 }
 
 // dismissal deletes a balancer, or lets go of one that is to be kept.
-func (p *Provider) dismissal(b *hcloud.LoadBalancer) []chore {
+func (p *Provider) dismissal(b *hcloud.LoadBalancer) []provisioner.Chore {
 	if b.Labels[labelKeep] == "" {
-		return []chore{p.chore(b, provisioner.Change{What: "delete it, with its address", Removes: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		return []provisioner.Chore{p.chore(b, provisioner.Change{What: "delete it, with its address", Removes: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			result, resp, err := p.api.LoadBalancer.DeleteWithResult(ctx, b)
 			return result.Action, resp, err
 		})}

@@ -15,21 +15,6 @@ import (
 
 const defaultBalancer = "lb11"
 
-// A chore is a change to a load balancer, and how it is made.
-type chore struct {
-	provisioner.Change
-	do func(context.Context) error
-}
-
-func run(ctx context.Context, chores []chore) error {
-	for _, c := range chores {
-		if err := c.do(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // serving returns the balancer that has a purpose, or nil.
 func serving(all []*hcloud.LoadBalancer, purpose provisioner.Purpose) *hcloud.LoadBalancer {
 	if i := slices.IndexFunc(all, func(b *hcloud.LoadBalancer) bool { return b.Labels[labelBalancer] == string(purpose) }); i >= 0 {
@@ -76,7 +61,7 @@ func describeBalancers(s survey, prices *prices) []provisioner.Balancer {
 }
 
 // balancing returns what there is to do, and what the balancers cost after it.
-func (p *Provider) balancing(s survey, prices *prices) (chores []chore, monthly provisioner.Price, obstacle error) {
+func (p *Provider) balancing(s survey, prices *prices) (chores []provisioner.Chore, monthly provisioner.Price, obstacle error) {
 	unwanted := slices.Clone(s.balancers)
 	for _, order := range p.cluster.Balancers {
 		b := cmp.Or(serving(s.balancers, order.Purpose), serving(s.kept, order.Purpose))
@@ -94,7 +79,7 @@ func (p *Provider) balancing(s survey, prices *prices) (chores []chore, monthly 
 			continue
 		}
 		what := fmt.Sprintf("load balancer %s for %s in %s, %s a month", order.Type, order.Purpose, order.Location, price)
-		chores = append(chores, chore{provisioner.Change{What: what, Makes: true}, func(ctx context.Context) error { return p.createBalancer(ctx, order) }})
+		chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: what, Makes: true}, Do: func(ctx context.Context) error { return p.createBalancer(ctx, order) }})
 	}
 	for _, b := range unwanted {
 		chores = append(chores, p.dismissal(b)...)
@@ -140,7 +125,7 @@ func (p *Provider) Balance(ctx context.Context) ([]provisioner.Balancer, error) 
 		case round == 6:
 			return nil, cmp.Or(failure, errors.New("Hetzner accepts this change, and it does not last: "+chores[0].What)) //nolint:staticcheck // a name
 		}
-		if failure = run(ctx, chores); ctx.Err() != nil || errors.Is(failure, provisioner.ErrRefused) {
+		if failure = provisioner.DoAll(ctx, chores); ctx.Err() != nil || errors.Is(failure, provisioner.ErrRefused) {
 			return nil, cmp.Or(ctx.Err(), failure)
 		}
 	}
@@ -165,7 +150,7 @@ func (p *Provider) checkZones(ctx context.Context) error {
 	for _, order := range p.cluster.Balancers {
 		for _, pool := range order.Pools {
 			if theirs := slices.Concat(p.pools[pool].Locations, []string{"fsn1"})[0]; zones[theirs] != zones[order.Location] {
-				return refuse("a load balancer in %s cannot join the private network of servers in %s", order.Location, theirs)
+				return provisioner.Refusef("a load balancer in %s cannot join the private network of servers in %s", order.Location, theirs)
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func (c catalogue) serverType(name string) (*hcloud.ServerType, error) {
 			problem = "is retired, and can no longer be ordered"
 		}
 	}
-	return nil, refuse("server type %q %s; choose one of: %s", name, problem, provisioner.Choices(valid))
+	return nil, provisioner.Refusef("server type %q %s; choose one of: %s", name, problem, provisioner.Choices(valid))
 }
 
 func (c catalogue) image(name string, t *hcloud.ServerType) (*hcloud.Image, error) {
@@ -103,7 +103,7 @@ func (c catalogue) image(name string, t *hcloud.ServerType) (*hcloud.Image, erro
 		}
 		valid = append(valid, image.Name)
 	}
-	return nil, refuse("there is no image %q for %s (%s); choose one of: %s", name, t.Name, goArch(t.Architecture), provisioner.Choices(valid))
+	return nil, provisioner.Refusef("there is no image %q for %s (%s); choose one of: %s", name, t.Name, goArch(t.Architecture), provisioner.Choices(valid))
 }
 
 func (c catalogue) allowedLocations(wanted []string, t *hcloud.ServerType) ([]string, error) {
@@ -111,7 +111,7 @@ func (c catalogue) allowedLocations(wanted []string, t *hcloud.ServerType) ([]st
 	if len(wanted) == 0 {
 		allowed := slices.DeleteFunc([]string{"fsn1", "nbg1", "hel1"}, func(name string) bool { return !slices.Contains(sold, name) })
 		if len(allowed) == 0 {
-			return nil, refuse("server type %s is not sold in fsn1, nbg1 or hel1; set locations to some of: %s", t.Name, provisioner.Choices(sold))
+			return nil, provisioner.Refusef("server type %s is not sold in fsn1, nbg1 or hel1; set locations to some of: %s", t.Name, provisioner.Choices(sold))
 		}
 		return allowed, nil
 	}
@@ -122,9 +122,9 @@ func (c catalogue) allowedLocations(wanted []string, t *hcloud.ServerType) ([]st
 	for _, name := range wanted {
 		switch {
 		case !slices.Contains(known, name):
-			return nil, refuse("location %q is unknown; choose one of: %s", name, provisioner.Choices(known))
+			return nil, provisioner.Refusef("location %q is unknown; choose one of: %s", name, provisioner.Choices(known))
 		case !slices.Contains(sold, name):
-			return nil, refuse("server type %s is not sold in %s; it is sold in: %s", t.Name, name, provisioner.Choices(sold))
+			return nil, provisioner.Refusef("server type %s is not sold in %s; it is sold in: %s", t.Name, name, provisioner.Choices(sold))
 		case !slices.Contains(allowed, name):
 			allowed = append(allowed, name)
 		}

@@ -78,7 +78,7 @@ func (p *Provider) order(ctx context.Context, a api, order provisioner.Order) (*
 
 func (p *Provider) orderForm(order provisioner.Order) (opts hcloud.ServerCreateOpts, locations []string, err error) {
 	if len(order.UserData) > maxUserData {
-		return opts, nil, refuse("the cloud-init data of %s is %d bytes, and Hetzner takes at most %d", order.Node, len(order.UserData), maxUserData)
+		return opts, nil, provisioner.Refusef("the cloud-init data of %s is %d bytes, and Hetzner takes at most %d", order.Node, len(order.UserData), maxUserData)
 	}
 	labels := p.labels()
 	labels[labelPool], labels[labelNode] = order.Pool, order.Node

@@ -50,15 +50,9 @@ func (p *Provider) deleteServer(ctx context.Context, a api, id int64) error {
 	return nil
 }
 
-// sharedResource is something that Destroy removes, and how.
-type sharedResource struct {
-	provisioner.Resource
-	remove func(context.Context) error
-}
-
 // deletable describes a resource that one request removes.
-func deletable[T any](a api, r provisioner.Resource, what T, request func(context.Context, T) (*hcloud.Response, error)) sharedResource {
-	return sharedResource{r, func(ctx context.Context) error {
+func deletable[T any](a api, r provisioner.Resource, what T, request func(context.Context, T) (*hcloud.Response, error)) provisioner.Removable {
+	return provisioner.Removable{Resource: r, Remove: func(ctx context.Context) error {
 		_, err := call(ctx, a, "delete it", func() (struct{}, *hcloud.Response, error) {
 			resp, err := request(ctx, what)
 			return struct{}{}, resp, err
@@ -69,12 +63,12 @@ func deletable[T any](a api, r provisioner.Resource, what T, request func(contex
 
 // shared is in the order of removal. What says that the cluster is established,
 // and in this project, goes last.
-func (p *Provider) shared(s survey) []sharedResource {
-	var all []sharedResource
+func (p *Provider) shared(s survey) []provisioner.Removable {
+	var all []provisioner.Removable
 	for _, b := range s.balancers {
 		r := resource("load balancer", b.Name, b.ID)
 		r.Kept = b.Labels[labelKeep] != ""
-		all = append(all, sharedResource{r, func(ctx context.Context) error { return run(ctx, p.dismissal(b)) }})
+		all = append(all, provisioner.Removable{Resource: r, Remove: func(ctx context.Context) error { return provisioner.DoAll(ctx, p.dismissal(b)) }})
 	}
 	if s.network != nil && p.owns(s.network.Labels) {
 		all = append(all, deletable(p.api, resource("network", s.network.Name, s.network.ID), s.network, p.api.Network.Delete))
@@ -114,7 +108,7 @@ func (p *Provider) Destroy(ctx context.Context) error {
 	}
 	var left error
 	for _, r := range p.shared(s) {
-		err := r.remove(ctx)
+		err := r.Remove(ctx)
 		if err == nil || !r.Kept && hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
 			continue
 		}

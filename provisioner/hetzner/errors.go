@@ -65,9 +65,9 @@ func (a api) explain(what string, err error) error {
 	e, _ := errors.AsType[hcloud.Error](err)
 	switch e.Code {
 	case hcloud.ErrorCodeUnauthorized:
-		return refuse("%s: Hetzner does not accept the API token: %w; make one in the Hetzner Console, under Security > API tokens", what, err)
+		return provisioner.Refusef("%s: Hetzner does not accept the API token: %w; make one in the Hetzner Console, under Security > API tokens", what, err)
 	case hcloud.ErrorCodeForbidden:
-		return refuse("%s: the API token is read-only, or not allowed to do this: %w; hk needs one with Read & Write", what, err)
+		return provisioner.Refusef("%s: the API token is read-only, or not allowed to do this: %w; hk needs one with Read & Write", what, err)
 	case hcloud.ErrorCodeResourceLimitExceeded:
 		return fmt.Errorf("%s: your Hetzner quota is used up: %w; ask for more in the Hetzner Console, under Limits, or delete something", what, err)
 	case hcloud.ErrorCodeProtected:
@@ -89,5 +89,3 @@ type redacted struct {
 
 func (r redacted) Error() string { return strings.ReplaceAll(r.cause.Error(), r.token, "[token]") }
 func (r redacted) Unwrap() error { return r.cause }
-
-func refuse(format string, args ...any) error { return provisioner.Refuse(fmt.Errorf(format, args...)) }

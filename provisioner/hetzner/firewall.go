@@ -42,7 +42,7 @@ func (p *Provider) inspectFirewall(s survey) (firewallState, error) {
 			return firewallState{}, err
 		}
 		if missing := blocked(f.Rules, p.wantedRules(s)); len(missing) > 0 {
-			return firewallState{}, refuse("firewall %s does not let in: %s", f.Name, strings.Join(missing, "; "))
+			return firewallState{}, provisioner.Refusef("firewall %s does not let in: %s", f.Name, strings.Join(missing, "; "))
 		}
 		return firewallState{current: f}, nil
 	case mode == modeIgnore:
@@ -50,7 +50,7 @@ func (p *Provider) inspectFirewall(s survey) (firewallState, error) {
 		f, _ := namedFirewall(s.allFirewalls, config.Name)
 		return firewallState{current: f}, nil
 	}
-	return firewallState{}, refuse("hetzner.firewall: mode must be managed (without a name), check (with one) or ignore")
+	return firewallState{}, provisioner.Refusef("hetzner.firewall: mode must be managed (without a name), check (with one) or ignore")
 }
 
 func namedFirewall(all []*hcloud.Firewall, name string) (*hcloud.Firewall, error) {
@@ -61,7 +61,7 @@ func namedFirewall(all []*hcloud.Firewall, name string) (*hcloud.Firewall, error
 		}
 		names = append(names, f.Name)
 	}
-	return nil, refuse("this Hetzner project has no firewall named %q; it has: %s", name, provisioner.Choices(names))
+	return nil, provisioner.Refusef("this Hetzner project has no firewall named %q; it has: %s", name, provisioner.Choices(names))
 }
 
 func (p *Provider) inspectManaged(s survey) (firewallState, error) {

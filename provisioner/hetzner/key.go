@@ -6,12 +6,14 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/hk/hk/provisioner"
 )
 
 func (p *Provider) publicKey() (ssh.PublicKey, error) {
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(p.cluster.AuthorizedKey))
 	if err != nil {
-		return nil, refuse("the operator's public SSH key cannot be read: %w", err)
+		return nil, provisioner.Refusef("the operator's public SSH key cannot be read: %w", err)
 	}
 	return key, nil
 }

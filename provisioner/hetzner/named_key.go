@@ -5,6 +5,8 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // labelNamedKey marks a key that UploadKey made. It belongs to no cluster.
@@ -21,7 +23,7 @@ type NamedKey struct {
 func UploadKey(ctx context.Context, account Account, name, authorizedKey string) (NamedKey, error) {
 	public, _, _, _, err := ssh.ParseAuthorizedKey([]byte(authorizedKey))
 	if err != nil {
-		return NamedKey{}, refuse("the public SSH key cannot be read: %w", err)
+		return NamedKey{}, provisioner.Refusef("the public SSH key cannot be read: %w", err)
 	}
 	a, fingerprint := newAPI(account), ssh.FingerprintLegacyMD5(public)
 	key, err := a.findKey(ctx, fingerprint)
@@ -39,7 +41,7 @@ func UploadKey(ctx context.Context, account Account, name, authorizedKey string)
 		}
 	}
 	if hcloud.IsError(err, hcloud.ErrorCodeUniquenessError) {
-		err = refuse("the project has another SSH key called %q: choose another name", name)
+		err = provisioner.Refusef("the project has another SSH key called %q: choose another name", name)
 	}
 	return NamedKey{Name: name, Fingerprint: fingerprint}, err
 }

@@ -52,15 +52,15 @@ func (p *Provider) checkNetwork(n *hcloud.Network) error {
 	case config == nil || config.Name == "":
 		return nil
 	case n == nil:
-		return refuse("this Hetzner project has no network named %q", config.Name)
+		return provisioner.Refusef("this Hetzner project has no network named %q", config.Name)
 	case config.Mode == modeIgnore:
 		return nil
 	case len(n.Subnets) == 0:
-		return refuse("network %s has no subnet for servers to join", n.Name)
+		return provisioner.Refusef("network %s has no subnet for servers to join", n.Name)
 	}
 	for name, pool := range p.pools {
 		if pool.Private && !wayOut(n).IsValid() {
-			return refuse("network %s has no route to 0.0.0.0/0, which the private pool %s needs: add one that leads to a bastion, or to your own gateway", n.Name, name)
+			return provisioner.Refusef("network %s has no route to 0.0.0.0/0, which the private pool %s needs: add one that leads to a bastion, or to your own gateway", n.Name, name)
 		}
 	}
 	return nil
@@ -85,7 +85,7 @@ func (p *Provider) chooseZone(q quoting) error {
 		}
 	}
 	if slices.Sort(zones); len(slices.Compact(slices.Clone(zones))) > 1 {
-		return refuse("a private network lies in one zone, and this one would span %s: choose locations in one of them", provisioner.Choices(zones))
+		return provisioner.Refusef("a private network lies in one zone, and this one would span %s: choose locations in one of them", provisioner.Choices(zones))
 	}
 	return nil
 }

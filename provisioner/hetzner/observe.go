@@ -156,7 +156,7 @@ func (p *Provider) askAfter(ctx context.Context, s *survey, known []string) (gon
 }
 
 func (p *Provider) notOurs(s *hcloud.Server) error {
-	return refuse("server %s (id %d) does not carry the label %s=%s, so hk will not touch it: if it belongs to cluster %s, put the label back",
+	return provisioner.Refusef("server %s (id %d) does not carry the label %s=%s, so hk will not touch it: if it belongs to cluster %s, put the label back",
 		s.Name, s.ID, labelID, p.cluster.ID, p.cluster.Name)
 }
 

@@ -94,7 +94,7 @@ func (ps *prices) balancer(kind, location string) (provisioner.Price, error) {
 			locations = append(locations, at.Location)
 		}
 	}
-	return provisioner.Price{}, refuse("there is no load balancer of type %q in %q; the types are: %s; the locations: %s", kind, location, provisioner.Choices(kinds), provisioner.Choices(locations))
+	return provisioner.Price{}, provisioner.Refusef("there is no load balancer of type %q in %q; the types are: %s; the locations: %s", kind, location, provisioner.Choices(kinds), provisioner.Choices(locations))
 }
 
 func cents(amount string) (int64, bool) {

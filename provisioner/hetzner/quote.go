@@ -160,6 +160,6 @@ func (q quoting) plan(order provisioner.Order, existing *hcloud.Server) (plan, e
 }
 
 func nameTaken(s *hcloud.Server) error {
-	return refuse("the name %s is taken by a server (id %d) that is not this cluster's node of that name: rename or delete it, or name the cluster differently",
+	return provisioner.Refusef("the name %s is taken by a server (id %d) that is not this cluster's node of that name: rename or delete it, or name the cluster differently",
 		s.Name, s.ID)
 }

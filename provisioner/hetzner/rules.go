@@ -71,7 +71,7 @@ func encodeRules(rules []provisioner.Rule) ([]hcloud.FirewallRule, error) {
 		}
 	}
 	if len(encoded) > maxRules || len(seen) > maxEffectiveRules {
-		return nil, refuse("the cloud firewall would need %d rules with %d sources in all, and Hetzner allows %d and %d",
+		return nil, provisioner.Refusef("the cloud firewall would need %d rules with %d sources in all, and Hetzner allows %d and %d",
 			len(encoded), len(seen), maxRules, maxEffectiveRules)
 	}
 	return encoded, nil

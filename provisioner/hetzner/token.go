@@ -29,10 +29,10 @@ func CheckToken(ctx context.Context, account Account) error {
 
 func checkTokenText(token string) error {
 	if token == "" {
-		return refuse("there is no Hetzner API token: set HCLOUD_TOKEN, or store one with hk context")
+		return provisioner.Refusef("there is no Hetzner API token: set HCLOUD_TOKEN, or store one with hk context")
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return refuse("the Hetzner API token holds a space, a line break or another character that no token has")
+		return provisioner.Refusef("the Hetzner API token holds a space, a line break or another character that no token has")
 	}
 	return nil
 }
@@ -61,7 +61,7 @@ func CLIToken(getenv func(string) string, home string) (token, source string, er
 		return "", "", nil
 	}
 	if err != nil {
-		return "", "", refuse("read the hcloud CLI's settings: %w", err)
+		return "", "", provisioner.Refusef("read the hcloud CLI's settings: %w", err)
 	}
 	var config cliConfig
 	if err := toml.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &config); err != nil {
@@ -70,7 +70,7 @@ func CLIToken(getenv func(string) string, home string) (token, source string, er
 			line, _ := decodeErr.Position()
 			path = fmt.Sprintf("%s:%d", path, line)
 		}
-		return "", "", refuse("%s: not valid settings for the hcloud CLI", path)
+		return "", "", provisioner.Refusef("%s: not valid settings for the hcloud CLI", path)
 	}
 	name := cmp.Or(getenv("HCLOUD_CONTEXT"), config.Active)
 	if name == "" {
@@ -83,9 +83,9 @@ func CLIToken(getenv func(string) string, home string) (token, source string, er
 			continue
 		}
 		if token = strings.TrimSpace(c.Token); token == "" {
-			return "", "", refuse("%s: hcloud context %q has no token", path, name)
+			return "", "", provisioner.Refusef("%s: hcloud context %q has no token", path, name)
 		}
 		return token, fmt.Sprintf("hcloud context %q in %s", name, path), nil
 	}
-	return "", "", refuse("%s has no hcloud context %q; it has: %s", path, name, provisioner.Choices(names))
+	return "", "", provisioner.Refusef("%s has no hcloud context %q; it has: %s", path, name, provisioner.Choices(names))
 }

@@ -46,7 +46,7 @@ func (a *api) logIn(ctx context.Context) error {
 	}
 	client, err := openstack.NewClient(a.account.Auth.IdentityEndpoint)
 	if err != nil {
-		return refuse("the auth_url of OpenStack: %w", err)
+		return provisioner.Refusef("the auth_url of OpenStack: %w", err)
 	}
 	client.HTTPClient = *cmp.Or(a.account.Client, provisioner.NewClient())
 	client.UserAgent.Prepend("hk/" + a.account.Version)
@@ -63,7 +63,7 @@ func (a *api) logIn(ctx context.Context) error {
 			return a.repeat(ctx, "find "+name, func() error {
 				found, err := open(client, a.account.Endpoints)
 				if _, lacks := errors.AsType[*gophercloud.ErrEndpointNotFound](err); lacks && needed {
-					return refuse("the catalogue has none in the region %q", a.account.Endpoints.Region)
+					return provisioner.Refusef("the catalogue has none in the region %q", a.account.Endpoints.Region)
 				} else if lacks {
 					return nil
 				} else if err == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-var errNoOctavia = refuse("this OpenStack has no Octavia, so it cannot make a load balancer")
+var errNoOctavia = provisioner.Refusef("this OpenStack has no Octavia, so it cannot make a load balancer")
 
 func (p *Provider) describeBalancers(s survey, g ground) (described []provisioner.Balancer) {
 	for _, b := range s.balancers {
@@ -30,7 +30,7 @@ func (p *Provider) describeBalancers(s survey, g ground) (described []provisione
 }
 
 // balancerChores returns what can be done now. What builds on that shows once it is done.
-func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chores []chore, err error) {
+func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chores []provisioner.Chore, err error) {
 	unwanted := s.balancers
 	for _, order := range p.cluster.Balancers {
 		name := p.name(string(order.Purpose))
@@ -38,11 +38,11 @@ func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chor
 		unwanted = where(unwanted, func(other loadbalancers.LoadBalancer) bool { return b == nil || other.ID != b.ID })
 		switch {
 		case b == nil:
-			chores = append(chores, chore{provisioner.Change{What: "load balancer for " + string(order.Purpose), Makes: true}, func(ctx context.Context) error { return p.createBalancer(ctx, name, g) }})
+			chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer for " + string(order.Purpose), Makes: true}, Do: func(ctx context.Context) error { return p.createBalancer(ctx, name, g) }})
 			continue
 		case b.ProvisioningStatus == "ERROR":
-			chores = append(chores, chore{provisioner.Change{What: "load balancer " + name + " is in ERROR: make it again, with its floating IP", Interrupts: true},
-				func(ctx context.Context) error { return p.deleteBalancer(ctx, *b) }})
+			chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer " + name + " is in ERROR: make it again, with its floating IP", Interrupts: true},
+				Do: func(ctx context.Context) error { return p.deleteBalancer(ctx, *b) }})
 			continue
 		case !p.config.Network.Direct && !s.outside(b.VipPortID).IsValid():
 			chores = append(chores, mend(func(ctx context.Context) error { _, err := p.float(ctx, name, b.VipPortID, ""); return err }, "load balancer %s has no floating IP", name))
@@ -54,7 +54,7 @@ func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chor
 		chores = append(chores, parts.mending(order, p.targets(s, order), g.subnet)...)
 	}
 	for _, b := range unwanted {
-		chores = append(chores, chore{provisioner.Change{What: "load balancer " + b.Name + ": delete it, with its address", Removes: true}, func(ctx context.Context) error {
+		chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer " + b.Name + ": delete it, with its address", Removes: true}, Do: func(ctx context.Context) error {
 			if err := p.deleteBalancer(ctx, b); err != nil {
 				return err
 			}
@@ -123,7 +123,7 @@ func (p *Provider) deleteBalancer(ctx context.Context, b loadbalancers.LoadBalan
 
 // Balance implements provisioner.Provider.
 func (p *Provider) Balance(ctx context.Context) ([]provisioner.Balancer, error) {
-	return p.balance(ctx, func(chore) bool { return true })
+	return p.balance(ctx, func(provisioner.Chore) bool { return true })
 }
 
 // follow brings the members up to date with the servers, since Octavia has no selector to do that.
@@ -131,12 +131,12 @@ func (p *Provider) follow(ctx context.Context) error {
 	if len(p.cluster.Balancers) == 0 {
 		return nil
 	}
-	_, err := p.balance(ctx, func(c chore) bool { return strings.Contains(c.What, aims) })
+	_, err := p.balance(ctx, func(c provisioner.Chore) bool { return strings.Contains(c.What, aims) })
 	return err
 }
 
 // balance looks again after each round of changes, and so never repeats one whose reply was lost.
-func (p *Provider) balance(ctx context.Context, wanted func(chore) bool) ([]provisioner.Balancer, error) {
+func (p *Provider) balance(ctx context.Context, wanted func(provisioner.Chore) bool) ([]provisioner.Balancer, error) {
 	p.balancing.Lock()
 	defer p.balancing.Unlock()
 	var failure error
@@ -152,7 +152,7 @@ func (p *Provider) balance(ctx context.Context, wanted func(chore) bool) ([]prov
 		case round == 6+passingTries:
 			return nil, cmp.Or(failure, errors.New("OpenStack accepts this change, and it does not last: "+chores[0].What))
 		}
-		if failure = run(ctx, chores); failure == nil {
+		if failure = provisioner.DoAll(ctx, chores); failure == nil {
 			continue
 		} else if !passes(failure) || errors.As(failure, new(exhausted)) {
 			return nil, failure

@@ -67,12 +67,12 @@ func (c Config) credentials() (account Account, trust *tls.Config, err error) {
 	// The library takes an entry's auth for granted.
 	defer func() {
 		if recover() != nil {
-			err = refuse("the entry %q of clouds.yaml has no auth", name)
+			err = provisioner.Refusef("the entry %q of clouds.yaml has no auth", name)
 		}
 	}()
 	if account.Auth, account.Endpoints, trust, err = clouds.Parse(options...); err != nil {
 		// The parser's messages quote values, which may be secret.
-		return account, nil, refuse("read the OpenStack credentials: %s", regexp.MustCompile("`[^`]*`").ReplaceAllString(err.Error(), "a value"))
+		return account, nil, provisioner.Refusef("read the OpenStack credentials: %s", regexp.MustCompile("`[^`]*`").ReplaceAllString(err.Error(), "a value"))
 	}
 	settle(&account.Auth)
 	return account, trust, nil

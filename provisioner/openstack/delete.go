@@ -53,21 +53,15 @@ func (p *Provider) deleteServer(ctx context.Context, id string) error {
 	})
 }
 
-// sharedResource is something that Destroy removes, and how.
-type sharedResource struct {
-	provisioner.Resource
-	remove func(context.Context) error
-}
-
 // shared is in the order of removal. The security group, which Find goes by, is last.
-func (p *Provider) shared(s survey) (all []sharedResource) {
+func (p *Provider) shared(s survey) (all []provisioner.Removable) {
 	add := func(kind, name, id string, request func(context.Context) error) {
-		all = append(all, sharedResource{provisioner.Resource{Kind: kind, Name: name, ID: id}, func(ctx context.Context) error {
+		all = append(all, provisioner.Removable{Resource: provisioner.Resource{Kind: kind, Name: name, ID: id}, Remove: func(ctx context.Context) error {
 			return p.remove(ctx, "it", func() error { return request(ctx) })
 		}})
 	}
 	for _, b := range s.balancers {
-		all = append(all, sharedResource{provisioner.Resource{Kind: "load balancer", Name: b.Name, ID: b.ID}, func(ctx context.Context) error { return p.deleteBalancer(ctx, b) }})
+		all = append(all, provisioner.Removable{Resource: provisioner.Resource{Kind: "load balancer", Name: b.Name, ID: b.ID}, Remove: func(ctx context.Context) error { return p.deleteBalancer(ctx, b) }})
 	}
 	for _, f := range s.floating {
 		add("floating IP", f.FloatingIP, f.ID, func(ctx context.Context) error { return floatingips.Delete(ctx, p.neutron, f.ID).Err })
@@ -130,7 +124,7 @@ func (p *Provider) Destroy(ctx context.Context) error {
 		return fmt.Errorf("the cluster still has servers, which are billed: %s", provisioner.Choices(remaining))
 	}
 	for _, r := range p.shared(s) {
-		if err := r.remove(ctx); err != nil {
+		if err := r.Remove(ctx); err != nil {
 			return fmt.Errorf("%s %s (id %s) is left, with what it needs: %w", r.Kind, r.Name, r.ID, err)
 		}
 	}

@@ -94,13 +94,11 @@ func (a *api) explain(what string, err error) error {
 	case overQuota(err):
 		return fmt.Errorf("%s: your OpenStack quota is used up: %w; ask the cloud's operator for more, or delete something", what, err)
 	case reply.Actual == http.StatusUnauthorized:
-		return refuse("%s: OpenStack does not accept the credentials: %w; check the user, secret, domain and project", what, err)
+		return provisioner.Refusef("%s: OpenStack does not accept the credentials: %w; check the user, secret, domain and project", what, err)
 	case reply.Actual == http.StatusForbidden:
-		return refuse("%s: the credentials are not allowed to do this: %w; hk needs the member role", what, err)
+		return provisioner.Refusef("%s: the credentials are not allowed to do this: %w; hk needs the member role", what, err)
 	case reply.Actual == http.StatusNotAcceptable:
-		return refuse("%s: %w; hk needs Nova's microversion %s", what, err, microversion)
+		return provisioner.Refusef("%s: %w; hk needs Nova's microversion %s", what, err, microversion)
 	}
 	return fmt.Errorf("%s: %w", what, err)
 }
-
-func refuse(format string, args ...any) error { return provisioner.Refuse(fmt.Errorf(format, args...)) }

@@ -65,9 +65,9 @@ func protocolOf(l provisioner.Listener) pools.Protocol {
 func poolName(l provisioner.Listener) string { return fmt.Sprintf("%d-to-%d", l.Port, l.Target) }
 
 // change sends one request, once the balancer takes it.
-func (b parts) change(interrupts bool, request func(context.Context) error, format string, args ...any) chore {
+func (b parts) change(interrupts bool, request func(context.Context) error, format string, args ...any) provisioner.Chore {
 	what := "load balancer " + b.balancer.Name + ": " + fmt.Sprintf(format, args...)
-	return chore{provisioner.Change{What: what, Interrupts: interrupts}, func(ctx context.Context) error {
+	return provisioner.Chore{Change: provisioner.Change{What: what, Interrupts: interrupts}, Do: func(ctx context.Context) error {
 		if _, err := b.settled(ctx, b.balancer); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (b parts) change(interrupts bool, request func(context.Context) error, form
 	}}
 }
 
-func (b parts) mending(order provisioner.BalancerOrder, targets []string, subnet string) (chores []chore) {
+func (b parts) mending(order provisioner.BalancerOrder, targets []string, subnet string) (chores []provisioner.Chore) {
 	for _, pool := range b.pools {
 		if !slices.ContainsFunc(order.Listeners, func(l provisioner.Listener) bool {
 			return pool.Name == poolName(l) && pool.Protocol == string(protocolOf(l)) && len(pool.Listeners) > 0
@@ -101,18 +101,18 @@ func (b parts) mending(order provisioner.BalancerOrder, targets []string, subnet
 	return chores
 }
 
-func (b parts) mendListener(l provisioner.Listener, targets []string, subnet string) (chores []chore) {
+func (b parts) mendListener(l provisioner.Listener, targets []string, subnet string) (chores []provisioner.Chore) {
 	listener := first(b.listeners, func(has listeners.Listener) bool { return has.ProtocolPort == l.Port })
 	pool := first(b.pools, func(has pools.Pool) bool { return has.Name == poolName(l) })
 	switch {
 	case listener == nil:
-		return []chore{b.change(false, func(ctx context.Context) error {
+		return []provisioner.Chore{b.change(false, func(ctx context.Context) error {
 			return listeners.Create(ctx, b.octavia, listeners.CreateOpts{
 				LoadbalancerID: b.balancer.ID, Name: strconv.Itoa(l.Port), Protocol: listeners.ProtocolTCP, ProtocolPort: l.Port, TimeoutClientData: new(idleLimit), TimeoutMemberData: new(idleLimit),
 			}).Err
 		}, "listen on port %d", l.Port)}
 	case pool == nil:
-		return []chore{b.change(false, func(ctx context.Context) error {
+		return []provisioner.Chore{b.change(false, func(ctx context.Context) error {
 			return pools.Create(ctx, b.octavia, pools.CreateOpts{ListenerID: listener.ID, Name: poolName(l), Protocol: protocolOf(l), LBMethod: pools.LBMethodRoundRobin}).Err
 		}, "pass port %d to %d", l.Port, l.Target)}
 	case pool.MonitorID == "":

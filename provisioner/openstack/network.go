@@ -41,11 +41,11 @@ func pick[T any](kind, name string, items []T, describe func(T) (id, name string
 	case len(ids) == 1:
 		return picked, nil
 	case name == "":
-		return picked, refuse("there is not exactly one %s, so name one of: %s", kind, provisioner.Choices(names))
+		return picked, provisioner.Refusef("there is not exactly one %s, so name one of: %s", kind, provisioner.Choices(names))
 	case len(ids) == 0:
-		return picked, refuse("there is no %s %q; choose one of: %.2000s", kind, name, provisioner.Choices(names))
+		return picked, provisioner.Refusef("there is no %s %q; choose one of: %.2000s", kind, name, provisioner.Choices(names))
 	}
-	return picked, refuse("the name %q matches more than one %s, so give one's id: %s", name, kind, provisioner.Choices(ids))
+	return picked, provisioner.Refusef("the name %q matches more than one %s, so give one's id: %s", name, kind, provisioner.Choices(ids))
 }
 
 // choose picks from a whole list.

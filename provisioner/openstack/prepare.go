@@ -19,27 +19,12 @@ import (
 // groupSize is Nova's usual quota for the members of a server group.
 const groupSize = 10
 
-// A chore is a change, and how it is made.
-type chore struct {
-	provisioner.Change
-	do func(context.Context) error
-}
-
-func mend(do func(context.Context) error, format string, args ...any) chore {
-	return chore{provisioner.Change{What: fmt.Sprintf(format, args...)}, do}
-}
-
-func run(ctx context.Context, chores []chore) error {
-	for _, c := range chores {
-		if err := c.do(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+func mend(do func(context.Context) error, format string, args ...any) provisioner.Chore {
+	return provisioner.Chore{Change: provisioner.Change{What: fmt.Sprintf(format, args...)}, Do: do}
 }
 
 // mending returns what makes the shared resources as they should be. Addresses stay for the orders.
-func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chores []chore) {
+func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chores []provisioner.Chore) {
 	wanted := p.wantedRules(g.addresses)
 	setRules := func(ctx context.Context) error { _, err := p.setFirewall(ctx, p.name(), wanted); return err }
 	firewall := s.firewall(p.name())
@@ -123,7 +108,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 		return err
 	}
 	chores := p.mending(s, g, orders)
-	if err := run(ctx, chores); err != nil || len(orders) == 0 {
+	if err := provisioner.DoAll(ctx, chores); err != nil || len(orders) == 0 {
 		return err
 	}
 	if len(chores) > 0 {

@@ -136,7 +136,7 @@ func (c catalogue) plan(pool Pool, order provisioner.Order) (planned plan, err e
 		planned.zones = slices.Sorted(slices.Values(known))
 	}
 	if unknown := where(planned.zones, func(zone string) bool { return !slices.Contains(known, zone) }); len(unknown) > 0 || len(known) == 0 {
-		return planned, refuse("there is no availability zone %s; choose from: %s", provisioner.Choices(unknown), provisioner.Choices(known))
+		return planned, provisioner.Refusef("there is no availability zone %s; choose from: %s", provisioner.Choices(unknown), provisioner.Choices(known))
 	}
 	return planned, nil
 }
@@ -150,9 +150,9 @@ func (c catalogue) checkDisk(pool Pool, flavor flavors.Flavor, image images.Imag
 	}
 	switch {
 	case size == 0:
-		return refuse("the flavour %s has no disk, so the pool needs a volume", flavor.Name)
+		return provisioner.Refusef("the flavour %s has no disk, so the pool needs a volume", flavor.Name)
 	case size < image.MinDiskGigabytes:
-		return refuse("the image %s needs a disk of %d GiB, and this one has %d", image.Name, image.MinDiskGigabytes, size)
+		return provisioner.Refusef("the image %s needs a disk of %d GiB, and this one has %d", image.Name, image.MinDiskGigabytes, size)
 	}
 	return err
 }
@@ -165,7 +165,7 @@ func (c catalogue) checkQuota(more []flavors.Flavor) (err error) {
 	}
 	check := func(what string, needed, used, most int) {
 		if needed > 0 && most >= 0 && used+needed > most {
-			err = errors.Join(err, refuse("this needs %d more %s, and your OpenStack quota has room for %d", needed, what, max(most-used, 0)))
+			err = errors.Join(err, provisioner.Refusef("this needs %d more %s, and your OpenStack quota has room for %d", needed, what, max(most-used, 0)))
 		}
 	}
 	quota := c.limits.Absolute

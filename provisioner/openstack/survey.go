@@ -20,6 +20,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 	"github.com/gophercloud/gophercloud/v2/pagination"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // server is the part of Nova's that hk reads. The library's leaves these untyped, or out.
@@ -177,7 +179,7 @@ func (p *Provider) getServer(ctx context.Context, id string) (*server, error) {
 	case err != nil:
 		return nil, err
 	case !p.owns(found):
-		return nil, refuse("server %s (id %s) does not carry the metadata %s=%s, so hk will not touch it: if it belongs to cluster %s, put that back", found.Name, id, keyID, p.cluster.ID, p.cluster.Name)
+		return nil, provisioner.Refusef("server %s (id %s) does not carry the metadata %s=%s, so hk will not touch it: if it belongs to cluster %s, put that back", found.Name, id, keyID, p.cluster.ID, p.cluster.Name)
 	}
 	return &found, nil
 }
