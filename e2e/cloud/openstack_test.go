@@ -4,8 +4,10 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -196,4 +198,42 @@ func TestOpenStackMembersFollowTheServers(t *testing.T) {
 	s.cluster.Balancers = nil
 	balance()
 	s.equal("what has a balancer's name", slices.ContainsFunc(s.census(), func(line string) bool { return strings.Contains(line, "ingress") }), false)
+}
+
+func TestOpenStackAsksOctaviaOnlyAboutServersBehindABalancer(t *testing.T) {
+	s := newStack(newCloud(t))
+	s.cluster.Balancers = []provisioner.BalancerOrder{{Purpose: provisioner.ForAPI, Pools: []string{"master"}, Listeners: []provisioner.Listener{{Port: 6443, Target: 6443}}}}
+	makeAndDelete := func(pool string) map[string]int {
+		orders := s.orders(pool, 1)
+		var counter pathCounter
+		p := s.open(s.cluster, &http.Client{Transport: &counter})
+		_, err := p.Quote(t.Context(), orders)
+		s.must(errors.Join(err, p.Prepare(t.Context(), orders)))
+		_, err = p.Balance(t.Context())
+		s.must(err)
+		counter.counts = nil
+		out := s.create(p, orders)
+		s.must(errors.Join(out.errs[0], p.Delete(t.Context(), out.machines[0].ID)))
+		return counter.counts
+	}
+	master, worker := makeAndDelete("master"), makeAndDelete("worker")
+	s.equal("changes of members for a master", master["PUT members"], 2)
+	s.equal("surveys of the project", master["GET routers"]+worker["GET routers"], 0)
+	s.equal("lists of load balancers for a worker", worker["GET loadbalancers"], 0)
+}
+
+// pathCounter counts requests by their method and the end of their path.
+type pathCounter struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (c *pathCounter) RoundTrip(r *http.Request) (*http.Response, error) {
+	c.mu.Lock()
+	if c.counts == nil {
+		c.counts = map[string]int{}
+	}
+	c.counts[r.Method+" "+path.Base(r.URL.Path)]++
+	c.mu.Unlock()
+	return http.DefaultTransport.RoundTrip(r)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
@@ -34,7 +33,7 @@ func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chor
 	unwanted := s.balancers
 	for _, order := range p.cluster.Balancers {
 		name := p.name(string(order.Purpose))
-		b := first(s.balancers, func(b loadbalancers.LoadBalancer) bool { return b.Name == name })
+		b := s.balancer(name)
 		unwanted = where(unwanted, func(other loadbalancers.LoadBalancer) bool { return b == nil || other.ID != b.ID })
 		switch {
 		case b == nil:
@@ -51,7 +50,7 @@ func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chor
 		if err != nil {
 			return nil, err
 		}
-		chores = append(chores, parts.mending(order, p.targets(s, order), g.subnet)...)
+		chores = append(chores, parts.mending(order, s.targets(order))...)
 	}
 	for _, b := range unwanted {
 		chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer " + b.Name + ": delete it, with its address", Removes: true}, Do: func(ctx context.Context) error {
@@ -62,17 +61,6 @@ func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chor
 		}})
 	}
 	return chores, nil
-}
-
-// targets returns the addresses of the order's servers.
-func (p *Provider) targets(s survey, order provisioner.BalancerOrder) (addresses []string) {
-	for _, server := range s.servers {
-		if address := inside(s.port(server.node())); address.IsValid() && server.Metadata[keyWithdrawn] == "" && slices.Contains(order.Pools, server.Metadata[keyPool]) {
-			addresses = append(addresses, address.String())
-		}
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
 }
 
 func (p *Provider) createBalancer(ctx context.Context, name string, g ground) error {
@@ -122,43 +110,38 @@ func (p *Provider) deleteBalancer(ctx context.Context, b loadbalancers.LoadBalan
 }
 
 // Balance implements provisioner.Provider.
-func (p *Provider) Balance(ctx context.Context) ([]provisioner.Balancer, error) {
-	return p.balance(ctx, func(provisioner.Chore) bool { return true })
-}
-
-// follow brings the members up to date with the servers, since Octavia has no selector to do that.
-func (p *Provider) follow(ctx context.Context) error {
-	if len(p.cluster.Balancers) == 0 {
-		return nil
-	}
-	_, err := p.balance(ctx, func(c provisioner.Chore) bool { return strings.Contains(c.What, aims) })
-	return err
-}
-
-// balance looks again after each round of changes, and so never repeats one whose reply was lost.
-func (p *Provider) balance(ctx context.Context, wanted func(provisioner.Chore) bool) ([]provisioner.Balancer, error) {
+func (p *Provider) Balance(ctx context.Context) (balancers []provisioner.Balancer, err error) {
 	p.balancing.Lock()
 	defer p.balancing.Unlock()
-	var failure error
-	for round, pause := 0, firstPause; ; round++ {
+	err = converge(ctx, func() ([]provisioner.Chore, error) {
 		s, g, err := p.surveyGround(ctx)
 		if err != nil {
 			return nil, err
 		}
-		chores, err := p.balancerChores(ctx, s, g)
-		switch chores = where(chores, wanted); {
+		balancers = p.describeBalancers(s, g)
+		return p.balancerChores(ctx, s, g)
+	})
+	return balancers, err
+}
+
+// converge looks again after each round of chores, and so never repeats one whose reply was lost.
+func converge(ctx context.Context, look func() ([]provisioner.Chore, error)) error {
+	var failure error
+	for round, pause := 0, firstPause; ; round++ {
+		chores, err := look()
+		switch {
 		case err != nil, len(chores) == 0:
-			return p.describeBalancers(s, g), err
+			return err
 		case round == 6+passingTries:
-			return nil, cmp.Or(failure, errors.New("OpenStack accepts this change, and it does not last: "+chores[0].What))
+			return cmp.Or(failure, errors.New("OpenStack accepts this change, and it does not last: "+chores[0].What))
 		}
 		if failure = provisioner.DoAll(ctx, chores); failure == nil {
 			continue
 		} else if !passes(failure) || errors.As(failure, new(exhausted)) {
-			return nil, failure
+			return failure
 		}
 		if err := provisioner.Sleep(ctx, pause); err != nil {
-			return nil, err
+			return err
 		}
 		pause = min(2*pause, maxPause)
 	}

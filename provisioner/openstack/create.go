@@ -55,7 +55,7 @@ func (p *Provider) Create(ctx context.Context, order provisioner.Order, say func
 		if made, err = p.awaitStart(ctx, made.ID); err != nil {
 			return none, err
 		} else if made.running() {
-			return p.machine(s, *made), p.follow(ctx)
+			return p.machine(s, *made), p.follow(ctx, *made)
 		}
 		err = fmt.Errorf("server %s ended in ERROR: %s", order.Node, cmp.Or(made.Fault.Message, "OpenStack gives no reason"))
 		say(fmt.Sprintf("%v; deleting it", err))

@@ -40,7 +40,7 @@ func (p *Provider) Delete(ctx context.Context, id string) error {
 	}); err != nil || len(namesakes) > 0 || found.node() == "" {
 		return err
 	}
-	return errors.Join(p.release(ctx, found.node()), p.follow(ctx))
+	return errors.Join(p.release(ctx, found.node()), p.follow(ctx, *found))
 }
 
 func (p *Provider) deleteServer(ctx context.Context, id string) error {

@@ -20,8 +20,6 @@ const (
 	idleLimit = int(time.Hour / time.Millisecond)
 	// checkEvery is in seconds.
 	checkEvery = 3
-	// aims is in the words of each change of members.
-	aims = "aim port"
 )
 
 // parts is all that hangs on one load balancer.
@@ -64,6 +62,10 @@ func protocolOf(l provisioner.Listener) pools.Protocol {
 // poolName holds the target port, which a pool without members would not show.
 func poolName(l provisioner.Listener) string { return fmt.Sprintf("%d-to-%d", l.Port, l.Target) }
 
+func (b parts) pool(l provisioner.Listener) *pools.Pool {
+	return first(b.pools, func(has pools.Pool) bool { return has.Name == poolName(l) })
+}
+
 // change sends one request, once the balancer takes it.
 func (b parts) change(interrupts bool, request func(context.Context) error, format string, args ...any) provisioner.Chore {
 	what := "load balancer " + b.balancer.Name + ": " + fmt.Sprintf(format, args...)
@@ -79,7 +81,7 @@ func (b parts) change(interrupts bool, request func(context.Context) error, form
 	}}
 }
 
-func (b parts) mending(order provisioner.BalancerOrder, targets []string, subnet string) (chores []provisioner.Chore) {
+func (b parts) mending(order provisioner.BalancerOrder, targets []string) (chores []provisioner.Chore) {
 	for _, pool := range b.pools {
 		if !slices.ContainsFunc(order.Listeners, func(l provisioner.Listener) bool {
 			return pool.Name == poolName(l) && pool.Protocol == string(protocolOf(l)) && len(pool.Listeners) > 0
@@ -96,14 +98,14 @@ func (b parts) mending(order provisioner.BalancerOrder, targets []string, subnet
 		return chores
 	}
 	for _, l := range order.Listeners {
-		chores = append(chores, b.mendListener(l, targets, subnet)...)
+		chores = append(chores, b.mendListener(l, targets)...)
 	}
 	return chores
 }
 
-func (b parts) mendListener(l provisioner.Listener, targets []string, subnet string) (chores []provisioner.Chore) {
+func (b parts) mendListener(l provisioner.Listener, targets []string) (chores []provisioner.Chore) {
 	listener := first(b.listeners, func(has listeners.Listener) bool { return has.ProtocolPort == l.Port })
-	pool := first(b.pools, func(has pools.Pool) bool { return has.Name == poolName(l) })
+	pool := b.pool(l)
 	switch {
 	case listener == nil:
 		return []provisioner.Chore{b.change(false, func(ctx context.Context) error {
@@ -120,19 +122,7 @@ func (b parts) mendListener(l provisioner.Listener, targets []string, subnet str
 		check.PoolID = pool.ID
 		chores = append(chores, b.change(false, func(ctx context.Context) error { return monitors.Create(ctx, b.octavia, check).Err }, "check the health of port %d", l.Target))
 	}
-	var has []string
-	for _, member := range where(b.members[pool.ID], func(m pools.Member) bool { return m.ProtocolPort == l.Target }) {
-		has = append(has, member.Address)
-	}
-	if slices.Sort(has); slices.Equal(has, targets) && len(has) == len(b.members[pool.ID]) {
-		return chores
-	}
-	members := []pools.BatchUpdateMemberOpts{}
-	for _, address := range targets {
-		members = append(members, pools.BatchUpdateMemberOpts{Address: address, ProtocolPort: l.Target, SubnetID: &subnet})
-	}
-	return append(chores, b.change(false, func(ctx context.Context) error { return pools.BatchUpdateMembers(ctx, b.octavia, pool.ID, members).Err },
-		aims+" %d at %s", l.Port, provisioner.Choices(targets)))
+	return append(chores, b.aim(l, targets)...)
 }
 
 func monitorOf(l provisioner.Listener) monitors.CreateOpts {

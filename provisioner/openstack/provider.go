@@ -23,6 +23,9 @@ type Provider struct {
 
 	// doorMu and balancing keep two from making or changing the same thing.
 	doorMu, balancing sync.Mutex
+	// moves counts the servers that came or went behind a load balancer, and followed those that its members reflect.
+	moves    atomic.Int64
+	followed int64 // under balancing
 
 	mu    sync.Mutex
 	plans map[string]plan // by node, from Quote

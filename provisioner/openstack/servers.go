@@ -10,21 +10,21 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-// note sets one key of a server's metadata. It reports whether the server exists.
-func (p *Provider) note(ctx context.Context, id, key, value string) (bool, error) {
+// note sets one key of a server's metadata. It returns nil for a server that is gone.
+func (p *Provider) note(ctx context.Context, id, key, value string) (*server, error) {
 	found, err := p.ownServer(ctx, id)
 	if found == nil || found.Metadata[key] == value {
-		return found != nil, err
+		return found, err
 	}
-	return true, p.repeat(ctx, "mark server "+found.Name, func() error {
+	return found, p.repeat(ctx, "mark server "+found.Name, func() error {
 		return servers.UpdateMetadata(ctx, p.nova, id, servers.MetadataOpts{key: value}).Err
 	})
 }
 
 // PublishHostKey implements provisioner.Provider.
 func (p *Provider) PublishHostKey(ctx context.Context, machine provisioner.Machine, fingerprint string) error {
-	exists, err := p.note(ctx, machine.ID, keyHostKey, fingerprint)
-	if err == nil && !exists {
+	found, err := p.note(ctx, machine.ID, keyHostKey, fingerprint)
+	if err == nil && found == nil {
 		return fmt.Errorf("publish the host key of %s: server %s no longer exists", machine.Node, machine.ID)
 	}
 	return err
@@ -45,10 +45,11 @@ func (p *Provider) MarkEstablished(ctx context.Context) error {
 
 // Withdraw implements provisioner.Provider.
 func (p *Provider) Withdraw(ctx context.Context, id string) error {
-	if _, err := p.note(ctx, id, keyWithdrawn, "true"); err != nil {
+	found, err := p.note(ctx, id, keyWithdrawn, "true")
+	if found == nil || err != nil {
 		return err
 	}
-	return p.follow(ctx)
+	return p.follow(ctx, *found)
 }
 
 // PowerCycle implements provisioner.Provider. A hard reboot also starts a server that is off or in ERROR.

@@ -200,6 +200,10 @@ func (s survey) firewall(name string) *groups.SecGroup {
 	return first(s.firewalls, func(g groups.SecGroup) bool { return g.Name == name })
 }
 
+func (s survey) balancer(name string) *loadbalancers.LoadBalancer {
+	return first(s.balancers, func(b loadbalancers.LoadBalancer) bool { return b.Name == name })
+}
+
 // outside returns the floating IP of a port, if it has one.
 func (s survey) outside(portID string) (address netip.Addr) {
 	if f := first(s.floating, func(f floatingips.FloatingIP) bool { return f.PortID == portID }); f != nil {
