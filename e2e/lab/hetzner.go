@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 
 	"github.com/hk/hk/e2e/lab/balancer"
@@ -53,7 +52,7 @@ func (b hetznerBackend) Network(id int64, addresses netip.Prefix, wayOut netip.A
 
 func (b hetznerBackend) Balance(id int64, wanted hetznerapi.Balancing) error {
 	if b.balancers[id] == nil {
-		b.balancers[id] = &runningBalancer{listeners: map[balancer.Service]net.Listener{}}
+		b.balancers[id] = &runningBalancer{listeners: balancer.Listeners{}}
 	}
 	err := b.balancers[id].become(context.Background(), b.fleet.Network, wanted)
 	if !wanted.Address.IsValid() {
@@ -66,44 +65,39 @@ func (b hetznerBackend) Balance(id int64, wanted hetznerapi.Balancing) error {
 type runningBalancer struct {
 	config          hetznerapi.Balancing
 	public, private network.Presence
-	listeners       map[balancer.Service]net.Listener
+	listeners       balancer.Listeners
 }
 
-// become leaves the services that stay as they are, with their connections.
-func (r *runningBalancer) become(ctx context.Context, lan *network.Network, wanted hetznerapi.Balancing) (err error) {
+func (r *runningBalancer) become(ctx context.Context, lan *network.Network, wanted hetznerapi.Balancing) error {
 	moved := wanted.Address != r.config.Address || wanted.Private != r.config.Private
-	for service, listener := range r.listeners {
-		if moved || !slices.Contains(wanted.Services, service) {
-			_ = listener.Close()
-			delete(r.listeners, service)
-		}
-	}
 	if r.config = wanted; moved {
-		err = errors.Join(r.public.Leave(ctx), r.private.Leave(ctx))
-		r.public, r.private = network.Presence{}, network.Presence{}
-		if err == nil && wanted.Address.IsValid() {
-			r.public, err = lan.Appear(ctx, 0, wanted.Address)
-		}
-		if err == nil && wanted.Private.IsValid() {
-			r.private, err = lan.Appear(ctx, wanted.Network, wanted.Private)
+		if err := r.move(ctx, lan); err != nil {
+			return err
 		}
 	}
 	public, private := r.public, r.private
+	dial := func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+		if to.Addr().IsPrivate() && wanted.Private.IsValid() {
+			return private.Dial(ctx, to)
+		}
+		return public.Dial(ctx, to)
+	}
+	var services []*balancer.Balancer
 	for _, service := range wanted.Services {
-		if r.listeners[service] != nil || err != nil {
-			continue
-		}
-		listener, err := public.Listen(ctx, service.Port)
-		if err != nil {
-			return err
-		}
-		r.listeners[service] = listener
-		go (&balancer.Balancer{Service: service, Targets: wanted.Targets, Dial: func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
-			if to.Addr().IsPrivate() && wanted.Private.IsValid() {
-				return private.Dial(ctx, to)
-			}
-			return public.Dial(ctx, to)
-		}}).Serve(ctx, listener)
+		services = append(services, &balancer.Balancer{Service: service, Targets: wanted.Targets, Dial: dial})
+	}
+	return r.listeners.Become(ctx, services, public.Listen)
+}
+
+// move ends every service, and takes the addresses of config.
+func (r *runningBalancer) move(ctx context.Context, lan *network.Network) error {
+	err := errors.Join(r.listeners.Become(ctx, nil, nil), r.public.Leave(ctx), r.private.Leave(ctx))
+	r.public, r.private = network.Presence{}, network.Presence{}
+	if err == nil && r.config.Address.IsValid() {
+		r.public, err = lan.Appear(ctx, 0, r.config.Address)
+	}
+	if err == nil && r.config.Private.IsValid() {
+		r.private, err = lan.Appear(ctx, r.config.Network, r.config.Private)
 	}
 	return err
 }

@@ -5,7 +5,6 @@ package lab
 import (
 	"context"
 	"errors"
-	"net"
 	"net/netip"
 	"slices"
 	"sync/atomic"
@@ -53,7 +52,7 @@ func (b openstackBackend) Connect(id int64, s openstackapi.Segment) error {
 func (b openstackBackend) Balance(id string, wanted openstackapi.Balancing) (err error) {
 	ctx, a := context.Background(), b.balancers[id]
 	if a == nil {
-		a = &amphora{listeners: map[balancer.Service]net.Listener{}}
+		a = &amphora{listeners: balancer.Listeners{}}
 		b.balancers[id] = a
 		var frontErr error
 		a.front, frontErr = b.fleet.Network.Appear(ctx, wanted.Network, wanted.Address)
@@ -71,29 +70,15 @@ func (b openstackBackend) Balance(id string, wanted openstackapi.Balancing) (err
 type amphora struct {
 	front, back network.Presence
 	config      atomic.Pointer[openstackapi.Balancing]
-	listeners   map[balancer.Service]net.Listener
+	listeners   balancer.Listeners
 }
 
-// become leaves the services that stay as they are, with their connections.
 func (a *amphora) become(ctx context.Context, wanted openstackapi.Balancing) error {
 	a.config.Store(&wanted)
-	for service, listener := range a.listeners {
-		if _, stays := wanted.Listeners[service]; !stays {
-			_ = listener.Close()
-			delete(a.listeners, service)
-		}
-	}
+	var services []*balancer.Balancer
 	for service := range wanted.Listeners {
-		if a.listeners[service] != nil {
-			continue
-		}
-		listener, err := a.front.Listen(ctx, service.Port)
-		if err != nil {
-			return err
-		}
-		a.listeners[service] = listener
 		targets := func() []netip.Addr { return slices.Clone(a.config.Load().Listeners[service]) }
-		go (&balancer.Balancer{Service: service, Targets: targets, Dial: a.back.Dial}).Serve(ctx, listener)
+		services = append(services, &balancer.Balancer{Service: service, Targets: targets, Dial: a.back.Dial})
 	}
-	return nil
+	return a.listeners.Become(ctx, services, a.front.Listen)
 }
