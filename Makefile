@@ -15,8 +15,9 @@ lint:
 
 test: unit e2e
 
+# Only the race detector needs a C compiler.
 unit:
-	go test -timeout 10m ./...
+	CGO_ENABLED=1 go test -race -timeout 30m ./...
 
 lab: build
 	$(LAB) up

@@ -95,3 +95,14 @@ func (m *Manager) changeAddons(ctx context.Context, name, words string, options 
 		return edit(w)
 	}}, options)
 }
+
+// unrecordedReleases returns those that hk installed in a run which ended before the masters had its state.
+func (ch *Change) unrecordedReleases() (found []state.Release) {
+	for _, a := range ch.before.Addons() {
+		record := plan.Record(a)
+		if ch.seen.Releases[record.Key()].Digest != "" && !slices.ContainsFunc(ch.before.Releases, func(r state.Release) bool { return r.Key() == record.Key() }) {
+			found = append(found, record)
+		}
+	}
+	return found
+}

@@ -171,6 +171,7 @@ func (ch *Change) want(ctx context.Context, r request) error {
 		if s.Revoked = revoked; s.Scheduled.IsZero() && s.Spec.Backups.Schedule != "" || now.Spec.Backups.Schedule != s.Spec.Backups.Schedule {
 			s.Scheduled = time.Now().UTC().Truncate(time.Second)
 		}
+		s.Releases = append(slices.Clip(s.Releases), ch.unrecordedReleases()...)
 		s.PinAddons(w.anew...)
 		w.mark(s)
 	}); err != nil {

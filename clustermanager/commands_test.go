@@ -33,6 +33,12 @@ func sized(masters, members, workers int) *spec.Cluster {
 	return c
 }
 
+// edited returns the file after an edit.
+func edited(c *spec.Cluster, edit func(*spec.Cluster)) *spec.Cluster {
+	edit(c)
+	return c
+}
+
 func withFlag(c *spec.Cluster, flag string) *spec.Cluster {
 	c.Kubernetes.APIServer.Flags = map[string]string{flag: "2h"}
 	return c
@@ -63,6 +69,24 @@ func removing(name, heir string) func(*sim) error {
 func replacing(name string) func(*sim) error {
 	return func(s *sim) error { return s.run(s.hk.ReplaceNode(s.t.Context(), shop, full(name), Options{})) }
 }
+
+func removingWorker(name string) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.RemoveWorker(s.t.Context(), shop, full(name), Options{})) }
+}
+
+func addingHost(address string) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.AddHost(s.t.Context(), shop, address, Options{})) }
+}
+
+func removingHost(address string) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.RemoveHost(s.t.Context(), shop, address, Options{})) }
+}
+
+func installing(addon spec.Addon) func(*sim) error {
+	return func(s *sim) error { return s.run(s.hk.InstallAddon(s.t.Context(), shop, addon, Options{})) }
+}
+
+func mending(s *sim) error { return s.run(s.hk.Mend(s.t.Context(), shop, Options{})) }
 
 func upgrading(version string) func(*sim) error {
 	return func(s *sim) error { return s.run(s.hk.Upgrade(s.t.Context(), shop, version, Options{})) }

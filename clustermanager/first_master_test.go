@@ -18,6 +18,9 @@ func TestApplyReplacesADeletedFirstMaster(t *testing.T) {
 		s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{})))
 		s.checkShape("master-02:etcd master-03:etcd master-04:etcd worker-01")
 		s.checkSettled()
+		if s.named(full("master-04")).read(kubeadmPKI+"ca.crt") != s.founder.read(kubeadmPKI+"ca.crt") || s.secrets[plainSecret].value != firstPassword {
+			s.t.Error("the newcomer has another CA, or the cluster other data")
+		}
 	})
 }
 
@@ -102,6 +105,13 @@ func TestCommandsWorkWithoutTheFirstMaster(t *testing.T) {
 		}
 		if master, _, err := s.hk.MasterAddress(s.t.Context(), shop); master != full("master-02") {
 			s.t.Errorf("the way in is %q (%v), want the second master", master, err)
+		}
+		access, err := s.hk.Kubeconfig(s.t.Context(), shop, Identity{Lifetime: day})
+		if s.must(err); access.Servers[0].Name != full("master-02") {
+			s.t.Errorf("the kubeconfig has %v, want the second master first", access.Servers)
+		}
+		if backedUp(s); len(s.backups()) != 1 {
+			s.t.Error("there is no backup")
 		}
 		s.must(adding(spec.Worker)(s))
 		s.must(removing("worker-01", "")(s))

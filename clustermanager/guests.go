@@ -99,6 +99,20 @@ func (c *cluster) lastVisit(guest state.Guest) (last time.Time) {
 	return last
 }
 
+// halfEnrolled reports whether a cluster at rest has a node that lacks a peer or the state, as after an enrol that was cut short.
+func (c *cluster) halfEnrolled(ctx context.Context) bool {
+	s := c.state()
+	if s.Operation != nil {
+		return false
+	}
+	c.observeNodes(ctx, everyNode)
+	roster := plan.Roster(s)
+	return !c.stateShared() || slices.ContainsFunc(s.Nodes, func(n state.Node) bool {
+		facts := c.facts(n.Name)
+		return facts != nil && facts.Mesh != nil && facts.Mesh.Peers != roster.Digest(n.MeshKey)
+	})
+}
+
 // enrol makes this machine a peer of every node that answers. The caller holds
 // the cluster's lock. An unfinished operation stays as it is.
 func (c *cluster) enrol(ctx context.Context) error {

@@ -80,7 +80,7 @@ func (s *sim) record(command func(*sim) error) []moment {
 // by one of the ways in turn or, with HK_SIM_EVERY_WAY set, by each.
 // With -short, it takes every fifth moment.
 func TestInterruptions(t *testing.T) {
-	for _, op := range slices.Concat(operations(), recoveries()) {
+	for _, op := range slices.Concat(operations(), recoveries(), surroundings(), errands()) {
 		t.Run(op.name, func(t *testing.T) {
 			t.Parallel()
 			home := newHome(t)
@@ -108,7 +108,7 @@ func TestInterruptions(t *testing.T) {
 							time.Sleep(leaseTerm / 2)
 							s.must(way.finish(s))
 							if op.check(s); s.ordered != orders {
-								s.t.Errorf("%d servers were ordered, and %d without an interruption", s.ordered, orders)
+								s.t.Errorf("%d servers and load balancers were ordered, and %d without an interruption", s.ordered, orders)
 							}
 						})
 					})
@@ -132,6 +132,8 @@ func everyWay() bool { return os.Getenv("HK_SIM_EVERY_WAY") != "" }
 func (op operation) ways(killed moment) []way {
 	again, apply := way{"the same command", op.command}, way{"apply", applying(nil)}
 	switch {
+	case op.finish != nil:
+		return []way{{"its own way", op.finish}}
 	case op.want == "" || killed.needsBackup || !killed.unfinished && !killed.ended: // or nothing was begun
 		return []way{again}
 	case killed.ended: // the same command would be a new one

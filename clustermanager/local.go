@@ -55,7 +55,7 @@ func (m *Manager) connectOnce(ctx context.Context, name string, way Way) (_ Summ
 		return Summary{}, c.closed && len(c.seen.Facts) == 0, err
 	}
 	// The state may have this machine, and the nodes not.
-	if _, enrolled := c.guest(); (!enrolled || len(c.doors) > 0) && c.state().Spec.Access.Mode == spec.Mesh {
+	if _, enrolled := c.guest(); c.state().Spec.Access.Mode == spec.Mesh && (!enrolled || len(c.doors) > 0 || c.halfEnrolled(ctx)) {
 		err = c.enrol(ctx)
 	} else {
 		err = c.live.Keep(m.Store)

@@ -60,6 +60,25 @@ func TestAMemberThatLostItsDataEntersAnew(t *testing.T) {
 	})
 }
 
+func TestAReplacementFailsUntilItsMemberIsHealthy(t *testing.T) {
+	withCluster(t, sized(1, 3, 0), func(s *sim) {
+		destroyed("etcd-01")(s)
+		s.intercept = func(_ *machine, c remote.Command) error {
+			if slices.Contains(c.Args, "promote") {
+				s.named(full("etcd-04")).setActive(etcdUnit, false)
+			}
+			return nil
+		}
+		s.checkFails(applying(nil), "etcd-04")
+		if len(s.voters()) != 2 {
+			s.t.Errorf("the members are %v, want the two that work as the only voters", s.members)
+		}
+		s.intercept = nil
+		s.must(applying(nil)(s))
+		s.checkSettled()
+	})
+}
+
 func TestAStoppedMemberIsStartedBeforeAnyRestart(t *testing.T) {
 	withCluster(t, sized(3, 0, 0), func(s *sim) {
 		s.named(full("master-03")).setActive(etcdUnit, false)

@@ -20,6 +20,8 @@ type operation struct {
 	// want is the world's shape afterwards, and each what holds for every machine.
 	want string
 	each func(*sim, *machine) bool
+	// finish, if set, is the only way in which it is taken further.
+	finish func(*sim) error
 }
 
 func operations() []operation {
@@ -49,10 +51,12 @@ func operations() []operation {
 		{name: "add-master", from: sized(1, 0, 1), command: adding(spec.Master), want: three + " worker-01"},
 		{name: "scale 3 to 1", from: sized(3, 0, 1), command: scaling("master", 1), want: "master-01:etcd worker-01"},
 		{name: "scale 3 to 1 with one dead", from: sized(3, 0, 0), before: poweredOff("master-01"), command: scaling("master", 1), want: "master-02:etcd"},
+		{name: "scale workers", from: sized(1, 0, 2), command: scaling("worker", 0), want: "master-01:etcd"},
 
 		{name: "remove worker", from: sized(1, 0, 2), command: removing("worker-01", ""), want: "master-01:etcd worker-02"},
 		{name: "remove dead worker", from: sized(1, 0, 2), before: poweredOff("worker-01"), command: removing("worker-01", ""), want: "master-01:etcd worker-02"},
 		{name: "remove master", from: sized(4, 0, 0), command: removing("master-01", ""), want: renewed},
+		{name: "remove master with an heir", from: sized(3, 0, 1), command: removing("master-01", "worker-01"), want: "master-02:etcd master-03:etcd worker-01:etcd"},
 		{name: "remove dead master", from: sized(4, 0, 0), before: destroyed("master-01"), command: removing("master-01", ""), want: renewed},
 		{name: "remove dead master of 3", from: sized(3, 0, 0), before: poweredOff("master-01"), command: removing("master-01", ""), want: "master-02:etcd master-03"},
 
@@ -98,8 +102,8 @@ func (op operation) check(s *sim) {
 	s.t.Helper()
 	s.checkShape(op.want)
 	if op.want == "" {
-		if _, err := s.hk.Store.Load(shop); !errors.Is(err, state.ErrNoCluster) || s.prepared != "" {
-			s.t.Errorf("the cluster's state (%v) or firewall (%q) is left", err, s.prepared)
+		if _, err := s.hk.Store.Load(shop); !errors.Is(err, state.ErrNoCluster) || s.prepared != "" || len(s.balancers) > 0 {
+			s.t.Errorf("the cluster's state (%v), firewall (%q) or load balancers (%v) are left", err, s.prepared, s.balancers)
 		}
 		return
 	}

@@ -33,6 +33,37 @@ func TestATokenForAnotherProjectIsRefused(t *testing.T) {
 	})
 }
 
+func TestDeleteKeepsWhatItCouldNotRemove(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		s.held = true
+		s.checkFails(deleting, "the firewall is in use")
+		if left := s.state().Leftovers; len(s.machines) > 0 || len(left) != 1 || left[0].Kind != "firewall" {
+			s.t.Errorf("%d machines are left, and the state has %v", len(s.machines), left)
+		}
+		s.checkRefused(applying(nil), "half deleted")
+
+		right := s.world
+		s.world = world{}.clone()
+		s.checkRefused(deleting, "token is probably for another")
+		s.world = right
+		s.held = false
+		s.must(deleting(s))
+		operation{}.check(s)
+	})
+}
+
+func TestASecondRunNamesTheFirst(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		first, err := s.hk.Scale(s.t.Context(), shop, "worker", 2, Options{})
+		s.must(err)
+		for _, second := range []func(*sim) error{adding(spec.Worker), applying(nil), deleting} {
+			s.checkRefused(second, "hk cluster scale, by "+login())
+		}
+		s.must(s.run(first, nil))
+		s.checkSettled()
+	})
+}
+
 func TestALostLeaseStartsNoFurtherStep(t *testing.T) {
 	withCluster(t, sized(3, 0, 0), func(s *sim) {
 		// The renewals fail from the moment of the order, and the server takes longer to boot than the lease lasts.

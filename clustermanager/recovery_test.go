@@ -80,10 +80,7 @@ func inTurn(events ...func(*sim)) func(*sim) {
 	}
 }
 
-func backedUp(s *sim) {
-	_, err := s.hk.CreateBackup(s.t.Context(), shop, "")
-	s.must(err)
-}
+func backedUp(s *sim) { s.must(backingUp(s)) }
 
 func overwritten(s *sim) { s.store(s.find(s.apiReady), plainSecret, "after the backup") }
 

@@ -68,13 +68,19 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 	if strings.HasPrefix(request, "PUT /api/v1/namespaces/default/secrets/") {
 		return s.updateSecret(master, body)
 	}
+	if answer := s.answerPods(request, r.URL.Query().Get("fieldSelector")); answer != nil {
+		return answer
+	}
 	switch request {
+	case "GET /api/v1/namespaces", "GET /api/v1/persistentvolumeclaims":
+		return &metav1.PartialObjectMetadataList{}
 	case "GET /api/v1/secrets":
+		if r.URL.Query().Get("labelSelector") == "owner=helm" {
+			return s.listReleases()
+		}
 		return s.listSecrets(r.URL.Query().Get("fieldSelector"))
 	case "GET /apis/networking.k8s.io/v1/networkpolicies":
 		return &networkingv1.NetworkPolicyList{}
-	case "GET /api/v1/pods":
-		return &corev1.PodList{}
 	case "GET /api/v1/persistentvolumes":
 		return &corev1.PersistentVolumeList{Items: s.volumes}
 	case "GET /apis/apps/v1/namespaces/kube-system/deployments/coredns", "GET /apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy":

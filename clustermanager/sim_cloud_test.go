@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"strconv"
 	"time"
@@ -28,7 +27,7 @@ func (c simCloud) server(id string) *machine {
 
 func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Inventory, error) {
 	defer c.visit()()
-	inventory := provisioner.Inventory{Established: c.established == c.cluster.ID, Drift: []string{"the firewall is missing"}}
+	inventory := provisioner.Inventory{Established: c.established == c.cluster.ID, WayOut: c.wayOut, Drift: []string{"the firewall is missing"}}
 	if c.prepared == c.cluster.ID {
 		inventory.Shared, inventory.Drift = []provisioner.Resource{{Kind: "firewall", Name: c.cluster.Name, ID: "1"}}, nil
 	}
@@ -40,6 +39,7 @@ func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Invent
 			inventory.Machines = append(inventory.Machines, m.Machine)
 		}
 	}
+	c.observeBalancers(&inventory)
 	inventory.Gone = slices.DeleteFunc(slices.Clone(known), func(id string) bool { return c.server(id) != nil })
 	return inventory, nil
 }
@@ -80,8 +80,9 @@ func (c simCloud) Create(_ context.Context, order provisioner.Order, _ func(stri
 		c.ordered++
 		m = machine{label: c.cluster.ID, sshKey: order.HostKey, authorized: keysOf(owner, colleague), upAt: time.Now().Add(bootTime), Machine: provisioner.Machine{
 			ID: strconv.Itoa(c.ordered), Node: order.Node, Pool: order.Pool, Quote: c.quote(order), HostKey: order.NextHostKey, FirstHostKey: order.HostKey, Open: order.Open,
-			Address: netip.AddrFrom4([4]byte{203, 0, 113, byte(c.ordered)}), ProviderID: "hcloud://" + strconv.Itoa(c.ordered),
+			ProviderID: "hcloud://" + strconv.Itoa(c.ordered),
 		}}.clone()
+		c.plugIn(m)
 		c.machines = append(c.machines, m)
 	case m.label != c.cluster.ID:
 		return provisioner.Machine{}, errors.New("the name is taken by a server that is not this cluster's")
@@ -122,8 +123,12 @@ func (c simCloud) Leftovers(context.Context, []string) ([]provisioner.Resource, 
 
 func (c simCloud) Destroy(context.Context) error {
 	defer c.visit()()
-	if c.find(func(m *machine) bool { return m.label == c.cluster.ID }) != nil {
+	if c.held || c.find(func(m *machine) bool { return m.label == c.cluster.ID }) != nil {
 		return errors.New("the firewall is in use")
+	}
+	if len(c.balancers) > 0 {
+		clear(c.balancers)
+		c.did("cloud", "deletes the load balancers")
 	}
 	c.prepared, c.established = "", ""
 	c.did("cloud", "deletes the firewall")

@@ -2,9 +2,7 @@ package clustermanager
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -45,11 +43,10 @@ func (c simCloud) PowerCycle(_ context.Context, id string) error {
 	return nil
 }
 
-// No simulated cluster has a load balancer or a private network: e2e/cloud tests those.
-func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
-	return nil, errors.ErrUnsupported
+// trial has no model of the rules, since the only operator always gets in.
+func (s *script) trial() error {
+	if s.Vars["table"] == "" {
+		return s.done("keeps its firewall")
+	}
+	return s.done("tries a firewall")
 }
-
-func (c simCloud) Route(context.Context, netip.Addr) error { return errors.ErrUnsupported }
-
-func (c simCloud) Withdraw(context.Context, string) error { return errors.ErrUnsupported }

@@ -103,8 +103,11 @@ func (s *script) addMember() error {
 	case len(voters) < len(s.members):
 		return errors.New("etcdserver: too many learner members in cluster")
 	}
+	if !slices.Contains(s.Args, "--learner") {
+		s.t.Errorf("%s gets a vote before it has caught up", s.Args[2])
+	}
 	s.lastID++
-	s.members = append(s.members, member{id: s.lastID, address: address, learner: slices.Contains(s.Args, "--learner")})
+	s.members = append(s.members, member{id: s.lastID, address: address, learner: true})
 	return s.done("admits " + s.Args[2])
 }
 

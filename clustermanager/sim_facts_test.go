@@ -23,15 +23,15 @@ func (s *script) facts() error {
 	s.fact("clock", strconv.FormatInt(time.Now().Unix(), 10))
 	s.fact("os", "debian", "13")
 	s.fact("machine", "x86_64", "2", "4000000", "40000000")
-	s.fact("uplink", "1500", m.Address.String())
+	s.fact("uplink", "1500", m.address().String())
 	s.fact("nameserver", "198.51.100.53")
 	s.fact("sshd", "22")
 	s.fact("caller", simOperator, "22")
 	s.fact("boot", m.bootID())
 	s.fact("owner", m.read(ownerFile))
 	for trait, is := range map[node.Trait]bool{
-		node.Systemd: true, node.CgroupV2: true, node.KernelWireGuard: true, node.Curl: true, node.Resolved: m.Address.As4()[3]%2 == 0,
-		node.WantsReboot: m.wantsReboot, node.FirewallIntact: m.units["hk-firewall.service"].Active,
+		node.Systemd: true, node.CgroupV2: true, node.KernelWireGuard: true, node.Curl: true, node.Resolved: m.address().As4()[3]%2 == 0,
+		node.WantsReboot: m.wantsReboot, node.FirewallIntact: m.units[firewallUnit].Active, node.DefaultRoute: m.hasDefaultRoute(),
 		node.Kubernetes: m.joined(), node.Joined: m.joined(), node.APIReady: s.apiReady(m),
 		node.EtcdData: m.etcdID != 0, node.EtcdHealthy: s.etcdHealthy(m),
 	} {

@@ -35,8 +35,8 @@ func (w *world) addHost(name string) string {
 }
 
 func (h simHost) login() (*machine, error) {
-	m := h.find(func(m *machine) bool { return m.Address.String() == h.target.Address })
-	if !m.up() || !h.admits(m) {
+	m := h.find(func(m *machine) bool { return m.address().String() == h.target.Address })
+	if !m.up() || !h.leadsTo(m) {
 		return nil, errNoAnswer
 	}
 	if !m.authorized[h.key] {

@@ -151,7 +151,7 @@ func (s *script) setAPI(api *apiServer) {
 }
 
 func (s *script) pullImages() error {
-	if err := s.needRuntime(); err != nil {
+	if err := errors.Join(s.needRuntime(), s.needInternet()); err != nil {
 		return err
 	}
 	s.m.images = s.Args
@@ -170,6 +170,9 @@ func (s *script) awaitBalancer() error {
 }
 
 func (s *script) join() error {
+	if s.Job == "" {
+		s.t.Error("the join is no job, so a dropped connection would end it or start it twice")
+	}
 	if s.m.joined() {
 		return nil
 	}

@@ -54,6 +54,9 @@ func (s *sim) checkGivenUp(m *machine) {
 	if !s.doomed && (s.memberAt(m.mesh) != nil || s.nodes[m.Node] != nil) {
 		s.t.Errorf("%s goes before it has left etcd and Kubernetes", m.Node)
 	}
+	if !s.doomed && m.up() && s.wayOut.IsValid() && s.wayOut == m.Private.Addr() {
+		s.t.Errorf("%s goes while it is the way out", m.Node)
+	}
 }
 
 // checkDrained tests a node whose pods are about to stop.
@@ -87,6 +90,11 @@ func (s *sim) checkSettled() {
 		if saved.Node(m.Node) == nil && !m.abandoned && (m.label == saved.ID || m.read(ownerFile) != "") {
 			s.t.Errorf("the machine %s was leaked", m.Node)
 		}
+	}
+
+	s.checkNetwork(saved)
+	if len(s.releases) != len(saved.Addons()) || len(saved.Releases) != len(s.releases) {
+		s.t.Errorf("Helm has %v and the state %v, for the addons %v", s.releases, saved.Releases, saved.Addons().Names())
 	}
 
 	var members []netip.Addr

@@ -46,7 +46,7 @@ func (s *script) run() error {
 		scripts.Addons: (*script).addons, scripts.DNS: (*script).dns,
 		scripts.Healthy: (*script).healthy, scripts.Maintain: (*script).maintain,
 		scripts.Backup: (*script).backUp, scripts.Files: (*script).largeFiles, scripts.Restore: (*script).restoreData,
-		scripts.Credentials: (*script).credentials, scripts.Tokens: (*script).tokens,
+		scripts.Credentials: (*script).credentials, scripts.Tokens: (*script).tokens, scripts.Helm: (*script).helm, scripts.Trial: (*script).trial,
 	}[s.Script]
 	if !known {
 		s.t.Errorf("the simulator has no model of this script:\n%s", s.Script)
@@ -141,6 +141,9 @@ func (s *script) shareState() error {
 }
 
 func (s *script) install() error {
+	if err := s.needInternet(); err != nil {
+		return err
+	}
 	for _, name := range s.Args {
 		s.m.packages[name] = true
 	}
@@ -151,6 +154,9 @@ func (s *script) install() error {
 }
 
 func (s *script) download() error {
+	if err := s.needInternet(); err != nil {
+		return err
+	}
 	maps.DeleteFunc(s.m.downloads, func(folder, _ string) bool {
 		for _, f := range s.m.files {
 			if strings.HasPrefix(f.link, folder+"/") {

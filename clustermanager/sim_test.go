@@ -4,7 +4,7 @@ package clustermanager
 // that know package scripts, etcd and the Kubernetes API. The Manager, the
 // planner and the steps are the real ones, on the clock of testing/synctest.
 //
-// A new script gets a line in script.run, and a new operation one in operations or recoveries.
+// A new script gets a line in script.run, and a new operation one in a table of TestInterruptions.
 
 import (
 	"context"
@@ -112,12 +112,14 @@ func (s *sim) pass(d time.Duration) {
 	s.watch()
 }
 
+const longestWork = 200 * time.Millisecond
+
 // work takes a time that depends on who does what, so that steps which run at
 // once end in the same order every time.
 func (s *sim) work(who, what string) {
 	hash := fnv.New32a()
 	_, _ = io.WriteString(hash, who+what)
-	s.pass(time.Duration(hash.Sum32() % uint32(200*time.Millisecond)))
+	s.pass(time.Duration(hash.Sum32() % uint32(longestWork)))
 }
 
 // await is the scripts' function of that name.

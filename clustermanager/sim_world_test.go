@@ -19,12 +19,18 @@ import (
 // data, so that any moment can be kept and gone back to.
 type world struct {
 	machines []*machine
-	// ordered counts the servers that were ever made.
+	// ordered counts the servers and load balancers that were ever made.
 	ordered int
 	// prepared and established have the id of the cluster that the cloud holds them for.
 	prepared, established string
 	// closed says that its firewall keeps SSH out.
 	closed bool
+	// balancers has the cloud's by purpose.
+	balancers map[string]provisioner.Balancer
+	// wayOut is where the private network's route leads.
+	wayOut netip.Addr
+	// held says that something of somebody else's keeps the firewall in use.
+	held bool
 
 	members []member
 	leader  uint64
@@ -61,10 +67,14 @@ type objects struct {
 	clusterInfo string
 	secrets     map[string]secret
 	admins      map[string]bool
+	// releases has Helm's by NAMESPACE/NAME.
+	releases map[string]helmRelease
+	// guarded is the node that has guardedPod, if any.
+	guarded string
 }
 
 func (o objects) clone() objects {
-	o.nodes, o.secrets, o.admins = copyOf(o.nodes), copyOf(o.secrets), copyOf(o.admins)
+	o.nodes, o.secrets, o.admins, o.releases = copyOf(o.nodes), copyOf(o.secrets), copyOf(o.admins), copyOf(o.releases)
 	return o
 }
 
@@ -77,8 +87,8 @@ type machine struct {
 	sshKey string
 	// authorized has the keys that may log in.
 	authorized map[string]bool
-	// abandoned says that a restore may leave it behind.
-	abandoned bool
+	// abandoned says that a restore may leave it behind, and withdrawn that no load balancer aims at it.
+	abandoned, withdrawn bool
 	// It is starting until upAt, as are its etcd and its API server until theirs.
 	upAt, etcdUpAt, apiUpAt  time.Time
 	boots, restarts, patches int
@@ -127,7 +137,7 @@ type file struct {
 }
 
 func (w world) clone() world {
-	w.members, w.objects = slices.Clone(w.members), w.objects.clone()
+	w.members, w.objects, w.balancers = slices.Clone(w.members), w.objects.clone(), copyOf(w.balancers)
 	w.machines = slices.Clone(w.machines)
 	for i, m := range w.machines {
 		w.machines[i] = m.clone()

@@ -21,7 +21,6 @@ func TestAListMustHaveTheOperator(t *testing.T) {
 func TestADaemonIsHeldToItsRules(t *testing.T) {
 	file := sized(1, 0, 2)
 	file.Pools[1].AutoRepair = &spec.AutoRepair{DailyLimit: 1}
-	mending := func(s *sim) error { return s.run(s.hk.Mend(s.t.Context(), shop, Options{})) }
 	withCluster(t, file, func(s *sim) {
 		s.hk.Daemon = true
 		s.checkRefused(replacing("worker-01"), "still hears from it")

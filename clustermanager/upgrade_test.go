@@ -1,9 +1,14 @@
 package clustermanager
 
 import (
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
 )
 
 func TestAnUpgradeGoesOneMinorForward(t *testing.T) {
@@ -56,6 +61,46 @@ func TestDeadNodesAreRemovedDuringAnUnfinishedUpgrade(t *testing.T) {
 		s.must(removing("worker-01", "")(s))
 		s.must(removing("worker-02", "")(s))
 		s.must(upgrading("1.35")(s))
+		s.checkSettled()
+	})
+}
+
+func TestAFailedDownloadStopsAnUpgradeBeforeAnyDrain(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.intercept = func(m *machine, c remote.Command) error {
+			if m.Node == full("worker-02") && c.Script == scripts.Download {
+				return &remote.ExitError{Code: 1, Stderr: "wrong checksum"}
+			}
+			return nil
+		}
+		s.checkFails(upgrading("1.35"), full("worker-02")+": downloads")
+		for _, change := range s.journal {
+			if strings.HasSuffix(change, "has its Node written") || strings.Contains(change, " applies ") {
+				s.t.Errorf("%s, though a node lacks its files", change)
+			}
+		}
+		s.intercept = nil
+		s.must(applying(nil)(s))
+		s.checkSettled()
+	})
+}
+
+func TestABudgetThatAllowsNothingStopsAnUpgrade(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.guarded = full("worker-01")
+		s.checkFails(func(s *sim) error {
+			return s.run(s.hk.Upgrade(s.t.Context(), shop, "1.35", Options{DrainTimeout: 5 * time.Second}))
+		}, "gave up after 5s: no eviction is allowed by the disruption budget db/primary")
+		for _, name := range []string{"worker-01", "worker-02"} {
+			if m := s.named(full(name)); m.kubelet != "1.34.3" || s.nodes[m.Node].Spec.Unschedulable {
+				s.t.Errorf("%s is cordoned, or has the kubelet %s", name, m.kubelet)
+			}
+		}
+		if slices.Contains(s.journal, full("worker-02 has its Node written")) {
+			s.t.Error("the next node had its turn")
+		}
+		s.guarded = ""
+		s.must(applying(nil)(s))
 		s.checkSettled()
 	})
 }

@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/remote"
 )
 
 func (s *sim) checkPools(want string) {
@@ -46,34 +50,25 @@ func TestWorkersOfAnotherKindGetTheirOwnPool(t *testing.T) {
 
 func TestAHostComesAndGoesByItsAddress(t *testing.T) {
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
-		add := func(address string) func(*sim) error {
-			return func(s *sim) error { return s.run(s.hk.AddHost(s.t.Context(), shop, address, Options{})) }
-		}
-		remove := func(address string) func(*sim) error {
-			return func(s *sim) error { return s.run(s.hk.RemoveHost(s.t.Context(), shop, address, Options{})) }
-		}
 		own, server := s.addHost(full("external-01")), s.state().Node(full("worker-01")).Address
-		s.checkRefused(add(server), "in the cluster already")
-		s.checkRefused(remove(server), "hk cluster remove-node shop shop-worker-01")
-		s.checkRefused(remove(own), "no host at")
+		s.checkRefused(addingHost(server), "in the cluster already")
+		s.checkRefused(removingHost(server), "hk cluster remove-node shop shop-worker-01")
+		s.checkRefused(removingHost(own), "no host at")
 
-		s.killAfter("joins", add(own))
-		s.must(add(own)(s))
+		s.killAfter("joins", addingHost(own))
+		s.must(addingHost(own)(s))
 		s.checkPools("[master=1 worker=1 external=1]")
-		s.checkRefused(add(own), "as shop-external-01")
-		s.must(remove(own)(s))
+		s.checkRefused(addingHost(own), "as shop-external-01")
+		s.must(removingHost(own)(s))
 		s.checkPools("[master=1 worker=1]")
 	})
 }
 
 func TestRemoveWorkerTakesOnlyWorkers(t *testing.T) {
 	withCluster(t, sized(3, 0, 2), func(s *sim) {
-		remove := func(name string) func(*sim) error {
-			return func(s *sim) error { return s.run(s.hk.RemoveWorker(s.t.Context(), shop, full(name), Options{})) }
-		}
-		s.checkRefused(remove("master-02"), "hk cluster remove-node shop shop-master-02")
-		s.checkRefused(remove("worker-09"), "no node called")
-		s.must(remove("worker-01")(s))
+		s.checkRefused(removingWorker("master-02"), "hk cluster remove-node shop shop-master-02")
+		s.checkRefused(removingWorker("worker-09"), "no node called")
+		s.must(removingWorker("worker-01")(s))
 		s.checkPools("[master=3 worker=1]")
 		if s.state().Node(full("worker-01")) != nil {
 			s.t.Error("another worker went")
@@ -89,5 +84,43 @@ func TestPhasesInHetznerKubesOrder(t *testing.T) {
 		}
 		s.must(rolling(state.Restart)(s))
 		s.checkSettled()
+	})
+}
+
+func TestAHostThatRunsNothingFailsPreflight(t *testing.T) {
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		own := s.addHost(full("external-01"))
+		s.intercept = func(m *machine, _ remote.Command) error {
+			if m.ID == "" {
+				return remote.ErrSudo
+			}
+			return nil
+		}
+		s.checkRefused(addingHost(own), "preflight failed, and nothing was changed:\n  shop-external-01: ")
+	})
+}
+
+func TestANodeThatIsOffMissesANewPeerUntilTheNextRun(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		before := s.clone()
+		poweredOff("worker-01")(s)
+		change, err := s.hk.Add(s.t.Context(), shop, spec.Worker, "", 0, Options{})
+		s.must(err)
+		if warnings := change.Preview(s.t.Context()).Warnings; !strings.Contains(fmt.Sprint(warnings), full("worker-01")) {
+			s.t.Errorf("the warnings are %q, want the node that is off", warnings)
+		}
+		s.must(s.run(change, nil))
+		if slices.Contains(s.journal, full("master-01 applies mesh")) {
+			s.t.Error("the master's wg0 was set up again")
+		}
+
+		s.named(full("worker-01")).Running = true
+		s.must(applying(nil)(s))
+		s.checkSettled()
+		for _, m := range before.machines {
+			if s.named(m.Node).meshKey != m.meshKey {
+				s.t.Errorf("%s has another key", m.Node)
+			}
+		}
 	})
 }

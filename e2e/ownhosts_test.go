@@ -84,6 +84,7 @@ open("/run/survived", "w")'`)
 		o.equal("the mesh's MTU", o.on(master.Name, "cat /sys/class/net/wg0/mtu"), "1320")
 		o.podsTalk(master.Name, six.Name, nat.Name)
 		o.contains(o.kubectl("logs", "on-"+nat.Name), "serving")
+		o.equal("keepalives from behind the NAT", o.on(nat.Name, "wg show wg0 persistent-keepalive | cut -f2 | xargs"), "25 25")
 		o.contains(o.on(proxy.Name, "cat /var/log/tinyproxy/tinyproxy.log"), ".deb", "/kubelet", "/manifests/")
 		if r := o.run("", "grep", "-rl", "pass-w0rd", o.hkHome()); r.stdout != "" {
 			o.Fatalf("the proxy's password is in %s", r.stdout)

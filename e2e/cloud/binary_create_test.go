@@ -4,6 +4,9 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"encoding/pem"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,6 +46,44 @@ func TestHKLeavesAStrangersServerOfTheSameName(t *testing.T) {
 	o := newOperator(t)
 	o.foreignServer("shop-worker-02", nil)
 	o.stops(createSix, "shop-worker-02 is taken")
+}
+
+func TestHKListsWhatStaysBilledAndDeletesNoVolume(t *testing.T) {
+	o := newOperator(t)
+	o.hk(0, createOne)
+	server := o.servers()[0]
+	_, _, err := o.console.Volume.Create(t.Context(), hcloud.VolumeCreateOpts{Name: "pvc-1", Size: 10, Server: server})
+	o.must(err)
+	_, _, err = o.console.LoadBalancer.Create(t.Context(), hcloud.LoadBalancerCreateOpts{
+		Name: "service", LoadBalancerType: &hcloud.LoadBalancerType{Name: "lb11"},
+		Targets: []hcloud.LoadBalancerCreateOptsTarget{{Type: "server", Server: hcloud.LoadBalancerCreateOptsTargetServer{Server: server}}},
+	})
+	o.must(err)
+
+	_, errOut := o.hk(0, "cluster delete shop --yes")
+	o.mentions(errOut, "the volume pvc-1", "the load balancer service", "still billed")
+	volumes, err := o.console.Volume.All(t.Context())
+	o.must(err)
+	balancers, err := o.console.LoadBalancer.All(t.Context())
+	o.must(err)
+	o.equal("servers, volumes and load balancers", []int{len(o.servers()), len(volumes), len(balancers)}, "[0 1 1]")
+}
+
+func TestHKKeepsTheTokenOutOfUserDataAndItsFiles(t *testing.T) {
+	o := newOperator(t)
+	o.hk(0, createOne+" -v")
+	data, err := o.lab.UserData(t.Context(), "shop-master-01")
+	o.must(err)
+	o.mentions(data, "ed25519_public")
+	o.equal("the token in user data", strings.Contains(data, token), false)
+	var read []string
+	o.must(filepath.WalkDir(o.home, func(path string, _ fs.DirEntry, err error) error {
+		content, _ := os.ReadFile(path)
+		read = append(read, path)
+		o.equal("the token in "+path, strings.Contains(string(content), token), false)
+		return err
+	}))
+	o.mentions(strings.Join(read, " "), "state.json", ".log")
 }
 
 func TestHKSettlesTheKeyBeforeAnyOrder(t *testing.T) {

@@ -74,13 +74,18 @@ func TestHKNamesTheLineOfAMistake(t *testing.T) {
 	for name, c := range map[string]struct{ written, want string }{
 		"typo":          {"    cuont: 2", "shop.yaml:11: pools[1].cuont: unknown key: did you mean count?"},
 		"tab":           {"\tcount: 2", "shop.yaml:11:"},
+		"misplaced key": {"    count: 2\n    type: cx33", "shop.yaml:12: pools[1].type: "},
 		"duplicate key": {"    count: 2\n    count: 5", "shop.yaml:12: pools[1].count: duplicate key"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newOperator(t)
 			o.write("shop.yaml", []byte(strings.Replace(clusterFile, "    count: 2", c.written, 1)))
-			o.stops("cluster plan -f shop.yaml", c.want)
-			o.stops("cluster create -f shop.yaml --phase infrastructure", c.want)
+			for _, command := range []string{
+				"cluster plan", "cluster create --phase infrastructure", "cluster apply", "cluster assets", "cluster connect",
+				"cluster backup list", "cluster backup restore --from none.hkbackup", "daemon",
+			} {
+				o.stops(command+" -f shop.yaml", c.want)
+			}
 		})
 	}
 }

@@ -28,7 +28,9 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	binary = filepath.Join(folder, "hk")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binary, source).CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binary, source)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as it is released, also under the race detector
+	if out, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("build hk: %v\n%s", err, out))
 	}
 	m.Run()

@@ -1,0 +1,138 @@
+package clustermanager
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+)
+
+const (
+	wayOutUnit   = "hk-way-out.service"
+	firewallUnit = "hk-firewall.service"
+)
+
+func (m *machine) hidden() bool { return !m.Address.IsValid() }
+
+// address is the one that hk dials.
+func (m *machine) address() netip.Addr {
+	if m.hidden() {
+		return m.Private.Addr()
+	}
+	return m.Address
+}
+
+// plugIn gives the newest server its addresses.
+func (c simCloud) plugIn(m *machine) {
+	if !c.pools[m.Pool].Private {
+		m.Address = netip.AddrFrom4([4]byte{203, 0, 113, byte(c.ordered)})
+	}
+	for _, pool := range c.pools {
+		if pool.Private {
+			m.Private = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(1 + c.ordered)}), 16)
+		}
+	}
+}
+
+// leadsTo reports whether hk's connections get to a machine: to a hidden one, through a public server.
+func (w *world) leadsTo(m *machine) bool {
+	if m.hidden() {
+		return w.find(func(via *machine) bool { return via.Private.IsValid() && !via.hidden() && via.up() && w.admits(via) }) != nil
+	}
+	return w.admits(m)
+}
+
+func (m *machine) hasDefaultRoute() bool { return !m.hidden() || m.units[wayOutUnit].Active }
+
+// getsOut reports whether a machine reaches the internet. A bastion's firewall is what masquerades.
+func (w *world) getsOut(m *machine) bool {
+	gateway := w.find(func(m *machine) bool { return m.Private.Addr() == w.wayOut })
+	return !m.hidden() || m.hasDefaultRoute() && gateway.up() && gateway.units[firewallUnit].Active
+}
+
+func (s *script) needInternet() error {
+	if !s.getsOut(s.m) {
+		return errors.New("network is unreachable")
+	}
+	return nil
+}
+
+func (c simCloud) Route(_ context.Context, gateway netip.Addr) error {
+	defer c.visit()()
+	c.wayOut = gateway
+	c.did("cloud", "moves the way out")
+	return nil
+}
+
+// balancing returns the purposes of the load balancers that are missing, and of those that are unwanted.
+func (c simCloud) balancing() (missing, unwanted []string) {
+	var wanted []string
+	for _, order := range c.cluster.Balancers {
+		wanted = append(wanted, string(order.Purpose))
+	}
+	existing := slices.Sorted(maps.Keys(c.balancers))
+	return without(wanted, existing), without(existing, wanted)
+}
+
+func (c simCloud) observeBalancers(inventory *provisioner.Inventory) {
+	missing, unwanted := c.balancing()
+	for _, purpose := range slices.Concat(missing, unwanted) {
+		makes := slices.Contains(missing, purpose)
+		inventory.Balancing = append(inventory.Balancing, provisioner.Change{What: "load balancer for " + purpose, Makes: makes, Removes: !makes})
+	}
+	inventory.Balancers = slices.Collect(maps.Values(c.balancers))
+}
+
+func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
+	defer c.visit()()
+	if c.prepared != c.cluster.ID {
+		return nil, errors.New("the cloud was not prepared")
+	}
+	missing, unwanted := c.balancing()
+	for _, purpose := range missing {
+		c.work(purpose, "order")
+		c.ordered++
+		address := netip.AddrFrom4([4]byte{198, 18, 0, byte(c.ordered)})
+		c.balancers[purpose] = provisioner.Balancer{Purpose: provisioner.Purpose(purpose), ID: strconv.Itoa(c.ordered), Address: address, Source: netip.PrefixFrom(address, 32)}
+		c.did("cloud", "makes the load balancer for "+purpose)
+	}
+	for _, purpose := range unwanted {
+		delete(c.balancers, purpose)
+		c.did("cloud", "deletes the load balancer for "+purpose)
+	}
+	return slices.Collect(maps.Values(c.balancers)), nil
+}
+
+func (c simCloud) Withdraw(_ context.Context, id string) error {
+	defer c.visit()()
+	m := c.server(id)
+	m.withdrawn = true
+	c.did(m.Node, "is withdrawn")
+	return nil
+}
+
+// checkNetwork tests that the state has the cloud's load balancers, and that each reaches the nodes behind it and no others.
+func (s *sim) checkNetwork(saved *state.State) {
+	if want := len(saved.Spec.Balancers()); len(s.balancers) != want || len(saved.Balancers) != want {
+		s.t.Errorf("the cloud has the load balancers %v, and the state %v", s.balancers, saved.Balancers)
+	}
+	ingress, fronted := s.balancers[string(provisioner.ForIngress)]
+	for _, m := range s.machines {
+		n := saved.Node(m.Node)
+		switch {
+		case n == nil && m.label != "" && len(s.balancers) > 0 && !m.withdrawn:
+			s.t.Errorf("%s is no node, and still behind the load balancers", m.Node)
+		case n == nil:
+		case !s.getsOut(m):
+			s.t.Errorf("%s has no way out", m.Node)
+		case n.HasKubelet() && fronted && !strings.Contains(m.read("/etc/hk/firewall.nft"), ingress.Address.String()):
+			s.t.Errorf("the firewall of %s keeps the load balancer out", m.Node)
+		}
+	}
+}
