@@ -1,5 +1,5 @@
 # The lab needs root, and finds Go through PATH.
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP env "PATH=$(PATH)" "HOME=$(HOME)")
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP,HK_LAB_DEBIAN_MIRROR env "PATH=$(PATH)" "HOME=$(HOME)")
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
@@ -56,6 +56,32 @@ bin/weed:
 	mkdir -p bin
 	command -v weed || micromamba create -qy -p "$(CURDIR)/bin/seaweedfs" -c conda-forge seaweedfs
 	ln -s "$$(command -v weed || echo seaweedfs/bin/weed)" $@
+
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hk-tools
+GORELEASER_VERSION := 2.11.2
+# Without a remote, goreleaser does not read the commit. It contacts none.
+GORELEASER := env GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.origin.url \
+	GIT_CONFIG_VALUE_0=https://github.com/hk/hk "$(TOOLS)/bin/goreleaser"
+
+.PHONY: dist release bin/packages
+
+dist: $(TOOLS)/bin/goreleaser
+	$(GORELEASER) release --clean --snapshot
+
+# Publishes the tag that is checked out, with GITHUB_TOKEN.
+release: $(TOOLS)/bin/goreleaser
+	$(GORELEASER) release --clean
+
+$(TOOLS)/bin/goreleaser:
+	micromamba $(if $(wildcard $(TOOLS)/conda-meta),install,create) -qy -p "$(TOOLS)" -c conda-forge goreleaser=$(GORELEASER_VERSION) || \
+		GOBIN="$(@D)" go install github.com/goreleaser/goreleaser/v2@v$(GORELEASER_VERSION)
+
+# What TestPackages installs and runs: this machine's deb, and an hk from go install.
+e2e-full: $(if $(shell echo TestPackages | grep -E '$(firstword $(subst /, ,$(RUN)))'),bin/packages)
+bin/packages: $(TOOLS)/bin/goreleaser
+	{ sed "s/targets: .*/targets: [linux_$$(go env GOARCH)]/" .goreleaser.yaml; echo 'dist: $@'; } | \
+		$(GORELEASER) release --clean --snapshot --config -
+	sh e2e/go-install.sh "$(CURDIR)/$@/go-install"
 
 demo: lab
 	$(LAB) exec -- sh e2e/demo.sh

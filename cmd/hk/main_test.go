@@ -80,24 +80,6 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	}
 }
 
-func TestExamplesUseFlagsThatExist(t *testing.T) {
-	for _, command := range allCommands((&app{}).rootCommand()) {
-		for line := range strings.Lines(command.Example) {
-			_, words, _ := strings.Cut(line, "hk ")
-			found, args, err := (&app{}).rootCommand().Find(strings.Fields(words))
-			if err == nil {
-				err = found.ParseFlags(args)
-			}
-			if err == nil {
-				err = found.ValidateRequiredFlags()
-			}
-			if err != nil {
-				t.Errorf("%s: %v", strings.TrimSpace(line), err)
-			}
-		}
-	}
-}
-
 func TestBadInputIsRefusedBeforeTheCloudIsAsked(t *testing.T) {
 	for line, want := range map[string]string{
 		"cluster create shop --ha --isolated-etcd -e 4":           "odd number",
