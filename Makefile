@@ -38,7 +38,7 @@ chaos: lab bin/e2e.test
 .NOTPARALLEL:
 LAB_BENCHMARKS = bench-latency bench-running bench-mesh bench-daemon bench-create
 .PHONY: $(LAB_BENCHMARKS)
-bench: $(LAB_BENCHMARKS)
+bench: bench-scale $(LAB_BENCHMARKS)
 $(LAB_BENCHMARKS): bench-%: lab bin/e2e.test
 	$(LAB) exec -- bin/e2e.test -test.run '^$$' -test.bench '(?i)$*' -test.benchtime 1x
 

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -104,6 +106,30 @@ func TestWrongCommandsOnAPageAreFound(t *testing.T) {
 			t.Errorf("%q has the commands %q, want one", page, calls)
 		} else if err := parse(calls[0]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", page, err, want)
+		}
+	}
+}
+
+func TestNamedTestsExist(t *testing.T) {
+	page, err := os.ReadFile("../../docs/failures.md")
+	var source []byte
+	if err := errors.Join(err, filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		source = append(source, content...)
+		return err
+	})); err != nil {
+		t.Fatal(err)
+	}
+	names := regexp.MustCompile(`Test[A-Z]\w+`).FindAllString(string(page), -1)
+	if len(names) == 0 {
+		t.Error("the page names no test")
+	}
+	for _, name := range names {
+		if !bytes.Contains(source, []byte("func "+name+"(")) {
+			t.Errorf("there is no %s", name)
 		}
 	}
 }
