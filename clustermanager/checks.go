@@ -31,7 +31,7 @@ func (ch *Change) checkOpen() error {
 		return refusef("%s has never worked yet: finish it first with hk cluster apply %[1]s", s.Spec.Name)
 	}
 	if r := s.Restore; r != nil && ch.command != state.RestoreBackup && (!r.Swapped || ch.command != state.Apply) {
-		return refusef("%s is half restored: finish that with %s", s.Spec.Name, ch.resumption())
+		return refusef("%s is half restored: finish that with %s", s.Spec.Name, resumption(s))
 	}
 	if o := s.Operation; ch.Daemon && o != nil && !o.Unattended {
 		return refusef("someone's hk cluster %s has not finished", o.Kind)

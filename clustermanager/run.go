@@ -68,7 +68,11 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	if err := cmp.Or(ch.live.Update(func(s *state.State) { s.WrittenBy = ch.Version }), ch.live.Keep(ch.Store)); err != nil {
 		return err
 	}
-	return ch.logged(ctx, service, ch.resumption, func() []error {
+	resume := func() string {
+		saved, _ := ch.Store.Load(ch.name()) // on a full disk, that lags behind
+		return resumption(cmp.Or(saved, ch.state()))
+	}
+	return ch.logged(ctx, service, resume, func() []error {
 		problems := r.rounds(ctx)
 		if r.lease.taken() && r.lease.held() == nil {
 			sharing, cancel := afterwards(ctx)
@@ -82,11 +86,11 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 }
 
 // resumption is the command that takes an unfinished change further.
-func (ch *Change) resumption() string {
-	if r := ch.state().Restore; r != nil && !r.Swapped {
-		return fmt.Sprintf("hk cluster backup restore %s --from %s", ch.name(), r.Backup)
+func resumption(s *state.State) string {
+	if r := s.Restore; r != nil && !r.Swapped {
+		return fmt.Sprintf("hk cluster backup restore %s --from %s", s.Spec.Name, r.Backup)
 	}
-	return "hk cluster apply " + ch.name()
+	return "hk cluster apply " + s.Spec.Name
 }
 
 // afterwards returns a context for tidying up, which gets a moment even after an interruption.

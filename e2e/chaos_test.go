@@ -150,6 +150,8 @@ func (c chaos) disturb(s status, args []string, fault chaosFault) (overlapped bo
 	}
 	// Half of the faults hit the node of that step, and the others any.
 	position, delay, aimed, bystander := c.random.Float64(), c.random.IntN(1000), c.random.IntN(2) == 0, c.oneOf(names)
+	// A rotation makes at least four plans in turn, and a restore two.
+	plansToCome := 1 + c.random.IntN(max(1, map[string]int{"rotate": 4, "backup": 2}[args[0]]))
 
 	var stderr bytes.Buffer
 	cmd := c.command(c.Context(), "hk", slices.Concat([]string{"cluster"}, args, []string{"-o", "json"})...)
@@ -168,12 +170,15 @@ func (c chaos) disturb(s status, args []string, fault chaosFault) (overlapped bo
 		}
 		switch e.Status {
 		case "planned":
+			if planned == 0 || started > 0 {
+				plansToCome, planned, started = plansToCome-1, 0, 0
+			}
 			planned++
 		case "done", "failed":
 			running[e.Node]--
 		case "started":
 			running[e.Node]++
-			if started++; undo != nil || started <= int(position*float64(planned)) {
+			if started++; undo != nil || plansToCome > 0 || started <= int(position*float64(planned)) {
 				continue
 			}
 			victim := bystander

@@ -19,7 +19,7 @@ swap)
 	if is_master; then
 		stop_kubelet
 		# Without them, not even a reboot starts an API server before its time.
-		rm /etc/kubernetes/manifests/kube-{controller-manager,scheduler,apiserver}.yaml
+		rm -f /etc/kubernetes/manifests/kube-{controller-manager,scheduler,apiserver}.yaml
 		systemctl start kubelet.service
 	fi
 	systemctl stop etcd.service 2>/dev/null || true

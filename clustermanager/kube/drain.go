@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/drain"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // cordonAnnotation tells hk's cordon from one that a person made, which stays.
@@ -30,13 +32,22 @@ func (c *Client) Cordon(ctx context.Context, name string) error {
 	}))
 }
 
+// drainTries lets a drain outlast the loss of a master, since kubectl's gives up at the API's first error.
+const drainTries = 10
+
 // Drain evicts a cordoned Node's pods, as far as disruption budgets allow.
-func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, say func(string)) error {
-	err := drain.RunNodeDrain(&drain.Helper{
-		Ctx: ctx, Client: c.api, Timeout: timeout, GracePeriodSeconds: -1, EvictErrorRetryDelay: time.Second,
-		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
-		Out: lines(say), ErrOut: lines(say),
-	}, name)
+func (c *Client) Drain(ctx context.Context, name string, timeout time.Duration, say func(string)) (err error) {
+	deadline := time.Now().Add(timeout)
+	for try, left := 1, timeout; left > 0; try, left = try+1, time.Until(deadline) {
+		err = drain.RunNodeDrain(&drain.Helper{
+			Ctx: ctx, Client: c.api, Timeout: left, GracePeriodSeconds: -1, EvictErrorRetryDelay: time.Second,
+			Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
+			Out: lines(say), ErrOut: lines(say),
+		}, name)
+		if err == nil || try == drainTries || provisioner.Sleep(ctx, min(2*time.Second, time.Until(deadline))) != nil {
+			break
+		}
+	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}

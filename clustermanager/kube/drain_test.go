@@ -64,6 +64,19 @@ func TestDrainNamesTheBudgetInItsWay(t *testing.T) {
 	})
 }
 
+func TestDrainOutlastsErrorsThatPass(t *testing.T) {
+	for failures, want := range map[int]string{drainTries - 1: "<nil>", drainTries: "leader changed"} {
+		synctest.Test(t, func(t *testing.T) {
+			c, api := newClient(w1())
+			api.PrependReactor("list", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+				failures--
+				return failures >= 0, nil, errors.New("leader changed")
+			})
+			equal(t, c.Drain(t.Context(), "w1", time.Hour, func(string) {}), want)
+		})
+	}
+}
+
 func TestOutOfServiceWaitsForVolumes(t *testing.T) {
 	object := w1()
 	object.Status.VolumesAttached = make([]corev1.AttachedVolume, 2)

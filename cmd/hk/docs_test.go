@@ -16,15 +16,15 @@ var (
 	codeBlock = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 	codeSpan  = regexp.MustCompile("`([^`\n]+)`")
 	// hkCall finds hk where a shell takes it for the program, and ends where its arguments do.
-	hkCall    = regexp.MustCompile(`(?m)(?:^|[|;&(]| -- )\s*(?:sudo +|-u \S+ +|-[^u\s]\S* +|\w+=\S+ +)*hk +((?:'[^'\n]*'|"[^"\n]*"|[^|;&<>()#\n])*)`)
-	shellWord = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\S)+`)
+	hkCall   = regexp.MustCompile(`(?m)(?:^|[|;&(]| -- )\s*(?:sudo +|-u \S+ +|-[^u\s]\S* +|\w+=\S+ +)*hk +((?:'[^'\n]*'|"[^"\n]*"|[^|;&<>()#\n])*)`)
+	argument = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\S)+`)
 )
 
 // callsIn returns the arguments of each hk in a piece of shell.
 func callsIn(shell string) (calls [][]string) {
 	unquote := strings.NewReplacer(`'`, "", `"`, "")
 	for _, call := range hkCall.FindAllStringSubmatch(strings.ReplaceAll(shell, "\\\n", ""), -1) {
-		words := shellWord.FindAllString(call[1], -1)
+		words := argument.FindAllString(call[1], -1)
 		for i, word := range words {
 			words[i] = unquote.Replace(word)
 		}

@@ -30,6 +30,7 @@ func TestManual(t *testing.T) {
 
 	root, pages := (&app{}).rootCommand(), filepath.Join(folder, "man")
 	root.DisableAutoGenTag = true
+	commands := allCommands(root) // before the generator adds its help commands
 	if err := os.MkdirAll(pages, 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +40,7 @@ func TestManual(t *testing.T) {
 
 	// The generator reads help as Markdown, which can swallow parts of it.
 	plain := strings.NewReplacer(`\fB`, "", `\fI`, "", `\fP`, "", `\fR`, "", `\&`, "", `\-`, "-", `\\`, `\`)
-	for _, command := range allCommands(root) {
+	for _, command := range commands {
 		page, err := os.ReadFile(filepath.Join(pages, strings.ReplaceAll(command.CommandPath(), " ", "-")+".1"))
 		if err != nil && !hidden(command) {
 			t.Error(err)
