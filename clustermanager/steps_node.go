@@ -26,7 +26,7 @@ const peersInFlight = 100_000
 func (t task) packages(ctx context.Context) error {
 	view := t.view()
 	install, remove := view.Facts.ComparePackages(component.AllPackages(view.Components()))
-	return t.here().Packages(ctx, install, remove)
+	return t.here().Packages(ctx, install, remove, len(view.Packages) > 0 || view.AutomaticUpdates != nil)
 }
 
 func (t task) download(ctx context.Context) error {

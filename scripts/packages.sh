@@ -1,15 +1,17 @@
 # shellcheck shell=bash
 # Installs the packages in the arguments. Those in $remove go, and must be ones
 # that hk added. The units in $unwanted come with a package and must not start.
-: "${remove=}" "${unwanted=}"
+# Without $start none needs to, which spares systemd a reload for each package.
+: "${remove=}" "${unwanted=}" "${start=}"
 use_proxy
 record=/var/lib/hk/packages
 touch "$record"
 
+# shellcheck disable=SC2016 # dpkg-query's own variables
+states=$(dpkg-query -W -f '<${Package} ${db:Status-Status}>' -- "$@" 2>/dev/null) || true
 missing=()
 for package; do
-	# shellcheck disable=SC2016 # dpkg-query's own variable
-	[[ $(dpkg-query -W -f '${db:Status-Status}' -- "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	[[ $states == *"<$package installed>"* ]] || missing+=("$package")
 done
 
 if ((${#missing[@]})); then
@@ -17,9 +19,11 @@ if ((${#missing[@]})); then
 	for unit in $unwanted; do
 		[[ " ${missing[*]} " != *" ${unit%.service} "* ]] || ln -sf /dev/null "/etc/systemd/system/$unit"
 	done
-	# apt would write two caches, both before and after this one use.
-	apt_get update -o Acquire::Languages=none -o pkgCacheFile::Generate=false
-	apt_get install -o Dir::Cache::srcpkgcache= --no-install-recommends -- "${missing[@]}"
+	apt_get update -o Acquire::Languages=none
+	(
+		[[ $start ]] || export SYSTEMD_OFFLINE=1
+		apt_get install --no-install-recommends -- "${missing[@]}"
+	)
 fi
 
 for package in $remove; do

@@ -84,13 +84,14 @@ func (f *Facts) ComparePackages(want []string) (install, remove []string) {
 	return install, remove
 }
 
-// Packages installs and removes OS packages.
-func (n Node) Packages(ctx context.Context, install, remove []string) error {
-	return n.Do(ctx, Script{
-		Text: scripts.Packages, Job: "packages", Args: install,
-		// hk runs HAProxy by a unit of its own.
-		Vars: map[string]string{"remove": strings.Join(remove, " "), "unwanted": "haproxy.service"},
-	})
+// Packages installs and removes OS packages. Only with start do the new ones start their services.
+func (n Node) Packages(ctx context.Context, install, remove []string, start bool) error {
+	// hk runs HAProxy by a unit of its own.
+	vars := map[string]string{"remove": strings.Join(remove, " "), "unwanted": "haproxy.service"}
+	if start {
+		vars["start"] = "yes"
+	}
+	return n.Do(ctx, Script{Text: scripts.Packages, Job: "packages", Args: install, Vars: vars})
 }
 
 // unreachable is the download script's exit code for a file that the node cannot get.
