@@ -17,26 +17,14 @@ func BenchmarkRunning(b *testing.B) {
 	s := o.settled(3, 3, 5)
 	b.ReportMetric(0, "ns/op")
 
-	// sshd runs this file for each command.
-	for _, n := range s.Nodes {
-		o.on(n.Name, "echo 'echo >>/run/commands' >/root/.ssh/rc")
-	}
+	o.login()
+	o.kubectl("wait", "-n", "kube-system", "--for", "condition=Ready", "--timeout", "5m", "pods", "--all")
 	for _, command := range []string{"plan", "apply"} {
 		var idle costs
-		var commands, requests int
 		for range *runs {
-			before, err := faults().Counts(o.Context())
-			labCheck(b, err)
 			idle.add(command, func() { o.contains(o.must(command), "needs no change") })
-			after, err := faults().Counts(o.Context())
-			labCheck(b, err)
-			requests = max(requests, after.Total-before.Total)
-			for _, n := range s.Nodes {
-				count, err := strconv.Atoi(o.on(n.Name, "wc -l </run/commands; rm /run/commands"))
-				labCheck(b, err)
-				commands = max(commands, count)
-			}
 		}
+		commands, requests := o.asks(s, command)
 		b.ReportMetric(median(idle.wall), command+"-s")
 		b.ReportMetric(float64(commands), command+"-commands/node")
 		b.ReportMetric(float64(requests), command+"-requests")
@@ -66,4 +54,22 @@ func BenchmarkRunning(b *testing.B) {
 	b.ReportMetric(slices.Max(serial), "cut-serial-gap-s")
 	_, gap := gaps("a restart of each master", func(*writers) { o.must("restart", "-l", "role=master", "--yes") })
 	b.ReportMetric(gap, "restart-gap-s")
+}
+
+// asks returns the most SSH commands that hk cluster COMMAND sends one node, and its cloud requests.
+func (o *operator) asks(s status, command string) (commands, requests int) {
+	for _, n := range s.Nodes {
+		o.on(n.Name, "echo 'echo >>/run/commands' >/root/.ssh/rc") // sshd runs it for each
+	}
+	before, err := faults().Counts(o.Context())
+	labCheck(o.T, err)
+	o.must(command)
+	after, err := faults().Counts(o.Context())
+	labCheck(o.T, err)
+	for _, n := range s.Nodes {
+		count, err := strconv.Atoi(o.on(n.Name, "wc -l </run/commands; rm /run/commands /root/.ssh/rc"))
+		labCheck(o.T, err)
+		commands = max(commands, count)
+	}
+	return commands, after.Total - before.Total
 }

@@ -1,21 +1,28 @@
 # shellcheck shell=bash
 # Prints what hk needs to know of a node, a fact a line with tabs between
-# fields, and changes nothing.
+# fields, and changes nothing. Starting programs is most of its cost, so it starts few.
 shopt -s nullglob
 
 fact() {
 	local IFS=$'\t'
 	printf '%s\n' "$*"
 }
-tagged() { sed "s/^/$1\t/"; }
-digest() { sha256sum | cut -d' ' -f1; }
+# tagged KIND [MAPFILE OPTION...]: a fact for each line of standard input.
+tagged() {
+	local lines
+	mapfile -t "${@:2}" lines
+	((${#lines[@]} == 0)) || printf "$1\t%s\n" "${lines[@]}"
+}
 has() { command -v "$1" >/dev/null; }
 
-fact clock "$(printf '%(%s)T' -1)"
+printf -v now '%(%s)T' -1
+fact clock "$now"
 # shellcheck source=/dev/null
-(. /etc/os-release && fact os "${ID:-}" "${VERSION_ID:-}")
-fact machine "$HOSTTYPE" "$(nproc)" "$(awk '$1 == "MemTotal:" { print $2 }' /proc/meminfo)" \
-	"$(df -Pk /var/lib | awk 'NR == 2 { print $4 }')"
+. /etc/os-release
+fact os "${ID:-}" "${VERSION_ID:-}"
+read -r _ memory _ </proc/meminfo
+disk=$(stat -f -c '%a * %S / 1024' /var/lib)
+fact machine "$HOSTTYPE" "$(nproc)" "$memory" "$((disk))"
 [[ ! -d /run/systemd/system ]] || fact is systemd
 [[ ! -f /sys/fs/cgroup/cgroup.controllers ]] || fact is cgroup2
 if [[ -d /sys/module/wireguard ]] || modprobe -qn wireguard 2>/dev/null; then fact is kernel-wireguard; fi
@@ -23,19 +30,21 @@ if [[ -d /sys/module/wireguard ]] || modprobe -qn wireguard 2>/dev/null; then fa
 [[ ! -f /var/lib/hk/cluster ]] || fact owner "$(</var/lib/hk/cluster)"
 
 resolver=/etc/resolv.conf
-if systemctl -q is-enabled systemd-resolved 2>/dev/null && [[ -f /run/systemd/resolve/resolv.conf ]]; then
+if [[ -f /run/systemd/resolve/resolv.conf ]] && systemctl -q is-enabled systemd-resolved 2>/dev/null; then
 	resolver=/run/systemd/resolve/resolv.conf
 	fact is resolved
 fi
-[[ ! -f $resolver ]] || awk '$1 == "nameserver" { print "nameserver\t" $2 }' "$resolver"
-ip -4 route | tagged route
-[[ -z $(ip -4 route show default) ]] || fact is default-route
+[[ ! -f $resolver ]] || while read -r key address _ || [[ $key ]]; do
+	[[ $key != nameserver ]] || fact nameserver "$address"
+done <"$resolver"
+routes=$(ip -4 route)
+tagged route <<<"$routes"
 # A node's uplink is the one with its default route, else its first.
-uplink=$({ ip -4 route show default && ip -6 route show default && ip route; } 2>/dev/null |
-	awk '{ for (i = 1; i < NF; i++) if ($i == "dev" && $(i + 1) != "wg0" && !found++) print $(i + 1) }') || true
-if [[ $uplink ]]; then
-	fact uplink "$(<"/sys/class/net/$uplink/mtu")" \
-		"$(ip -o addr show dev "$uplink" scope global | awk 'NR == 1 { sub("/.*", "", $4); print $4 }')"
+if [[ $routes == default* ]]; then fact is default-route; else routes="$(ip -6 route show default 2>/dev/null || true) $routes"; fi
+if [[ ${routes//dev wg0 /} =~ dev\ ([^[:space:]]+) ]]; then
+	uplink=${BASH_REMATCH[1]}
+	read -r _ _ _ address _ <<<"$(ip -o addr show dev "$uplink" scope global)"
+	fact uplink "$(<"/sys/class/net/$uplink/mtu")" "${address%/*}"
 fi
 ss -Hlntup | awk '{
 	outward = $5 !~ /^(127\.|\[::1\])/
@@ -44,8 +53,8 @@ ss -Hlntup | awk '{
 	if (outward && /"sshd"/) print "sshd\t" $5
 }'
 fact boot "$(</proc/sys/kernel/random/boot_id)"
-newest=$(printf '%s\n' /boot/vmlinuz-* | sort -V | tail -n 1)
-if [[ -e /run/reboot-required ]] || [[ -e /boot/vmlinuz-$(uname -r) && $newest != "/boot/vmlinuz-$(uname -r)" ]]; then
+kernel=/boot/vmlinuz-$(</proc/sys/kernel/osrelease)
+if [[ -e /run/reboot-required ]] || [[ -e $kernel && $(printf '%s\n' /boot/vmlinuz-* | sort -V | tail -n 1) != "$kernel" ]]; then
 	fact is wants-reboot
 fi
 
@@ -56,9 +65,12 @@ fi
 [[ ! -f /var/lib/hk/packages ]] || tagged added </var/lib/hk/packages
 [[ ! -f /var/lib/hk/images ]] || tagged image </var/lib/hk/images
 
+declare -A programs
+stats=$(stat -c '%s:%Y %n' /dev/null /opt/hk/*/* 2>/dev/null) || true
+while read -r stamp path; do programs[${path%/*}]+=$'\n'"$stamp $path"; done <<<"$stats"
 for record in /opt/hk/*/.checked; do
-	{ read -r sum && checked=$(cat); } <"$record" || continue
-	[[ $(stat -c '%s:%Y %n' "${record%/*}"/* 2>/dev/null) != "$checked" ]] || fact download "${record%/*}" "$sum"
+	read -r sum <"$record" || continue
+	[[ $(<"$record") != "$sum${programs[${record%/*}]-}" ]] || fact download "${record%/*}" "$sum"
 done
 
 paths=() links=() units=(containerd.service)
@@ -71,20 +83,26 @@ for record in /var/lib/hk/applied/*; do
 		esac
 	done <"$record"
 done
-((${#links[@]} == 0)) || find "${links[@]}" -maxdepth 0 -printf 'link\t%p\t%l\n'
-if ((${#paths[@]})); then
-	stat --printf 'mode\t%n\t%a\n' -- "${paths[@]}"
-	sha256sum -z -- "${paths[@]}" | tr '\0' '\n' | tagged sum
+if ((${#links[@]} + ${#paths[@]})); then
+	find "${links[@]}" "${paths[@]}" -maxdepth 0 \( -type l -printf 'link\t%p\t%l\n' -o -printf 'mode\t%p\t%m\n' \)
+	((${#paths[@]} == 0)) || sha256sum -z -- "${paths[@]}" | tagged sum -d ''
 fi
 if [[ -d /run/systemd/system ]]; then
-	systemctl show -p Id,ActiveState,UnitFileState -- "${units[@]}" | awk -v RS= '{ gsub("\n", "\t"); print "unit\t" $0 }'
+	# systemctl show would have systemd gather every property of each.
+	mapfile -t states <<<"$(systemctl is-active -- "${units[@]}")"
+	((${#states[@]} == ${#units[@]})) || die "systemd does not say how its units are"
+	for i in "${!units[@]}"; do
+		wanted=(/etc/systemd/system/*.wants/"${units[i]}") enabled=enabled
+		[[ -e ${wanted[0]-} ]] || enabled=$(systemctl is-enabled -- "${units[i]}" 2>/dev/null) || true
+		fact unit "Id=${units[i]}" "ActiveState=${states[i]}" "UnitFileState=$enabled"
+	done
 fi
 
 if [[ -f /etc/sysctl.d/99-hk.conf ]]; then
 	while IFS='=' read -r key want; do
 		[[ $key == [a-z]* ]] || continue
 		read -ra wanted <<<"$want"
-		read -ra actual <<<"$(sysctl -n "$key" 2>/dev/null)"
+		read -ra actual 2>/dev/null <"/proc/sys/${key//.//}" || read -ra actual <<<"$(sysctl -n "$key" 2>/dev/null)"
 		[[ ${wanted[*]} == "${actual[*]}" ]] || fact sysctl "$key" "${actual[*]}"
 	done </etc/sysctl.d/99-hk.conf
 fi
@@ -94,18 +112,22 @@ fi
 
 if has wg && [[ -s /etc/wireguard/wg0.key ]]; then fact mesh-key "$(wg pubkey </etc/wireguard/wg0.key)"; fi
 if [[ -d /sys/class/net/wg0 ]]; then
-	fact wg0 "$(</sys/class/net/wg0/mtu)" "$(wg show wg0 public-key 2>/dev/null)" \
-		"$(saved_peers | digest)" \
-		"$(wg show wg0 allowed-ips 2>/dev/null | awk '{ for (i = 2; i <= NF; i++) print $1, $i }' | sort | digest)"
+	# The dump's first line has the private key, and the others a peer each.
+	mapfile -t peers < <(wg show wg0 dump 2>/dev/null)
+	read -r _ key _ <<<"${peers[0]-}"
+	peers=("${peers[@]:1}")
+	saved=$(saved_peers | sha256sum)
+	live=$(printf '%s\n' "${peers[@]}" | awk '{ for (i = split($4, ranges, ","); i; i--) print $1, ranges[i] }' | sort | sha256sum)
+	fact wg0 "$(</sys/class/net/wg0/mtu)" "$key" "${saved%% *}" "${live%% *}"
 	# Guests have one range, and nodes two. Only the nodes that are out of touch are named.
-	wg show wg0 dump 2>/dev/null | awk -v now="$(printf '%(%s)T' -1)" -v OFS='\t' '
-		NR == 1 { next }
+	printf '%s\n' "${peers[@]}" | awk -v now="$now" -v OFS='\t' '
+		NF == 0 { next }
 		{ received += $6; sent += $7 }
 		$4 !~ /,/ { if ($5) print "guest", $1, $5, $3, $4; next }
 		{ peers++ }
 		now - $5 > 180 { print "stale", $1 }
 		END { printf "traffic\t%d\t%.0f\t%.0f\n", peers, received, sent }
-	' || true
+	'
 fi
 # sudo hides who is calling, but the processes above it have that still.
 pid=$$ caller=${SSH_CLIENT:-}
@@ -115,10 +137,15 @@ while [[ -z $caller ]] && ((pid > 1)); do
 done
 fact caller "${caller%% *}" "${caller##* }"
 
-authority=(/etc/hk/pki/*)
-((${#authority[@]} == 0)) || fact pki "$(cat "${authority[@]}" | digest)"
-authority=(/etc/hk/pki.next/*)
-((${#authority[@]} == 0)) || fact next-pki "$(cat "${authority[@]}" | digest)"
+# digest KIND FILE...: a fact with the sum of the files, if there are any.
+digest() {
+	local sum
+	(($# > 1)) || return 0
+	sum=$(cat "${@:2}" | sha256sum)
+	fact "$1" "${sum%% *}"
+}
+digest pki /etc/hk/pki/*
+digest next-pki /etc/hk/pki.next/*
 # Only what is public leaves the files that also hold a key.
 awk '
 	/^-----END CERTIFICATE/ { print "issued\t" FILENAME "\t" text; if (FILENAME ~ /(apiserver.crt|kubelet.pem)$/) nextfile }
@@ -130,8 +157,8 @@ keys=$(authorized_keys "${SUDO_USER:-root}")
 [[ ! -f $keys ]] || awk '!/^[ \t]*#/ { sub("\r$", ""); for (i = 2; i <= NF; i++) if ($i ~ /^AAAA/) print "authorized\t" $(i - 1) " " $i }' "$keys"
 [[ ! -f /var/lib/hk/last-backup ]] || fact backup "$(awk '{ print $1; exit }' /var/lib/hk/last-backup)"
 for path in /etc/hk/etcd/*.crt /etc/hk/etcd/*.key /etc/hk/tls/*.pem; do fact certificate "$path"; done
-[[ ! -f /var/lib/hk/state.json ]] || fact state "$(</var/lib/hk/state.serial)" "$(digest </var/lib/hk/state.json)"
-[[ ! -d /etc/kubernetes ]] || [[ -z $(find /etc/kubernetes -name '*.conf') ]] || fact is kubernetes
+[[ ! -f /var/lib/hk/state.json ]] || digest state$'\t'"$(</var/lib/hk/state.serial)" /var/lib/hk/state.json
+if [[ -f /etc/kubernetes/kubelet.conf ]] || [[ -d /etc/kubernetes && $(find /etc/kubernetes -name '*.conf') ]]; then fact is kubernetes; fi
 ! joined || fact is joined
 if [[ -d /var/lib/hk-etcd/member ]]; then
 	fact is etcd-data

@@ -177,7 +177,11 @@ certify_control_plane() {
 }
 
 # authorized_keys USER: the path of that file.
-authorized_keys() { printf '%s/.ssh/authorized_keys\n' "$(getent passwd "$1" | cut -d: -f6)"; }
+authorized_keys() {
+	local home
+	IFS=: read -r _ _ _ _ _ home _ <<<"$(getent passwd "$1")"
+	printf '%s/.ssh/authorized_keys\n' "$home"
+}
 
 # apt_get ARGS...: apt-get, which waits for whoever holds its locks.
 apt_get() {
