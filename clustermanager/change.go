@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner"
 )
 
@@ -43,35 +41,6 @@ func (o Options) lockFor(command state.Command) state.Command {
 		return ""
 	}
 	return command
-}
-
-// request is what one command asks for.
-type request struct {
-	command state.Command
-	// words are its arguments. Saying the same again resumes an unfinished one.
-	words string
-	// edit changes the wish. It is not called for a request that is resumed.
-	edit func(w *wish) error
-	// repeats has edit called all the same.
-	repeats bool
-	file    *spec.Cluster
-}
-
-// wish is what a request may change.
-type wish struct {
-	// now is the state before the change.
-	now  *state.State
-	seen plan.Observation
-
-	spec    spec.Cluster
-	hints   topology.Hints
-	pending []string
-	// abandoned nodes leave the roster, and their machines stay as they are.
-	abandoned []string
-	// anew names the addons that take this hk's catalogue entry.
-	anew []string
-	// mark changes the rest of the state.
-	mark func(*state.State)
 }
 
 // Change is a plan that is ready to run. Nothing has been changed or saved
@@ -123,125 +92,9 @@ func (c *cluster) prepare(ctx context.Context, r request, options Options) (*Cha
 	return ch, nil
 }
 
-// want takes the request into the state in memory: its spec, versions and roster.
-func (ch *Change) want(ctx context.Context, r request) error {
-	now := ch.state()
-	ch.before = now
-	if err := ch.checkOpen(); err != nil {
-		return err
-	}
-	w := &wish{now: now, seen: ch.seen, spec: now.Spec.Clone(), hints: ch.hints(), mark: func(*state.State) {}}
-	operation := now.Operation
-	resumed := operation != nil && operation.Kind == r.command && operation.Request == r.words
-	if !resumed || r.repeats {
-		if err := r.edit(w); err != nil {
-			return err
-		}
-	}
-	if operation == nil || !resumed && (r.command != state.Apply || operation.Kind == state.Mend) {
-		operation = &state.Operation{Kind: r.command, Request: r.words, Pending: w.pending, Control: operation != nil && operation.Control, Unattended: ch.Daemon}
-	}
-
-	// What a person goes on with is theirs.
-	if operation.Unattended && !ch.Daemon {
-		taken := *operation
-		taken.Unattended, operation = false, &taken
-	}
-
-	if err := cmp.Or(w.spec.Validate(), spec.Frozen(now.Spec, w.spec)); err != nil {
-		return err
-	}
-	versions, upgrade, err := ch.resolveVersions(w.spec, r.command)
-	if err != nil {
-		return provisioner.Refuse(err)
-	}
-	if ch.values, err = w.spec.ReadForNodes(); err != nil {
-		return err
-	} else if ch.values.Unread != nil && (ch.whole() && r.command != state.RestoreBackup || r.command == state.Addon) {
-		return ch.values.Unread
-	}
-	revoked, err := ch.revokedBy(w.spec)
-	if err != nil {
-		return err
-	}
-	if err := ch.live.Update(func(s *state.State) {
-		s.Edits = editsAfter(now, w.spec, r)
-		s.Spec, s.Versions, s.Upgrade, s.Operation = w.spec, versions, upgrade, operation
-		s.MTU, s.Providers = cmp.Or(w.spec.Network.MTU, s.MTU), providersOf(w.spec, s.Providers)
-		if s.Revoked = revoked; s.Scheduled.IsZero() && s.Spec.Backups.Schedule != "" || now.Spec.Backups.Schedule != s.Spec.Backups.Schedule {
-			s.Scheduled = time.Now().UTC().Truncate(time.Second)
-		}
-		s.Releases = append(slices.Clip(s.Releases), ch.unrecordedReleases()...)
-		s.PinAddons(w.anew...)
-		w.mark(s)
-	}); err != nil {
-		return err
-	}
-	// A cloud that is new to the cluster may have external servers waiting.
-	if w.spec.IsExternal() && len(now.Providers) != len(ch.state().Providers) {
-		if err := ch.observeClouds(ctx, true); err != nil {
-			return err
-		}
-		w.hints.Offered = ch.offered()
-	}
-	if err := ch.reconcile(w.hints, w.abandoned...); err != nil {
-		return err
-	}
-	if err := ch.wantGuests(); err != nil {
-		return err
-	}
-	if len(now.Spec.Operators) == 0 && len(w.spec.Operators) > 0 || now.Helm != ch.state().Helm {
-		ch.observeAPI(ctx)
-	}
-	// The first look was by the old spec, and judged nothing that the user manages.
-	if !reflect.DeepEqual(now.Spec, w.spec) || len(w.anew) > 0 || len(now.Nodes) != len(ch.state().Nodes) || len(w.abandoned) > 0 || w.spec.Hetzner.Firewall.Mode == "check" {
-		return ch.observeClouds(ctx, true)
-	}
-	return nil
-}
-
 // whole reports whether the command is about all of the cluster, not only its own steps.
 func (ch *Change) whole() bool {
 	return ch.command == state.Create || ch.command == state.Apply || ch.command == state.UpgradeTo || ch.command == state.RestoreBackup
-}
-
-func (ch *Change) hints() topology.Hints {
-	hints := topology.Hints{Down: map[string]bool{}, Hold: ch.command != state.Apply, Guests: ch.state().Addresses().Guests, Offered: ch.offered()}
-	for _, n := range ch.state().Where(state.Node.Member) {
-		hints.Down[n.Name] = ch.seen.Silent[n.Name] != nil
-		if ch.command == state.Apply && !ch.Daemon && ch.seen.Gone[n.Name] && n.Host == nil {
-			hints.Replace = append(hints.Replace, n.Name)
-		}
-	}
-	return hints
-}
-
-// reconcile makes the roster lead to the spec.
-func (ch *Change) reconcile(hints topology.Hints, abandoned ...string) error {
-	s := ch.state()
-	roster, err := topology.Reconcile(s.Spec, s.Nodes, hints)
-	if err != nil {
-		return provisioner.Refuse(err)
-	}
-	roster = slices.DeleteFunc(roster, func(n state.Node) bool { return slices.Contains(abandoned, n.Name) })
-	control := false
-	for i := range roster {
-		n := &roster[i]
-		control = control || n.IsControl() && n.InMotion()
-		if s.Phase == state.Established {
-			continue
-		}
-		// The first members are told of each other as they start.
-		if old := s.Node(n.Name); s.Authority != "" && n.IsControl() && (old == nil || old.Etcd != n.Etcd || n.Leaving) {
-			return refusef("masters and etcd cannot change before the cluster has worked once: let create finish as it was begun, or delete the cluster")
-		}
-		if n.Etcd == state.Exiting {
-			n.Etcd = ""
-		}
-	}
-	return ch.live.Update(func(s *state.State) {
-		s.Nodes, s.Operation.Control = roster, s.Operation.Control || control
-	})
 }
 
 // makePlan checks what the roster asks for, prices it, and plans.

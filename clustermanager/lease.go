@@ -184,3 +184,13 @@ func (c *cluster) leaseVoters() map[string]bool {
 	}
 	return voters
 }
+
+func (t task) takeLease(ctx context.Context) error {
+	if t.lease.taken() {
+		return nil
+	}
+	if err := t.lease.take(ctx); err != nil {
+		return err
+	}
+	return t.shareState(ctx)
+}

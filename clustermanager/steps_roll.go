@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/plan"
@@ -162,28 +160,4 @@ func (t task) resume(ctx context.Context) error {
 		s.Node(t.n.Name).Renew = t.n.Renew && !renewed
 		s.Operation.Pending = slices.DeleteFunc(s.Operation.Pending, func(name string) bool { return name == t.n.Name })
 	})
-}
-
-// leave takes the node out of Kubernetes, alive or dead.
-func (t task) leave(ctx context.Context) error {
-	// Whoever goes on from the masters' copy must know the successor as a member.
-	if t.n.IsMaster() {
-		if err := t.shareState(ctx); err != nil {
-			return err
-		}
-	}
-	if t.facts(t.n.Name) != nil {
-		if err := t.gate(ctx, false); err != nil {
-			return err
-		}
-		if err := t.maintain(ctx, "leave"); err != nil {
-			return err
-		}
-	} else if t.seen.Gone[t.n.Name] || t.seen.Off[t.n.Name] {
-		err := t.withAPI(ctx, time.Minute, "its volumes to be released", func(api *kube.Client) error { return api.MarkOutOfService(ctx, t.n.Name) })
-		if err != nil && ctx.Err() == nil {
-			t.tell(events.Warning, fmt.Sprintf("%s: %v. Deleting its server releases them", t.n.Name, err))
-		}
-	}
-	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Delete(ctx, t.n.Name) })
 }
