@@ -3,7 +3,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP,HK_L
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
-.PHONY: build lint test unit e2e e2e-full chaos bench bin/e2e.test lab demo clean
+.PHONY: build lint test unit e2e e2e-full chaos bench bench-scale bin/e2e.test lab demo clean
 
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
@@ -43,7 +43,6 @@ $(LAB_BENCHMARKS): bench-%: lab bin/e2e.test
 	$(LAB) exec -- bin/e2e.test -test.run '^$$' -test.bench '(?i)$*' -test.benchtime 1x
 
 # Simulated nodes, so it needs no lab.
-.PHONY: bench-scale
 bench-scale:
 	go test -p 1 -timeout 30m -v -run 'Creating500|ThousandthNode' -bench 'Benchmark(Create|Live)$$' -benchtime 1x ./clustermanager ./ui
 
