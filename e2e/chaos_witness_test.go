@@ -86,11 +86,12 @@ func (o *operator) watchQuorum() func() time.Duration {
 	var longest time.Duration
 	var lost time.Time
 	stop := repeat(2*time.Second, func() {
-		if slices.ContainsFunc(o.masters(), func(m machine) bool { return o.try(m.Name, "curl -fsS -m 2 http://127.0.0.1:2381/health").code == 0 }) {
+		switch {
+		case slices.ContainsFunc(o.masters(), func(m machine) bool { return o.try(m.Name, "curl -fsS -m 2 http://127.0.0.1:2381/health").code == 0 }):
 			lost = time.Time{}
-		} else if lost.IsZero() {
+		case lost.IsZero():
 			lost = time.Now()
-		} else {
+		default:
 			longest = max(longest, time.Since(lost))
 		}
 	})

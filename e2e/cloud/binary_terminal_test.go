@@ -45,7 +45,8 @@ func TestHKGivesTheTerminalBackAfterCtrlC(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	hk := exec.CommandContext(ctx, binary, strings.Fields(createOne+" --yes")...)
-	hk.Dir, hk.Env, hk.Stdin, hk.Stdout, hk.Stderr = o.home, append(o.env, "TERM=xterm"), tty, tty, tty
+	o.env = append(o.env, "TERM=xterm")
+	hk.Dir, hk.Env, hk.Stdin, hk.Stdout, hk.Stderr = o.home, o.env, tty, tty, tty
 	hk.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	o.must(hk.Start())
 	o.must(tty.Close())
