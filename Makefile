@@ -15,9 +15,11 @@ lint:
 
 test: unit e2e
 
-# Only the race detector needs a C compiler.
+# Only the race detector needs a C compiler. It is kept out of the libraries for
+# YAML and cryptography, which only compute, and in which it is slowest.
+UNWATCHED = go.yaml.in/... crypto/internal/...
 unit:
-	CGO_ENABLED=1 go test -race -timeout 30m ./...
+	CGO_ENABLED=1 go test -race $(UNWATCHED:%=-gcflags='%=-race=false -d=checkptr=0') -timeout 30m ./...
 
 lab: build
 	$(LAB) up

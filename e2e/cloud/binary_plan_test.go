@@ -81,8 +81,8 @@ func TestHKNamesTheLineOfAMistake(t *testing.T) {
 			o := newOperator(t)
 			o.write("shop.yaml", []byte(strings.Replace(clusterFile, "    count: 2", c.written, 1)))
 			for _, command := range []string{
-				"cluster plan", "cluster create --phase infrastructure", "cluster apply", "cluster assets", "cluster connect",
-				"cluster backup list", "cluster backup restore --from none.hkbackup", "daemon",
+				"cluster plan", "cluster create --phase infrastructure", "cluster apply", "cluster assets", "cluster connect shop",
+				"cluster backup list", "cluster backup restore shop --from none.hkbackup", "daemon",
 			} {
 				o.stops(command+" -f shop.yaml", c.want)
 			}
