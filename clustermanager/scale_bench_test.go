@@ -99,6 +99,7 @@ func runHK(b *testing.B, world clustermanager.Simulation) (c cost) {
 // beHK does what hk cluster create does at a terminal.
 func beHK(b *testing.B, world clustermanager.Simulation) (c cost) {
 	debug.SetGCPercent(100) // Go's default, which TestMain has changed
+	clustermanager.SpareMemory()
 	c.IdleMiB = peakMiB(b)
 	change, err := world.Create(b.Context())
 	must(b, err)

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hk/hk/provisioner"
@@ -90,7 +89,6 @@ func (h simHost) Run(ctx context.Context, c remote.Command) ([]byte, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	c.Script = strings.TrimPrefix(c.Script, scripts.Library)
 	// A goroutine that waits for a mutex stops the clock, and hk holds one while it reads.
 	if c.Script != scripts.Read {
 		h.work(h.target.Name, fmt.Sprint(c.Job, len(c.Script)))

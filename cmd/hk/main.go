@@ -30,6 +30,7 @@ func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 func main() {
 	noquery.Restore()
+	clustermanager.SpareMemory()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)

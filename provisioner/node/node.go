@@ -36,7 +36,7 @@ type Script struct {
 // Run runs a script as root, and returns its standard output.
 func (n Node) Run(ctx context.Context, s Script) ([]byte, error) {
 	return n.Shell.Run(ctx, remote.Command{
-		Script: scripts.Library + s.Text, Vars: s.Vars, Args: s.Args, Job: s.Job, Output: n.Output,
+		Library: scripts.Library, Script: s.Text, Vars: s.Vars, Args: s.Args, Job: s.Job, Output: n.Output,
 	})
 }
 

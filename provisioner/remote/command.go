@@ -21,6 +21,8 @@ type Command struct {
 	// Script is bash. It runs as root in /, under set -euo pipefail, umask 022
 	// and LC_ALL=C, with root's PATH and HOME and no stdin.
 	Script string
+	// Library is bash that runs first. Thousands of commands in flight share one copy of it.
+	Library string
 	// Vars become unexported shell variables, and Args become "$@". Values may
 	// hold any byte but NUL, and reach no command line or environment.
 	Vars map[string]string
@@ -77,7 +79,7 @@ var (
 
 // validate names what is wrong and never quotes a value, which may be secret.
 func (c Command) validate() error {
-	if strings.ContainsRune(c.Script, 0) {
+	if strings.ContainsRune(c.Library, 0) || strings.ContainsRune(c.Script, 0) {
 		return errors.New("the script holds a NUL byte, which bash cannot take")
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
@@ -124,7 +126,7 @@ type request struct {
 // encode returns the runner and its input.
 func (r *request) encode(token string) []byte {
 	input := bytes.NewBufferString(transport.Runner())
-	fields := []string{token, r.mode, url.QueryEscape(r.Job), r.runID, r.Script, strconv.Itoa(len(r.Vars))}
+	fields := []string{token, r.mode, url.QueryEscape(r.Job), r.runID, r.Library + r.Script, strconv.Itoa(len(r.Vars))}
 	for _, name := range slices.Sorted(maps.Keys(r.Vars)) {
 		fields = append(fields, name, r.Vars[name])
 	}
