@@ -8,8 +8,7 @@ env:
 before:
   hooks:
     - rm -rf bin/share
-    - cmd: go test -trimpath ./cmd/hk -run ^TestManual$ -share ../../bin/share
-      env: ["SOURCE_DATE_EPOCH={{ .CommitTimestamp }}"]
+    - env SOURCE_DATE_EPOCH={{ .CommitTimestamp }} go test -trimpath ./cmd/hk -run ^TestManual$ -share ../../bin/share
     - gzip -9nr bin/share/man
 
 builds:
