@@ -96,6 +96,23 @@ func TestLabStaysInItsBox(t *testing.T) {
 	}
 }
 
+func TestLabForgetsTheFlowsOfADestroyedMachine(t *testing.T) {
+	o := newOperator(t, "flows")
+	o.makeKey()
+	old, peer := o.host("old"), o.host("peer")
+	const udp = `python3 -c 'import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("", 7000)); s.settimeout(10); %s'`
+	send := fmt.Sprintf(udp, `s.sendto(b"hello", ("%s", 7000))`)
+	undo := o.gatewayRules("nat", "chain nat { type nat hook postrouting priority 100; udp dport 7000 masquerade random; }")
+	o.on(old.Name, fmt.Sprintf(send, peer.Address))
+	undo()
+	o.machine("destroy", old.Name)
+
+	heir := o.host("heir")
+	o.equal("the next machine's address", heir.Address, old.Address)
+	o.on(peer.Name, "for _ in {1..20}; do "+fmt.Sprintf(send, heir.Address)+"; sleep 0.5; done &>/dev/null &")
+	o.equal("what it hears", o.on(heir.Name, fmt.Sprintf(udp, "print(s.recv(9).decode())")), "hello")
+}
+
 func TestLabCloudServer(t *testing.T) {
 	const name = "lab-cloud"
 	ctx := t.Context()

@@ -13,8 +13,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
+	"slices"
 	"sync"
+
+	"github.com/vishvananda/netlink"
 
 	"github.com/hk/hk/e2e/lab/command"
 )
@@ -138,7 +143,23 @@ func (n *Network) Filter(ctx context.Context, s Slot, filtered bool, inbound []R
 
 // Release readies a slot for its next machine.
 func (n *Network) Release(ctx context.Context, s Slot) error {
-	return n.change(ctx, s, func(p *policy) { *p = policy{} })
+	// A translated flow of the last machine would silently drop the next one's on the same ports.
+	err := n.Do(func() error {
+		_, err4 := netlink.ConntrackDeleteFilters(netlink.ConntrackTable, netlink.FAMILY_V4, flowsOf(s))
+		_, err6 := netlink.ConntrackDeleteFilters(netlink.ConntrackTable, netlink.FAMILY_V6, flowsOf(s))
+		return errors.Join(err4, err6)
+	})
+	return errors.Join(err, n.change(ctx, s, func(p *policy) { *p = policy{} }))
+}
+
+// flowsOf picks a slot's flows among those that the gateway tracks.
+type flowsOf Slot
+
+func (f flowsOf) MatchConntrackFlow(flow *netlink.ConntrackFlow) bool {
+	return slices.ContainsFunc([]net.IP{flow.Forward.SrcIP, flow.Forward.DstIP}, func(ip net.IP) bool {
+		address, _ := netip.AddrFromSlice(ip)
+		return address.Unmap() == Slot(f).IPv4() || Slot(f).IPv6().Contains(address)
+	})
 }
 
 func (n *Network) change(ctx context.Context, s Slot, edit func(*policy)) error {
