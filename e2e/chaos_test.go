@@ -37,7 +37,7 @@ type chaos struct {
 func TestChaos(t *testing.T) {
 	o := newOperator(t, "chaos")
 	o.smallHome()
-	o.env = []string{"HK_COMPONENTS_ETCD=3.6.16"}
+	o.env = []string{"HK_COMPONENTS_ETCD=3.6.17"}
 	o.must("create", o.name, "--ha", "--kubernetes-version", "1.33.4")
 	o.env = nil
 	c := chaos{operator: o, ledger: o.startLedger()}
@@ -104,7 +104,7 @@ func chaosOperations() map[string]chaosOperation {
 		"replace a master": func(c chaos, s status) []string { return []string{"replace-node", c.name, c.oneOf(s.with("master"))} },
 		// The lab has one newer etcd, and one newer Kubernetes.
 		"upgrade": func(c chaos, s status) []string {
-			if strings.Contains(c.on(s.with("etcd")[0], "etcd --version"), "3.6.16") {
+			if strings.Contains(c.on(s.with("etcd")[0], "etcd --version"), "3.6.17") {
 				return []string{"upgrade", "--kubernetes-version", "1.33.4"}
 			}
 			return when(s.Nodes[0].Kubelet == "v1.33.4", "upgrade", "--kubernetes-version", "1.34.3")

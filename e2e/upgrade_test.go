@@ -12,7 +12,7 @@ import (
 // TestUpgrade takes an HA cluster to the next Kubernetes and etcd, and then through each rolling operation.
 func TestUpgrade(t *testing.T) {
 	o := newOperator(t, "up")
-	o.env = []string{"HK_COMPONENTS_ETCD=3.6.16"}
+	o.env = []string{"HK_COMPONENTS_ETCD=3.6.17"}
 	o.clusterFile(`kubernetes: {version: 1.33.4, apiServer: {flags: {event-ttl: 4h}}}
 nodes: {kubelet: {maxPods: 77}}
 pools:
@@ -21,7 +21,7 @@ pools:
 	o.must("create", "-f", "cluster.yaml")
 	o.env = nil
 	master, worker := o.node("master", 1), o.node("worker", 1)
-	o.contains(o.on(master, "etcd --version"), "3.6.16")
+	o.contains(o.on(master, "etcd --version"), "3.6.17")
 	o.login()
 	o.create(fmt.Sprintf(`
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 2, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {%s}}}}
@@ -47,7 +47,7 @@ pools:
 		for _, n := range o.settled(3, 3, 2).Nodes {
 			o.equal(n.Name, n.Kubelet+" "+o.kubectl("get", "node", n.Name, "-o", "jsonpath={.status.capacity.pods}{.spec.unschedulable}"), "v1.34.3 77")
 		}
-		o.equal("etcd's versions", o.on(master, etcdctl+" endpoint status --cluster | cut -d, -f3 | sort -u"), "3.6.17")
+		o.equal("etcd's versions", o.on(master, etcdctl+" endpoint status --cluster | cut -d, -f3 | sort -u"), "3.6.18")
 		o.contains(o.on(master, "pgrep -af '^kube-apiserver '"), "--event-ttl=4h")
 		if images := o.kubectl("-n", "kube-system", "get", "pods", "-o", "jsonpath={..containers[*].image}"); strings.Contains(images, "v1.33") {
 			o.Fatalf("old images still run: %s", images)

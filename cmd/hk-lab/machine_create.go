@@ -14,6 +14,7 @@ import (
 
 func machineCreateCommand() *cobra.Command {
 	var image string
+	var vm bool
 	var keyFiles []string
 	cmd := &cobra.Command{
 		Use:     "create NAME",
@@ -25,7 +26,7 @@ func machineCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			info, err := lab.NewClient().Create(cmd.Context(), machine.Config{Name: args[0], Image: image, AuthorizedKeys: keys})
+			info, err := lab.NewClient().Create(cmd.Context(), machine.Config{Name: args[0], Image: image, AuthorizedKeys: keys, VM: vm})
 			if err != nil {
 				return err
 			}
@@ -35,5 +36,6 @@ func machineCreateCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&keyFiles, "authorize", nil, "public key `file` that may log in as root (repeatable)")
 	cmd.Flags().StringVar(&image, "image", nodeimage.Default, "debian-13 or debian-12")
+	cmd.Flags().BoolVar(&vm, "vm", false, "give it a kernel of its own, under QEMU")
 	return cmd
 }

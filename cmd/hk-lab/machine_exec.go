@@ -3,6 +3,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/e2e/lab"
@@ -15,7 +17,11 @@ func machineExecCommand() *cobra.Command {
 		Example: "  hk-lab machine exec demo-master-01 -- journalctl -u kubelet",
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return lab.Console(cmd.Context(), args[0], args[1:])
+			code, err := lab.Console(cmd.Context(), args[0], args[1:])
+			if err == nil {
+				os.Exit(code)
+			}
+			return err
 		},
 	}
 }

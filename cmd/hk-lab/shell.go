@@ -12,12 +12,15 @@ import (
 )
 
 func shellCommand() *cobra.Command {
-	return &cobra.Command{
+	var defaults bool
+	cmd := &cobra.Command{
 		Use:   "shell",
 		Short: "Open a shell inside the lab's network, with hk pointed at the lab",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return lab.Exec(cmd.Context(), []string{cmp.Or(os.Getenv("SHELL"), "sh")})
+			return lab.Exec(cmd.Context(), defaults, cmd.ErrOrStderr(), []string{cmp.Or(os.Getenv("SHELL"), "sh")})
 		},
 	}
+	defaultsFlag(cmd, &defaults)
+	return cmd
 }

@@ -51,8 +51,8 @@ func newStore(progress io.Writer) cache.Store {
 	return cache.Store{Root: cacheDir, Progress: progress}
 }
 
-func imageRecipe(name string) (cache.Recipe, error) {
-	return nodeimage.Recipe(name, nodeimage.Options{
+func imageRecipe(name string, vm bool) (cache.Recipe, error) {
+	return nodeimage.Recipe(name, vm, nodeimage.Options{
 		AptMirror:  "http://" + aptAddress + aptproxy.Prefix,
 		Nameserver: network.Gateway,
 	})

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -52,8 +53,11 @@ func Serve(ctx context.Context) error {
 	build := func(r cache.Recipe) (string, error) { return store.Get(ctx, r) }
 	fleet, err := machine.NewFleet(machine.Options{
 		Dir: diskDir, Runc: runc, Network: lan,
-		Image: func(ctx context.Context, name string) (string, error) {
-			recipe, err := imageRecipe(name)
+		Image: func(ctx context.Context, name string, vm bool) (string, error) {
+			recipe, err := imageRecipe(name, vm)
+			if err == nil && vm {
+				err = installQEMU(ctx)
+			}
 			if err != nil {
 				return "", err
 			}
@@ -77,7 +81,7 @@ func Serve(ctx context.Context) error {
 	if lan.IPv6 {
 		services["["+network.Gateway6+"]:80"] = services[echoAddress]
 	}
-	control := controlHandler(fleet, session{Network: lan.Path(), Variables: variables(), Tools: store.Dir(catalog.Kubectl)})
+	control := controlHandler(fleet, session{Network: lan.Path(), Variables: variables()})
 	err = listenAndServe(ctx, fleet, services, control)
 	hetzner.Close()
 	openstack.Close()
@@ -131,6 +135,13 @@ func listenAndServe(ctx context.Context, fleet *machine.Fleet, services map[stri
 		return err
 	}
 	return nil
+}
+
+func installQEMU(ctx context.Context) error {
+	if runtime.GOARCH != "amd64" {
+		return errors.New("the lab has VMs only on amd64")
+	}
+	return debian.Install(ctx, os.Stderr, "qemu-system-x86", "e2fsprogs")
 }
 
 // echoSource tells callers their address, which shows whether it was translated.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -69,14 +70,19 @@ func prepare(ctx context.Context, progress io.Writer) error {
 	if err := debian.Install(ctx, progress, packages...); err != nil {
 		return err
 	}
-	image, err := imageRecipe(nodeimage.Default)
+	image, err := imageRecipe(nodeimage.Default, false)
 	if err != nil {
 		return err
 	}
 	store := newStore(progress)
+	catalog := artifacts.NewCatalog(store)
+	return buildAll(ctx, store, slices.Concat([]cache.Recipe{image}, catalog.Runtime, catalog.Kubernetes[artifacts.KubernetesVersion].Recipes))
+}
+
+func buildAll(ctx context.Context, store cache.Store, recipes []cache.Recipe) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelBuilds)
-	for _, recipe := range append([]cache.Recipe{image}, artifacts.NewCatalog(store).Essential...) {
+	for _, recipe := range recipes {
 		group.Go(func() error {
 			_, err := store.Get(ctx, recipe)
 			return err

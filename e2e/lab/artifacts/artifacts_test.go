@@ -19,11 +19,13 @@ import (
 
 func TestVersionsAreThoseOfTheModules(t *testing.T) {
 	for file, want := range map[string]string{
-		"etcd-old.mod":   "go.etcd.io/etcd/server/v3 v" + OldEtcdVersion,
-		"etcd.mod":       "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
-		"containerd.mod": "github.com/containerd/containerd/v2 v" + ContainerdVersion,
-		"runc.mod":       "github.com/opencontainers/runc v" + RuncVersion,
-		"cni.mod":        "github.com/containernetworking/plugins v" + CNIVersion,
+		"etcd-old.mod":        "go.etcd.io/etcd/server/v3 v" + OldEtcdVersion,
+		"kubernetes-1.37.mod": "k8s.io/kubernetes v" + NewestKubernetes,
+		"kubernetes-1.36.mod": "k8s.io/kubernetes v" + PreviousKubernetes,
+		"etcd.mod":            "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
+		"containerd.mod":      "github.com/containerd/containerd/v2 v" + ContainerdVersion,
+		"runc.mod":            "github.com/opencontainers/runc v" + RuncVersion,
+		"cni.mod":             "github.com/containernetworking/plugins v" + CNIVersion,
 	} {
 		if text, err := modules.ReadFile("modules/" + file); err != nil || !strings.Contains(string(text), want+" ") {
 			t.Errorf("%s does not require %s (%v)", file, want, err)

@@ -13,9 +13,14 @@ import (
 // The versions that the lab serves. Those built from Go modules must agree with
 // the files in modules/.
 const (
+	// KubernetesVersion is ready-made, and so is what the lab runs unless it is asked for hk's defaults.
 	KubernetesVersion = "1.34.3"
-	EtcdVersion       = "3.6.17"
-	OldEtcdVersion    = "3.6.16"
+	// NewestKubernetes and PreviousKubernetes are compiled.
+	NewestKubernetes   = "1.37.3"
+	PreviousKubernetes = "1.36.8"
+
+	EtcdVersion       = "3.6.18"
+	OldEtcdVersion    = "3.6.17"
 	ContainerdVersion = "2.3.8"
 	RuncVersion       = "1.5.4"
 	CNIVersion        = "1.9.1"
@@ -27,18 +32,6 @@ const TestImage = "busybox:lab"
 
 const arch = runtime.GOARCH
 
-// A kubernetes is a release, with the tags that its kubeadm asks for.
-type kubernetes struct {
-	version, coreDNS, pause, etcd string
-}
-
-func kubernetesReleases() []kubernetes {
-	return []kubernetes{
-		{version: KubernetesVersion, coreDNS: "v1.12.1", pause: "3.10.1", etcd: "3.6.5-0"},
-		{version: "1.33.4", coreDNS: "v1.12.0", pause: "3.10", etcd: "3.5.21-0"},
-	}
-}
-
 // A Catalog says what the lab serves, and how each thing is made.
 type Catalog struct {
 	// Files is keyed by HOST/PATH of the upstream URL. The recipe's folder has
@@ -47,25 +40,26 @@ type Catalog struct {
 	// Images is keyed by REPOSITORY:TAG, without a registry. The recipe's
 	// folder has ManifestFile, and each blob under its digest.
 	Images map[string]cache.Recipe
-	// Essential is what a cluster of the default version needs. The rest can
-	// wait for the first request.
-	Essential []cache.Recipe
-	// Kubectl is the recipe whose folder has kubectl as its only program.
-	Kubectl cache.Recipe
+	// Runtime is what a cluster of any version needs.
+	Runtime []cache.Recipe
+	// ConformanceImages has the keys of those that ConformanceTests pull.
+	ConformanceImages []string
+	// Kubernetes is keyed by version.
+	Kubernetes map[string]Kubernetes
 
 	store cache.Store
 }
 
 // NewCatalog returns the catalog, whose recipes must be built in store.
 func NewCatalog(store cache.Store) *Catalog {
-	c := &Catalog{Files: map[string]cache.Recipe{}, Images: map[string]cache.Recipe{}, store: store}
+	c := &Catalog{Files: map[string]cache.Recipe{}, Images: map[string]cache.Recipe{}, Kubernetes: map[string]Kubernetes{}, store: store}
 	c.addRuntimeFiles()
 	c.addHelm()
 	c.addTestImage()
 	c.addFlannel()
+	c.addConformance()
 	for _, k := range kubernetesReleases() {
-		c.addKubernetesFiles(k)
-		c.addKubernetesImages(k)
+		c.addKubernetes(k)
 	}
 	return c
 }

@@ -5,6 +5,7 @@ package artifacts
 import (
 	"context"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,10 +24,13 @@ import (
 //go:embed modules
 var modules embed.FS
 
-// A program is a set of binaries built from one module in modules/: its tools,
-// or else NAME.go.
+// A program is a set of binaries built from one module in modules/: the named
+// packages, else NAME.go, else its tools.
 type program struct {
-	name    string
+	name     string
+	packages []string
+	// tests builds the packages' tests instead of their commands.
+	tests   bool
 	tags    string
 	ldflags string
 	cgo     bool
@@ -75,7 +79,7 @@ func (p program) build(ctx context.Context, dir string) error {
 	if err := os.Mkdir(source, 0o755); err != nil {
 		return err
 	}
-	target := "tool"
+	targets := []string{"tool"}
 	for suffix, name := range map[string]string{".mod": "go.mod", ".sum": "go.sum", ".go": p.name + ".go"} {
 		text, err := modules.ReadFile("modules/" + p.name + suffix)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -88,19 +92,43 @@ func (p program) build(ctx context.Context, dir string) error {
 			return err
 		}
 		if suffix == ".go" {
-			target = name
+			targets = []string{name}
 		}
 	}
+	if p.packages != nil {
+		targets = p.packages
+	}
 
-	cmd := command.New(ctx, "go", "build", "-buildvcs=false", "-tags", p.tags, "-ldflags", "-s -w "+p.ldflags, "-o", dir+"/", target)
+	verb := []string{"build"}
+	if p.tests {
+		verb = []string{"test", "-c", "-vet=off"}
+	}
+	// Debugging information would only be stripped, and the compiler has memory to spare.
+	flags := []string{"-buildvcs=false", "-gcflags=all=-dwarf=false", "-tags", p.tags, "-ldflags", "-s -w " + p.ldflags, "-o", dir + "/"}
+	cmd := command.New(ctx, "go", slices.Concat(verb, flags, targets)...)
 	cmd.Dir = source
 	cgo := "CGO_ENABLED=0"
 	if p.cgo {
 		cgo = "CGO_ENABLED=1"
 	}
-	cmd.Env = slices.Concat(os.Environ(), []string{cgo, "GOOS=linux", "GOARCH=" + arch, "GOWORK=off"})
+	cmd.Env = slices.Concat(os.Environ(), []string{cgo, "GOOS=linux", "GOARCH=" + arch, "GOWORK=off", "GOGC=400", "GOMEMLIMIT=3GiB"})
 	if err := command.Run(cmd); err != nil {
 		return err
 	}
 	return os.RemoveAll(source)
+}
+
+// copyModule fills dir with a folder of MODULE@VERSION.
+func copyModule(ctx context.Context, module, folder, dir string) error {
+	download := command.New(ctx, "go", "mod", "download", "-json", module)
+	download.Dir = dir
+	out, err := command.Output(download)
+	if err != nil {
+		return err
+	}
+	var downloaded struct{ Dir string }
+	if err := json.Unmarshal([]byte(out), &downloaded); err != nil {
+		return err
+	}
+	return os.CopyFS(dir, os.DirFS(filepath.Join(downloaded.Dir, folder)))
 }

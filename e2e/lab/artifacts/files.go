@@ -52,25 +52,21 @@ func (c *Catalog) addRuntimeFiles() {
 		sumName: "*.sha256", sumFormat: namedSum, source: cni,
 		entries: []entry{{name: ".", from: c.store.Dir(cni)}},
 	}} {
-		c.Essential = append(c.Essential, c.addFile(r))
+		c.Runtime = append(c.Runtime, c.addFile(r))
 	}
 }
 
 func (c *Catalog) etcdRelease(version string, source cache.Recipe) release {
-	folder := "etcd-v" + version + "-linux-" + arch
+	folder, dir := "etcd-v"+version+"-linux-"+arch, c.store.Dir(source)
 	return release{
 		url:     github("etcd-io/etcd", version, folder+".tar.gz"),
 		sumName: "SHA256SUMS", sumFormat: namedSum, source: source,
-		entries: append([]entry{{name: folder + "/"}}, c.etcdEntries(source, folder)...),
-	}
-}
-
-func (c *Catalog) etcdEntries(source cache.Recipe, folder string) []entry {
-	dir := c.store.Dir(source)
-	return []entry{
-		{name: folder + "/etcd", from: dir + "/server"}, // Go names it after its module
-		{name: folder + "/etcdctl", from: dir + "/etcdctl"},
-		{name: folder + "/etcdutl", from: dir + "/etcdutl"},
+		entries: []entry{
+			{name: folder + "/"},
+			{name: folder + "/etcd", from: dir + "/server"}, // Go names it after its module
+			{name: folder + "/etcdctl", from: dir + "/etcdctl"},
+			{name: folder + "/etcdutl", from: dir + "/etcdutl"},
+		},
 	}
 }
 
@@ -80,22 +76,6 @@ func (c *Catalog) addHelm() {
 		url: helmArchive, sumName: "*.sha256sum", sumFormat: namedSum, source: helm,
 		entries: []entry{{name: "linux-" + arch + "/"}, {name: "linux-" + arch + "/helm", from: c.store.Dir(helm) + "/helm"}},
 	})
-}
-
-func (c *Catalog) addKubernetesFiles(k kubernetes) {
-	for _, name := range []string{"kubeadm", "kubelet", "kubectl"} {
-		recipe := c.addFile(release{
-			url:     kubernetesFolder(k.version) + "/" + name,
-			sumName: "*.sha256", sumFormat: bareSum, source: kubernetesProgram(k.version), binary: name,
-		})
-		if k.version != KubernetesVersion {
-			continue
-		}
-		c.Essential = append(c.Essential, recipe)
-		if name == "kubectl" {
-			c.Kubectl = recipe
-		}
-	}
 }
 
 func (c *Catalog) addFile(r release) cache.Recipe {

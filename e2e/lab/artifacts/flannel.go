@@ -4,7 +4,6 @@ package artifacts
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,17 +52,7 @@ func (c *Catalog) addFlannel() {
 
 // flannelSource leaves out its backend for Tencent's cloud, whose SDK module proxies may lack.
 func flannelSource(ctx context.Context, dir string) error {
-	download := command.New(ctx, "go", "mod", "download", "-json", flannelModule)
-	download.Dir = dir
-	out, err := command.Output(download)
-	if err != nil {
-		return err
-	}
-	var module struct{ Dir string }
-	if err := json.Unmarshal([]byte(out), &module); err != nil {
-		return err
-	}
-	if err := os.CopyFS(dir, os.DirFS(module.Dir)); err != nil {
+	if err := copyModule(ctx, flannelModule, ".", dir); err != nil {
 		return err
 	}
 	main, err := os.ReadFile(dir + "/main.go")

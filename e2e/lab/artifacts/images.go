@@ -4,60 +4,11 @@ package artifacts
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/hk/hk/e2e/lab/cache"
 	"github.com/hk/hk/e2e/lab/command"
 )
-
-func (c *Catalog) addKubernetesImages(k kubernetes) {
-	binaries, debian := kubernetesProgram(k.version), userland()
-	coreDNS, pause := program{name: "coredns"}.recipe(), program{name: "pause"}.recipe()
-	add := func(reference string, i image) {
-		c.Images[reference] = i.recipe()
-		if k.version == KubernetesVersion {
-			c.Essential = append(c.Essential, c.Images[reference])
-		}
-	}
-
-	// conda-forge's binaries ask for the dynamic loader, though for no library.
-	loader := c.loaderEntries()
-	for name, support := range map[string][]entry{
-		"kube-apiserver":          loader,
-		"kube-controller-manager": loader,
-		"kube-scheduler":          loader,
-		"kube-proxy":              c.netfilterEntries(),
-	} {
-		add(name+":v"+k.version, image{
-			name:    name + "-" + k.version,
-			needs:   []cache.Recipe{binaries, debian},
-			entries: append(slices.Clone(support), entry{name: "usr/local/bin/" + name, from: c.store.Dir(binaries) + "/" + name}),
-			cmd:     []string{name},
-		})
-	}
-	add("pause:"+k.pause, image{
-		name:       "pause",
-		needs:      []cache.Recipe{pause},
-		entries:    []entry{{name: "pause", from: c.store.Dir(pause) + "/pause"}},
-		entrypoint: []string{"/pause"},
-		user:       "65535:65535",
-	})
-	// This one runs as root: upstream's binds port 53 by a file capability.
-	add("coredns/coredns:"+k.coreDNS, image{
-		name:       "coredns",
-		needs:      []cache.Recipe{coreDNS},
-		entries:    []entry{{name: "coredns", from: c.store.Dir(coreDNS) + "/coredns"}},
-		entrypoint: []string{"/coredns"},
-	})
-	// hk runs etcd outside Kubernetes, so this is seldom asked for.
-	c.Images["etcd:"+k.etcd] = image{
-		name:    "etcd",
-		needs:   []cache.Recipe{etcdProgram()},
-		entries: c.etcdEntries(etcdProgram(), "usr/local/bin"),
-		cmd:     []string{"etcd"},
-	}.recipe()
-}
 
 func (c *Catalog) loaderEntries() []entry {
 	root := c.store.Dir(userland())
@@ -92,8 +43,14 @@ func (c *Catalog) netfilterEntries() []entry {
 }
 
 func (c *Catalog) addTestImage() {
+	recipe := c.busybox().recipe()
+	c.Images["library/"+TestImage] = recipe
+	c.Runtime = append(c.Runtime, recipe)
+}
+
+func (c *Catalog) busybox() image {
 	busybox := c.store.Dir(userland()) + "/usr/bin/busybox"
-	recipe := image{
+	return image{
 		name:  "busybox",
 		needs: []cache.Recipe{userland()},
 		entries: []entry{
@@ -115,7 +72,5 @@ func (c *Catalog) addTestImage() {
 			return links, err
 		},
 		cmd: []string{"sh"},
-	}.recipe()
-	c.Images["library/"+TestImage] = recipe
-	c.Essential = append(c.Essential, recipe)
+	}
 }

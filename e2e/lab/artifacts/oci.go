@@ -23,10 +23,12 @@ import (
 // its OCI manifest.
 const ManifestFile = "manifest"
 
-// An image is a container image of one layer.
+// An image is a container image of one layer, or of two if it has a base.
 type image struct {
-	name    string
-	needs   []cache.Recipe
+	name  string
+	needs []cache.Recipe
+	// base is a layer that other images share, so that a node unpacks it once.
+	base    []entry
 	entries []entry
 	// more returns entries that are known only once needs are built.
 	more       func(context.Context) ([]entry, error)
@@ -48,7 +50,7 @@ func (i image) config() v1.Config {
 func (i image) recipe() cache.Recipe {
 	return cache.Recipe{
 		Name:   "image-" + i.name,
-		Inputs: []string{describe(i.entries), fmt.Sprint(i.entrypoint, i.cmd, i.user, i.config().Env)},
+		Inputs: []string{describe(slices.Concat(i.base, i.entries)), fmt.Sprint(i.entrypoint, i.cmd, i.user, i.config().Env)},
 		Needs:  i.needs,
 		Build:  i.build,
 	}
@@ -63,16 +65,24 @@ func (i image) build(ctx context.Context, dir string) error {
 		}
 		entries = slices.Concat(entries, more)
 	}
-	plain := sha256.New()
-	layer, err := writeBlob(dir, types.OCILayer, func(w io.Writer) error { return writeArchive(w, plain, entries) })
-	if err != nil {
-		return err
+	var layers []v1.Descriptor
+	var plainSums []v1.Hash
+	for _, content := range [][]entry{i.base, entries} {
+		if len(content) == 0 {
+			continue
+		}
+		plain := sha256.New()
+		layer, err := writeBlob(dir, types.OCILayer, func(w io.Writer) error { return writeArchive(w, plain, content) })
+		if err != nil {
+			return err
+		}
+		layers, plainSums = append(layers, layer), append(plainSums, v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(plain.Sum(nil))})
 	}
 	config, err := writeBlob(dir, types.OCIConfigJSON, asJSON(v1.ConfigFile{
 		OS:           "linux",
 		Architecture: arch,
 		Config:       i.config(),
-		RootFS:       v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{{Algorithm: "sha256", Hex: hex.EncodeToString(plain.Sum(nil))}}},
+		RootFS:       v1.RootFS{Type: "layers", DiffIDs: plainSums},
 	}))
 	if err != nil {
 		return err
@@ -81,7 +91,7 @@ func (i image) build(ctx context.Context, dir string) error {
 		SchemaVersion: 2,
 		MediaType:     types.OCIManifestSchema1,
 		Config:        config,
-		Layers:        []v1.Descriptor{layer},
+		Layers:        layers,
 	}))
 	if err != nil {
 		return err

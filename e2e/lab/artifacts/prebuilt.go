@@ -18,17 +18,8 @@ import (
 	"github.com/hk/hk/e2e/lab/debian"
 )
 
-func kubernetesBinaries() []string {
-	return []string{"kubeadm", "kubelet", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"}
-}
-
-func kubernetesFolder(version string) string {
-	return "dl.k8s.io/release/v" + version + "/bin/linux/" + arch
-}
-
-// kubernetesProgram takes Kubernetes ready-made, since it would compile for
-// longer than all the rest together.
-func kubernetesProgram(version string) cache.Recipe {
+// prebuiltKubernetes saves a compile that is longer than all the rest together.
+func prebuiltKubernetes(version string) cache.Recipe {
 	names := kubernetesBinaries()
 	return cache.Recipe{
 		Name:   "kubernetes-" + version,

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A disk is an overlay of an image. Its folder is also the machine's runc bundle.
+// A disk is an overlay of an image. Its folder is also a container's runc bundle, and holds a VM's disk images.
 type disk struct {
 	dir   string
 	image string
@@ -26,6 +26,8 @@ func plainFolders() []string { return []string{"containerd", "kubelet"} }
 func (d disk) path(name string) string { return filepath.Join(d.dir, name) }
 
 func (d disk) root() string { return d.path("root") }
+
+func (d disk) agent() Agent { return Agent(d.path("agent")) }
 
 // format makes the disk, holding what a first boot needs.
 func (d disk) format(c Config) error {

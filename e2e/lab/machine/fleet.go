@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package machine runs the lab's hosts: containers with systemd as their first
-// process, a disk that survives power loss, and a port on the lab's network.
+// process, or VMs, each with a disk that survives power loss, and a port on the lab's network.
 // It knows nothing of the cloud APIs that hand them out.
 package machine
 
@@ -36,7 +36,7 @@ type Options struct {
 	Runc    Runc
 	Network *network.Network
 	// Image returns the root file system with the given name.
-	Image func(ctx context.Context, name string) (string, error)
+	Image func(ctx context.Context, name string, vm bool) (string, error)
 }
 
 // A Fleet is all the lab's machines. It is safe for concurrent use.
@@ -77,19 +77,28 @@ func (f *Fleet) Reserve(name string) (network.Slot, error) {
 
 // Boot gives a reserved machine its disk, and powers it on.
 func (f *Fleet) Boot(ctx context.Context, c Config) error {
-	image, err := f.Image(ctx, c.Image)
+	image, err := f.Image(ctx, c.Image, c.VM)
 	if err != nil {
 		return err
 	}
 	return f.operate(ctx, c.Name, func(ctx context.Context, m *machine) error {
-		if m.disk.image != "" {
+		if m.platform != nil {
 			return errors.New("it has a disk already")
 		}
 		d := disk{dir: f.folder(m), image: image}
 		if err := errors.Join(d.format(c), f.Network.Attach(ctx, m.slot, c.Private)); err != nil {
 			return err
 		}
-		m.disk = d
+		if !c.VM {
+			m.platform = &container{id: m.container(), hostname: hostname(m.name), slot: m.slot, disk: d, runc: f.Runc, network: f.Network}
+			return f.powerOn(ctx, m)
+		}
+		v := &vm{slot: m.slot, disk: d, network: f.Network}
+		if err := v.format(ctx); err != nil {
+			return err
+		}
+		m.platform = v
+		m.isVM.Store(true)
 		return f.powerOn(ctx, m)
 	})
 }
@@ -157,6 +166,9 @@ func (f *Fleet) List() []Info {
 
 func (f *Fleet) describe(m *machine) Info {
 	info := Info{Name: m.name, Address: m.slot.IPv4(), Running: m.on.Load(), Container: m.container()}
+	if m.isVM.Load() {
+		info.Container, info.Agent = "", disk{dir: f.folder(m)}.agent()
+	}
 	if f.Network.IPv6 {
 		info.IPv6 = m.slot.IPv6().Addr().Next()
 	}

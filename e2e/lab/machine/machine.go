@@ -3,8 +3,10 @@
 package machine
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +18,8 @@ type Config struct {
 	Name           string
 	Image          string
 	AuthorizedKeys []string
+	// VM gives it a kernel of its own. It cannot be in a private network then.
+	VM bool
 	// Cloud is nil for a machine that does not run cloud-init.
 	Cloud   *Cloud
 	Private network.Attachment
@@ -34,8 +38,19 @@ type Info struct {
 	// IPv6 is the address in the machine's /64, if the kernel has IPv6.
 	IPv6    netip.Addr `json:"ipv6,omitzero"`
 	Running bool       `json:"running"`
-	// Container is the machine's name for runc.
+	// Container is the machine's name for runc. A VM has an Agent instead.
 	Container string `json:"container"`
+	Agent     Agent  `json:"agent,omitempty"`
+}
+
+// A platform is what a machine runs on: a container or a VM.
+type platform interface {
+	// start powers it on, and returns the child process whose end is the machine's.
+	start(ctx context.Context) (*os.Process, error)
+	// stopped clears up once that process has ended, and reports whether the system asked for a reboot.
+	stopped(ctx context.Context) (reboot bool, err error)
+	// has reports whether a service has started.
+	has(ctx context.Context, first *os.Process, s service) bool
 }
 
 type machine struct {
@@ -45,9 +60,10 @@ type machine struct {
 	// These are written under mu, and can be read during a slow operation.
 	boot atomic.Pointer[boot]
 	on   atomic.Bool
+	isVM atomic.Bool
 
 	mu        sync.Mutex
-	disk      disk
+	platform  platform
 	destroyed bool
 }
 

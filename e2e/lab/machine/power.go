@@ -8,15 +8,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-
-	"github.com/hk/hk/e2e/lab/network"
 )
 
-// A boot is one run of a machine, from power on until its init exits.
+// A boot is one run of a machine, from power on until its first process exits.
 type boot struct {
-	init      *os.Process
-	namespace *network.Namespace
-	exited    chan struct{}
+	platform
+	first  *os.Process
+	exited chan struct{}
 }
 
 // Start powers a machine on, unless it is on.
@@ -43,22 +41,14 @@ func (f *Fleet) powerOn(ctx context.Context, m *machine) error {
 	if m.boot.Load() != nil {
 		return nil
 	}
-	if m.disk.image == "" {
+	if m.platform == nil {
 		return errors.New("it has no disk yet")
 	}
-	if err := m.disk.mount(); err != nil {
+	process, err := m.platform.start(ctx)
+	if err != nil {
 		return err
 	}
-	namespace, err := f.Network.Plug(ctx, m.slot)
-	if err != nil {
-		return errors.Join(err, m.disk.unmount())
-	}
-	spec := containerSpec(m.container(), hostname(m.name), m.disk, namespace.Path())
-	process, err := f.Runc.run(ctx, m.container(), m.disk, spec)
-	if err != nil {
-		return errors.Join(err, f.dismantle(ctx, m, namespace))
-	}
-	b := &boot{init: process, namespace: namespace, exited: make(chan struct{})}
+	b := &boot{platform: m.platform, first: process, exited: make(chan struct{})}
 	m.boot.Store(b)
 	m.on.Store(true)
 	go f.watch(ctx, m, b)
@@ -70,25 +60,20 @@ func (f *Fleet) powerOff(ctx context.Context, m *machine) error {
 	if b == nil {
 		return nil
 	}
-	// The kernel kills the rest of init's process namespace, pods and all.
-	if err := b.init.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
+	// The kernel kills the rest of a container's process namespace, pods and all.
+	if err := b.first.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
 	<-b.exited
 	m.boot.Store(nil)
-	err := f.dismantle(ctx, m, b.namespace)
-	m.disk.takeRebootNote()
+	_, err := b.stopped(ctx)
 	return err
-}
-
-func (f *Fleet) dismantle(ctx context.Context, m *machine, namespace *network.Namespace) error {
-	return errors.Join(f.Runc.remove(ctx, m.container()), f.Network.Unplug(ctx, m.slot, namespace), m.disk.unmount())
 }
 
 // watch plays the firmware: when the system halts by itself, it turns the
 // machine off or boots it again.
 func (f *Fleet) watch(ctx context.Context, m *machine, b *boot) {
-	state, err := b.init.Wait()
+	state, err := b.first.Wait()
 	close(b.exited)
 
 	m.mu.Lock()
@@ -97,9 +82,8 @@ func (f *Fleet) watch(ctx context.Context, m *machine, b *boot) {
 		return
 	}
 	m.boot.Store(nil)
-	err = errors.Join(err, f.dismantle(ctx, m, b.namespace))
-	reboot := m.disk.takeRebootNote()
-	if reboot {
+	reboot, stopErr := b.stopped(ctx)
+	if err = errors.Join(err, stopErr); reboot {
 		err = errors.Join(err, f.powerOn(ctx, m))
 	}
 	slog.Info("machine halted", "name", m.name, "init", fmt.Sprint(state), "reboot", reboot, "error", err)

@@ -87,13 +87,7 @@ func (n *Network) Plug(ctx context.Context, s Slot) (*Namespace, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The gateway's neighbour entries are permanent, so that a machine that is
-	// off is silent, like a distant one, and not "unreachable".
-	outside := fmt.Sprintf(`link add %[1]s type veth peer name eth0 address %[2]s mtu 1500 netns %[3]s
-link set %[1]s master %[4]s up
-link set %[1]s type bridge_slave isolated on
-neighbour replace %[5]s lladdr %[2]s dev %[4]s nud permanent
-`, s.port(), s.mac(), machine.Path(), Bridge, s.IPv4())
+	outside := fmt.Sprintf("link add %s type veth peer name eth0 address %s mtu 1500 netns %s\n", s.port(), s.mac(), machine.Path()) + n.bridging(s)
 	inside := fmt.Sprintf(`link set lo up
 link set eth0 up
 address add %[1]s/32 dev eth0
@@ -105,7 +99,6 @@ route add default via %[2]s dev eth0
 	if n.IPv6 {
 		sysctls["ipv6/conf/default/disable_ipv6"] = "0"
 		sysctls["ipv6/conf/default/accept_dad"] = "0"
-		outside += fmt.Sprintf("neighbour replace %s lladdr %s dev %s nud permanent\n", s.host6(), s.mac(), Bridge)
 		inside += fmt.Sprintf("address add %s/64 dev eth0 nodad\nroute add ::/0 via fe80::1 dev eth0\n", s.host6())
 	}
 	if err = machine.sysctl(sysctls); err == nil && !n.hidden(s) {
@@ -118,6 +111,18 @@ route add default via %[2]s dev eth0
 		return nil, errors.Join(err, machine.Close())
 	}
 	return machine, nil
+}
+
+// bridging returns the commands that put a slot's port on the bridge. The gateway's neighbour
+// entries are permanent, so that a machine that is off is silent, like a distant one, and not "unreachable".
+func (n *Network) bridging(s Slot) string {
+	commands := fmt.Sprintf("link set %[1]s master %[2]s up\nlink set %[1]s type bridge_slave isolated on\n", s.port(), Bridge)
+	const neighbour = "neighbour replace %s lladdr %s dev %s nud permanent\n"
+	commands += fmt.Sprintf(neighbour, s.IPv4(), s.mac(), Bridge)
+	if n.IPv6 {
+		commands += fmt.Sprintf(neighbour, s.host6(), s.mac(), Bridge)
+	}
+	return commands
 }
 
 // Unplug removes the slot's port and closes the namespace that Plug returned.

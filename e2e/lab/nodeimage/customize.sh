@@ -10,6 +10,8 @@ put() {
 	cat >"$1"
 }
 
+mask() { ln -sf /dev/null "etc/systemd/system/$1"; }
+
 # Each machine makes its own identity.
 rm -f etc/ssh/ssh_host_* var/lib/dbus/machine-id etc/hostname
 put etc/machine-id </dev/null
@@ -24,24 +26,11 @@ Acquire::PDiffs "false";
 APT::Install-Recommends "false";
 END
 
-# The first group would act on the kernel that all nodes share. The timers
-# would wake every node at once in the middle of a test.
-for unit in \
-	proc-sys-fs-binfmt_misc.automount proc-sys-fs-binfmt_misc.mount systemd-binfmt.service \
-	systemd-modules-load.service sys-kernel-debug.mount sys-kernel-tracing.mount \
-	sys-kernel-config.mount systemd-pstore.service getty.target getty@.service \
-	console-getty.service fstrim.service fstrim.timer \
+# The timers would wake every node at once in the middle of a test.
+for unit in getty.target getty@.service console-getty.service fstrim.service fstrim.timer \
 	apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service; do
-	ln -sf /dev/null "etc/systemd/system/$unit"
+	mask "$unit"
 done
-
-# Without CAP_SYS_BOOT systemd exits the same way after a reboot as after a
-# poweroff. This note tells the lab which of them was asked for.
-put usr/lib/systemd/system-shutdown/lab <<'END'
-#!/bin/sh
-echo "$1" >/var/lib/lab-shutdown
-END
-chmod +x usr/lib/systemd/system-shutdown/lab
 
 # A pod that ignores SIGTERM would hold up every reboot for 90 seconds.
 put etc/systemd/system/cri-containerd-.scope.d/lab.conf <<'END'
@@ -59,12 +48,4 @@ apt: {preserve_sources_list: true}
 disable_root: false
 system_info:
   default_user: {name: root, lock_passwd: true, shell: /bin/bash}
-END
-
-# Lowering an OOM score takes CAP_SYS_RESOURCE, which a sandbox may lack.
-put etc/containerd/conf.d/lab.toml <<'END'
-version = 3
-
-[plugins.'io.containerd.cri.v1.runtime']
-restrict_oom_score_adj = true
 END
