@@ -24,7 +24,7 @@ type entry struct {
 	from string // a file or tree to copy
 	link string // the target of a symbolic link
 	text string
-	mode int64 // for folders, where it is not 0755
+	mode int64 // for a folder or a program, where it is not 0755
 }
 
 func describe(entries []entry) string { return fmt.Sprintf("%+v", entries) }
@@ -100,7 +100,7 @@ func (e entry) writeTree(archive *tar.Writer) error {
 		}
 		header := &tar.Header{Name: name, Mode: 0o644, Size: info.Size()}
 		if info.Mode()&0o100 != 0 {
-			header.Mode = 0o755
+			header.Mode = e.mode | 0o755
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err

@@ -22,6 +22,7 @@ func TestVersionsAreThoseOfTheModules(t *testing.T) {
 		"etcd-old.mod":        "go.etcd.io/etcd/server/v3 v" + OldEtcdVersion,
 		"kubernetes-1.37.mod": "k8s.io/kubernetes v" + NewestKubernetes,
 		"kubernetes-1.36.mod": "k8s.io/kubernetes v" + PreviousKubernetes,
+		"kubernetes-1.35.mod": "k8s.io/kubernetes v" + OlderKubernetes,
 		"etcd.mod":            "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
 		"containerd.mod":      "github.com/containerd/containerd/v2 v" + ContainerdVersion,
 		"runc.mod":            "github.com/opencontainers/runc v" + RuncVersion,

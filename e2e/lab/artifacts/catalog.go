@@ -15,9 +15,10 @@ import (
 const (
 	// KubernetesVersion is ready-made, and so is what the lab runs unless it is asked for hk's defaults.
 	KubernetesVersion = "1.34.3"
-	// NewestKubernetes and PreviousKubernetes are compiled.
+	// These are compiled.
 	NewestKubernetes   = "1.37.3"
 	PreviousKubernetes = "1.36.8"
+	OlderKubernetes    = "1.35.12"
 
 	EtcdVersion       = "3.6.18"
 	OldEtcdVersion    = "3.6.17"

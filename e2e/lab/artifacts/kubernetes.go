@@ -28,6 +28,7 @@ func kubernetesReleases() []kubernetesRelease {
 	return []kubernetesRelease{
 		{NewestKubernetes, "v1.14.6", "3.10.2", compiledKubernetes},
 		{PreviousKubernetes, "v1.14.2", "3.10.2", compiledKubernetes},
+		{OlderKubernetes, "v1.13.1", "3.10.1", compiledKubernetes},
 		{KubernetesVersion, "v1.12.1", "3.10.1", prebuiltKubernetes},
 		{"1.33.4", "v1.12.0", "3.10", prebuiltKubernetes},
 	}

@@ -59,6 +59,7 @@ func offers() []offer {
 		{94, "cax31", "arm", 8, 16, 160, map[string]int{"fsn1": 1199, "hel1": 1199}, nil},
 		{96, "ccx13", "x86", 2, 8, 80, map[string]int{"fsn1": 1199, "nbg1": 1199, "hel1": 1199, "ash": 1299, "hil": 1299, "sin": 2100}, nil},
 		{104, "cx22", "x86", 2, 4, 40, europe(329), eu},
+		{108, "cpx12", "x86", 1, 2, 40, europe(249), nil},
 		{109, "cpx22", "x86", 2, 4, 80, map[string]int{"fsn1": 599, "nbg1": 599, "hel1": 599, "sin": 1149}, nil},
 		{110, "cpx32", "x86", 4, 8, 160, map[string]int{"fsn1": 1049, "nbg1": 1049, "hel1": 1049, "sin": 2449}, nil},
 		{114, "cx23", "x86", 2, 4, 40, europe(299), nil},
@@ -91,7 +92,8 @@ func (s *Server) viewType(o offer) schema.ServerType {
 		if s.retired(o, l.Name) {
 			at.Deprecation = withdrawn
 		} else {
-			at.Available, t.Deprecated = !s.faults.soldOut[l.Name].Announced, false //nolint:staticcheck // The real API still sends it.
+			soldOut, _ := s.faults.lacks(l.Name, o.name)
+			at.Available, t.Deprecated = !soldOut.Announced, false //nolint:staticcheck // The real API still sends it.
 		}
 		t.Locations = append(t.Locations, at)
 		t.Prices = append(t.Prices, schema.PricingServerTypePrice{

@@ -46,7 +46,7 @@ func (c *Client) SetServerQuota(ctx context.Context, servers int) error {
 	return c.routes.Call(ctx, "quota", servers, nil)
 }
 
-// SellOut makes a location refuse every order.
+// SellOut makes a location refuse orders.
 func (c *Client) SellOut(ctx context.Context, s SoldOut) error {
 	return c.routes.Call(ctx, "sell-out", s, nil)
 }

@@ -29,9 +29,11 @@ type Fault struct {
 	Lose bool `json:"lose,omitempty"`
 }
 
-// SoldOut makes a location refuse every order.
+// SoldOut makes a location refuse orders.
 type SoldOut struct {
 	Location string `json:"location"`
+	// Type is the only server type that it refuses, if set.
+	Type string `json:"type,omitempty"`
 	// Announced also shows in the server types. Otherwise only an order finds out.
 	Announced bool `json:"announced,omitempty"`
 }
@@ -55,7 +57,7 @@ type Counts struct {
 type faults struct {
 	requests       []*Fault
 	createFailures []CreateFailure
-	soldOut        map[string]SoldOut
+	soldOut        []SoldOut
 	retired        []string
 	quota          *int
 	pageCap        int
@@ -105,11 +107,19 @@ func (f *faults) sellOut(s SoldOut) error {
 	if err != nil {
 		return fmt.Errorf("no location is named %q", s.Location)
 	}
-	if f.soldOut == nil {
-		f.soldOut = map[string]SoldOut{}
-	}
-	f.soldOut[location.Name] = s
+	s.Location = location.Name
+	f.soldOut = append(f.soldOut, s)
 	return nil
+}
+
+// lacks returns the latest fault by which a location refuses a server type.
+func (f *faults) lacks(location, serverType string) (SoldOut, bool) {
+	for _, s := range slices.Backward(f.soldOut) {
+		if s.Location == location && (s.Type == "" || s.Type == serverType) {
+			return s, true
+		}
+	}
+	return SoldOut{}, false
 }
 
 func (f *faults) retire(name string) error {

@@ -133,7 +133,7 @@ func (s *Server) chooseProduct(srv *server, req serverRequest) (err error) {
 }
 
 func (s *Server) findRoom(p *project, srv *server) error {
-	if _, soldOut := s.faults.soldOut[srv.location.Name]; soldOut {
+	if _, soldOut := s.faults.lacks(srv.location.Name, srv.offer.name); soldOut {
 		return fail("resource_unavailable", "server location disabled")
 	}
 	full := func() error {

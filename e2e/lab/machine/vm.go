@@ -14,6 +14,7 @@ import (
 
 	"github.com/hk/hk/e2e/lab/command"
 	"github.com/hk/hk/e2e/lab/network"
+	"github.com/hk/hk/provisioner/remote"
 )
 
 // A vm is a machine with a kernel of its own, under QEMU. The QEMU process is
@@ -29,7 +30,10 @@ func (v *vm) format(ctx context.Context) error {
 	if err := v.disk.mount(); err != nil {
 		return err
 	}
-	err := os.WriteFile(v.disk.root()+"/etc/systemd/network/50-eth0.network", []byte(v.network.NetworkdConfig(v.slot)), 0o644)
+	hostKey, _, _, err := remote.NewHostKey()
+	err = errors.Join(err,
+		os.WriteFile(v.disk.root()+"/etc/ssh/ssh_host_ed25519_key", []byte(hostKey), 0o600),
+		os.WriteFile(v.disk.root()+"/etc/systemd/network/50-eth0.network", []byte(v.network.NetworkdConfig(v.slot)), 0o644))
 	if err == nil {
 		err = command.Run(command.New(ctx, "mkfs.ext4", "-q", "-E", "lazy_journal_init=1", "-d", v.disk.root(), v.disk.path("root.img"), "20G"))
 	}

@@ -46,7 +46,7 @@ func (f *Fleet) await(ctx context.Context, name string, what service) error {
 		case <-b.exited:
 			return fmt.Errorf("machine %s halted before %s started: %s", name, what, consoleTail(disk{dir: f.folder(m)}))
 		case <-ctx.Done():
-			return fmt.Errorf("machine %s: wait for %s: %w", name, what, ctx.Err())
+			return fmt.Errorf("machine %s: wait for %s: %w: %s", name, what, ctx.Err(), consoleTail(disk{dir: f.folder(m)}))
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
