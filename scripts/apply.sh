@@ -32,7 +32,7 @@ done
 # A record without a fingerprint says that the files may not be in effect yet.
 [[ -z $changed ]] || printf '%s\n' "${old[@]}" "${new[@]}" | sort -u | replace "$record" 644
 
-reload='' written=()
+reload='' linked=()
 for entry in "${old[@]}"; do
 	if [[ $entry == unit* ]] && ! among "$entry" "${new[@]}"; then
 		systemctl disable --now -- "${entry#*$'\t'}" >&2 || true
@@ -50,7 +50,7 @@ for ((i = 0; i < ${#files[@]}; i += 3)); do
 	if [[ ${files[i + 1]} == link ]]; then
 		mkdir -p "${files[i]%/*}"
 		ln -sfT "${files[i + 2]}" "${files[i]}"
-		written+=("${files[i]%/*}")
+		linked+=("${files[i]%/*}")
 		continue
 	fi
 	say "writing ${files[i]}"
@@ -60,10 +60,9 @@ for ((i = 0; i < ${#files[@]}; i += 3)); do
 		replace "${files[i]}" "${files[i + 1]}" <"${files[i + 2]}"
 		rm -f "${files[i + 2]}"
 	fi
-	written+=("${files[i]}")
 	[[ ${files[i]} != */systemd/* ]] || reload=1
 done
-((${#written[@]} == 0)) || sync -- "${written[@]}"
+((${#linked[@]} == 0)) || flush "${linked[@]}"
 
 if ((${#units[@]} && ${#old[@]} == 0)) && [[ -z $(systemctl list-units -q --all -- "${units[@]}") ]]; then
 	# systemd reads units that it has not met when they start. With --root it is spared a reload.

@@ -77,7 +77,7 @@ make_backup() {
 	manifest "${members[@]}" >"$work/plain/manifest.json"
 	tar -C "$work/plain" --no-unquote -c manifest.json "${members[@]}" | gzip | age -R "$1" -o "$work/$name"
 	rm -rf "$work/plain"
-	sync "$work/$name"
+	flush "$work/$name"
 }
 
 # Ubuntu 22.04's curl signs the host without its port, and only a body that it
@@ -188,7 +188,7 @@ if [[ $bucket ]]; then
 else
 	mkdir -p "$kept"
 	mv "$work/$name" "$kept"
-	sync "$kept"
+	flush "$kept" "${kept%/*}"
 fi
 say "saved ${bucket:-$kept}/$prefix$name"
 record

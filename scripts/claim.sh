@@ -10,4 +10,4 @@ install -d -m 711 /var/lib/hk
 if [[ -f /var/lib/hk/cluster && $(</var/lib/hk/cluster) != "$cluster" ]]; then
 	die "this machine belongs to another hk cluster"
 fi
-printf '%s\n' "$cluster" >/var/lib/hk/cluster
+printf '%s\n' "$cluster" | replace /var/lib/hk/cluster 644

@@ -5,7 +5,7 @@
 # restored cluster, and has no API server to join through.
 : "${certificate=}" "${kubeconfig=}" "${ca=}" "${restart_etcd=}" "${config=}" "${kubeadm=}"
 
-[[ -z $config ]] || touch /var/lib/hk/joining
+[[ -z $config ]] || begin joining
 [[ -z $certificate ]] || stop_kubelet
 [[ -z $restart_etcd ]] || restart_etcd
 [[ $certificate ]] || exit 0
@@ -21,5 +21,5 @@ if [[ $config ]]; then
 	"$kubeadm/kubeadm" init phase kubelet-start --config /run/hk/revive.yaml >&2
 fi
 flush_kubernetes
-rm -f /var/lib/hk/joining
+finish joining
 start_kubelet

@@ -27,7 +27,7 @@ while (($#)); do
 	[[ -f $program ]] || die "$url does not hold $1"
 	chown 0:0 "$program"
 	chmod 755 "$program"
-	sync "$program"
+	flush "$program"
 	mv -f "$program" "$folder/$2"
 	shift 2
 done

@@ -13,6 +13,7 @@ snapshot)
 	ctl snapshot save "$2.new" >&2
 	etcdutl snapshot status "$2.new" >&2
 	mv "$2.new" "$2"
+	flush "${2%/*}"
 	;;
 wipe)
 	systemctl stop etcd.service 2>/dev/null || true

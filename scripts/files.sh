@@ -6,7 +6,11 @@
 case $1 in
 part)
 	[[ -f $2 ]] || exit 66
-	dd if="$2" bs=8M skip="$3" count=1 iflag=fullblock status=none | base64 -w 0
+	# Rust's dd loses data on its way into a pipe.
+	part=$(mktemp -p /run)
+	trap 'rm "$part"' EXIT
+	dd if="$2" of="$part" bs=8M skip="$3" count=1 iflag=fullblock status=none
+	base64 -w 0 "$part"
 	;;
 list) [[ ! -d $2 ]] || find "$2" -maxdepth 1 -type f -printf '%s %f\n' ;;
 remove) rm -f -- "$2" ;;

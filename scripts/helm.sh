@@ -84,7 +84,7 @@ if [[ $latest && $(revisions 'status notin (deployed,failed)' | tail -n 1) == "$
 given=(--values "$work/values.yaml" --values "$work/secret.yaml")
 if [[ -z $delete_data ]] && had=$("$helm" get manifest "$name" 2>/dev/null | stores) && [[ $had ]]; then
 	next=$("$helm" template "$name" "$source" --is-upgrade --dry-run=server "${given[@]}" | stores)
-	lost=$(comm -23 <(echo "$had") <(echo "$next") | xargs)
+	lost=$(without <(echo "$next") <<<"$had" | xargs)
 	[[ -z $lost ]] || die "this would delete $lost, which needs --delete-data: the addon $name is as it was"
 fi
 say "waiting for $name to be ready"

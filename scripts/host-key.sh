@@ -14,13 +14,13 @@ make)
 	elif [[ ! -s $next.pub ]]; then
 		rm -f "$next"
 		ssh-keygen -q -t ed25519 -N '' -C '' -f "$next"
+		flush "$next" "$next.pub" "${next%/*}"
 	fi
 	cat "$next.pub"
 	;;
 use)
 	replace "$current" 600 <"$next"
 	replace "$current.pub" 644 <"$next.pub"
-	sync "$current" "$current.pub" /etc/ssh
 	systemctl try-reload-or-restart ssh.service
 	;;
 esac

@@ -16,6 +16,6 @@ kubelet_certificate "$certificate"
 
 # The kubelet watches this folder only if it is there when it starts.
 mkdir -p /etc/kubernetes/manifests
-kubeadm join --config "$work/config.yaml" >&2
+run_kubeadm join "$work/config.yaml"
 flush_kubernetes
-rm /var/lib/hk/joining
+finish joining

@@ -37,21 +37,40 @@ explain() {
 	exit 1
 }
 
-# replace PATH MODE: swaps in standard input, whole or not at all.
+# without FILE: the lines of standard input that are not in FILE. Rust's comm misreads pipes.
+without() { grep -vxFf "$1" || (($? == 1)); }
+
+# flush PATH...: makes files, or folders' entries, outlast a power cut. Without
+# -d, Rust's coreutils would write out every file system instead.
+flush() { sync -d -- "$@"; }
+
+# replace PATH MODE: swaps in standard input, whole or not at all, even if the power fails.
 replace() {
 	local new=${1%/*}/.hk-new.$BASHPID
 	[[ -d ${1%/*}/ ]] || mkdir -p -- "${1%/*}"
 	(umask 077 && cat >"$new")
 	chmod "$2" "$new"
+	[[ $1 == /run/* ]] || flush "$new"
 	mv -fT -- "$new" "$1"
+	[[ $1 == /run/* ]] || flush "${1%/*}/"
 }
+
+# begin WORK and finish WORK keep a mark in /var/lib/hk for as long as that work
+# may be half done. The work must be on disk before it is finished.
+begin() { replace "/var/lib/hk/$1" 644 </dev/null; }
+finish() { rm -f "/var/lib/hk/$1" && flush /var/lib/hk; }
 
 # keep_original PATH: saves what was at PATH before hk, for give_back.
 keep_original() {
 	if [[ -e $1 || -L $1 ]] && [[ ! -e /var/lib/hk/original$1 ]]; then
 		[[ ! -d $1 ]] || die "$1 is a folder, where hk wants a file"
 		install -d -m 700 /var/lib/hk/original
-		cp -a --parents -- "$1" /var/lib/hk/original
+		local copy=/var/lib/hk/original$1
+		mkdir -p -- "${copy%/*}"
+		cp -aT -- "$1" "$copy.hk-new"
+		[[ -L $1 ]] || flush "$copy.hk-new"
+		mv -fT -- "$copy.hk-new" "$copy"
+		flush "${copy%/*}"
 	fi
 }
 
@@ -106,11 +125,26 @@ begin_joining() {
 		say "cleaning up after an attempt that did not finish"
 		kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
 	fi
-	touch /var/lib/hk/joining
+	begin joining
+}
+
+# run_kubeadm init|join CONFIG FLAG...: with $cgroup_v1 set, the user has opted for
+# cgroup v1. kubeadm can only be told to ignore all that it finds of the system,
+# so a first run shows that it finds nothing else.
+run_kubeadm() {
+	local found errors
+	if [[ ${cgroup_v1-} ]] && ! found=$(kubeadm "$1" phase preflight --config "$2" 2>&1); then
+		errors=$(grep -F '[ERROR ' <<<"$found") || die "$found"
+		! grep -vF '[ERROR SystemVerification]: cgroups v1 support is deprecated' <<<"$errors" >&2 || die "kubeadm's preflight checks failed"
+		set -- "$@" --ignore-preflight-errors SystemVerification
+	fi
+	kubeadm "$1" --config "${@:2}" >&2
 }
 
 # flush_kubernetes: makes kubeadm's files outlast a power cut. Hidden ones are the kubelet's, and come and go.
-flush_kubernetes() { find /etc/kubernetes /var/lib/kubelet/{config.yaml,pki} -type f ! -name '.*' -exec sync {} +; }
+flush_kubernetes() {
+	find /etc/kubernetes /var/lib/kubelet/{*.yaml,pki} \( -type f -o -type d \) ! -name '.*' -exec sync -d {} +
+}
 
 gone() { ! kill -0 "$1" 2>/dev/null; }
 
@@ -174,6 +208,7 @@ certify_control_plane() {
 		cmp -s /etc/kubernetes/pki/{ca,signer}.crt || kubectl --kubeconfig "$file" config set-cluster \
 			"$(kubectl --kubeconfig "$file" config get-clusters | tail -n 1)" --certificate-authority /etc/kubernetes/pki/ca.crt --embed-certs >/dev/null
 	done
+	flush_kubernetes
 }
 
 # authorized_keys USER: the path of that file.
@@ -183,13 +218,26 @@ authorized_keys() {
 	printf '%s/.ssh/authorized_keys\n' "$home"
 }
 
+# change_packages ARGS...: apt-get with new lists. apt does not sync what it
+# downloads, so none of that is kept from a run that did not finish.
+change_packages() {
+	if [[ -e /var/lib/hk/changing-packages ]]; then
+		find /var/lib/apt/lists /var/cache/apt -type f ! -name lock -delete
+	fi
+	begin changing-packages
+	apt_get update -o Acquire::Languages=none
+	apt_get "$@"
+	sync -f /etc /usr /var/lib
+	finish changing-packages
+}
+
 # apt_get ARGS...: apt-get, which waits for whoever holds its locks.
 apt_get() {
 	local began=$SECONDS log holder
 	log=$(mktemp -p /run)
 	until DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -y -q \
 		-o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
-		-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@" 2>&1 | tee "$log" >&2; do
+		-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@" 2>&1 | sed -u "w $log" >&2; do
 		if grep -q 'dpkg was interrupted' "$log"; then
 			DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure -a >&2
 			continue

@@ -5,8 +5,7 @@ has_etcd() { [[ -d /var/lib/hk-etcd/member ]]; }
 case $1 in
 patch)
 	use_proxy
-	apt_get update
-	apt_get upgrade --with-new-pkgs
+	change_packages upgrade --with-new-pkgs
 	;;
 reboot)
 	! joined || stop_kubelet

@@ -19,10 +19,9 @@ if ((${#missing[@]})); then
 	for unit in $unwanted; do
 		[[ " ${missing[*]} " != *" ${unit%.service} "* ]] || ln -sf /dev/null "/etc/systemd/system/$unit"
 	done
-	apt_get update -o Acquire::Languages=none
 	(
 		[[ $start ]] || export SYSTEMD_OFFLINE=1
-		apt_get install --no-install-recommends -- "${missing[@]}"
+		change_packages install --no-install-recommends -- "${missing[@]}"
 	)
 fi
 

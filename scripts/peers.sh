@@ -19,9 +19,8 @@ as_config() {
 	[[ $whole ]] || saved_peers
 	printf '%s\n' "$@"
 } | awk 'NF { last[$1] = $0 } END { for (key in last) print last[key] }' | sort | as_config | replace "$file" 600
-sync "$file"
 
-comm -23 <(wg show wg0 peers | sort) <(saved_peers | cut -d' ' -f1) | while read -r key; do
+wg show wg0 peers | without <(saved_peers | cut -d' ' -f1) | while read -r key; do
 	wg set wg0 peer "$key" remove
 done
 # AppArmor on Ubuntu lets wg read only from /etc/wireguard.

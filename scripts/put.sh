@@ -3,10 +3,7 @@
 # The arguments are pairs of path and content.
 umask 077
 mkdir -p /etc/hk && chmod 755 /etc/hk
-written=()
 while (($#)); do
 	printf '%s' "$2" | replace "$1" 600
-	written+=("$1" "${1%/*}")
 	shift 2
 done
-sync -- "${written[@]}"

@@ -28,10 +28,10 @@ swap)
 	if [[ -d $data/member && $(cat "$data.replaced/by" 2>/dev/null) != "${attempt:?}" ]]; then
 		rm -rf "$data.replaced"
 		mv "$data" "$data.replaced"
-		echo "$attempt" >"$data.replaced/by"
+		echo "$attempt" | replace "$data.replaced/by" 644
 	fi
 	rm -rf "$data"
 	[[ -z ${member=} ]] || mv "$data.next" "$data"
-	sync /var/lib
+	flush /var/lib
 	;;
 esac

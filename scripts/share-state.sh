@@ -6,8 +6,8 @@ flock -w 10 9
 
 have=$(cat /var/lib/hk/state.serial 2>/dev/null || echo 0)
 ((have <= serial)) || die "this master has a newer state (serial $have) than this run (serial $serial)"
-sync "$staged"
+flush "$staged"
 chown 0:0 "$staged"
 echo "$serial" | replace /var/lib/hk/state.serial 600
 mv -f "$staged" /var/lib/hk/state.json
-sync /var/lib/hk/state.serial /var/lib/hk
+flush /var/lib/hk

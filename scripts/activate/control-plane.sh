@@ -9,12 +9,12 @@ if ! joined; then
 	[[ $init ]] || die "this master has not joined the cluster"
 	begin_joining
 	copy_authority
-	kubeadm init --config "$config" --skip-token-print \
+	run_kubeadm init "$config" --skip-token-print \
 		--skip-phases upload-certs,mark-control-plane,addon,show-join-command
 	# No master is special, and nobody is system:masters.
 	rm /etc/kubernetes/super-admin.conf
 	flush_kubernetes
-	rm /var/lib/hk/joining
+	finish joining
 	exit
 fi
 
@@ -62,7 +62,7 @@ elif ! settled 240; then
 	for part in "${!running[@]}"; do
 		pgrep -f "^$part " >/dev/null || tail -qn 3 /var/log/pods/kube-system_"$part"-*/"$part"/*.log | tail -n 3 || true
 	done
-	cp "$before"/kube-*.yaml "$manifests"
+	for manifest in "$before"/kube-*.yaml; do replace "$manifests/${manifest##*/}" 600 <"$manifest"; done
 	await 120 "the old control plane" control_plane_answers 2>/dev/null || true
 	die "the control plane did not start with the new settings, so this master has its old ones again"
 fi

@@ -7,7 +7,12 @@ if [[ ! -d /var/lib/hk-etcd/member ]]; then
 	[[ $bootstrap ]] || die "this etcd member has lost its data, and hk will not start an empty one in its place"
 	install -d -m 700 /var/lib/hk-etcd
 fi
-[[ -z $bootstrap ]] || printf '%s' "$bootstrap" | replace /run/hk/etcd-bootstrap.env 600
+if [[ $bootstrap ]]; then
+	# After a power cut, a member with half of its first data must not start without $bootstrap.
+	systemctl disable -q --root / etcd.service
+	flush /etc/systemd/system/multi-user.target.wants
+	printf '%s' "$bootstrap" | replace /run/hk/etcd-bootstrap.env 600
+fi
 
 paused=
 # The API server beside it has no other member to turn to.
@@ -24,4 +29,5 @@ else
 	await 180 "etcd to have a quorum" answers http://127.0.0.1:2381/health || explain etcd.service
 fi
 rm -f /run/hk/etcd-bootstrap.env
+[[ -z $bootstrap ]] || systemctl enable -q --root / etcd.service
 [[ -z $paused ]] || start_kubelet

@@ -16,6 +16,6 @@ while IFS= read -r line; do
 	else
 		sysctl -qw "$setting"
 	fi
-	[[ -e $saved ]] || printf '%s=%s\n' "$key" "$old" >"$saved"
+	[[ -e $saved ]] || printf '%s=%s\n' "$key" "$old" | replace "$saved" 644
 done </etc/sysctl.d/99-hk.conf
 restore_sysctls "${wanted[@]}"

@@ -18,6 +18,7 @@ for user in $(printf '%s\n' root "$login" | uniq); do
 		!/^[ \t]*#/ { for (i = 1; i <= NF; i++) { word = $i; sub("\r$", "", word); if (word in revoked) next; has[word] } }
 		{ print }
 	' /etc/hk/operators/revoked "$file" "$wanted" >"$file.hk-new"
-	sync "$file.hk-new"
+	flush "$file.hk-new"
 	mv "$file.hk-new" "$file"
+	flush "${file%/*}"
 done
