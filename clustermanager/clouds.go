@@ -202,14 +202,15 @@ func (c *cluster) orders(provider string) []provisioner.Order {
 
 func orderFor(s *state.State, n state.Node) provisioner.Order {
 	order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.Ajar(n)}
-	// A pool keeps the image that it began with, whatever a newer hk prefers.
+	if n.IsMaster() {
+		order.Least = provisioner.MasterSize()
+	}
+	// A pool keeps the type and the image that it began with, whatever a newer hk prefers.
 	pool, _ := s.Spec.Pool(n.Pool)
-	if _, asked, _ := pool.Server(); asked == "" {
-		for i := range s.Nodes {
-			if other := &s.Nodes[i]; other.Server != nil && other.Pool == n.Pool {
-				order.Image = other.Server.Image
-			}
-		}
+	_, askedImage, _ := pool.Server()
+	servers := s.Servers(n.Pool)
+	if order.Type = state.CheapestType(servers); askedImage == "" && len(servers) > 0 {
+		order.Image = servers[len(servers)-1].Image
 	}
 	return order
 }

@@ -58,7 +58,7 @@ func (w *wish) poolOf(servers Servers) (*spec.Pool, error) {
 
 	wanted, _ := w.spec.Clone().Pool(usual.Name)
 	wanted.Count, wanted.Roles = 0, []spec.Role{spec.Worker}
-	wanted.Hetzner = &hetzner.Pool{Type: cmp.Or(servers.Type, usual.Hetzner.Type), Image: usual.Hetzner.Image, Locations: wanted.Hetzner.Locations, Private: usual.Private()}
+	wanted.Hetzner = &hetzner.Pool{Type: cmp.Or(servers.Type, w.typeOf(*usual)), Image: usual.Hetzner.Image, Locations: wanted.Hetzner.Locations, Private: usual.Private()}
 	if len(servers.Locations) > 0 {
 		wanted.Hetzner.Locations = servers.Locations
 	}
@@ -66,12 +66,18 @@ func (w *wish) poolOf(servers Servers) (*spec.Pool, error) {
 		wanted.CloudInit = spec.Content{Secret: spec.Secret{FromFile: servers.CloudInit}}
 	}
 	for _, p := range slices.Concat([]spec.Pool{*usual}, w.spec.Pools) {
-		if p.Hetzner != nil && slices.Equal(p.Roles, wanted.Roles) && w.ordersAlike(p, wanted) {
+		if p.Hetzner == nil || !slices.Equal(p.Roles, wanted.Roles) || !w.ordersAlike(p, wanted) {
+			continue
+		}
+		// To name a type in a pool that has others too would have those replaced.
+		mixed := slices.ContainsFunc(w.now.Servers(p.Name), func(s *state.Server) bool { return s.Type != servers.Type })
+		if servers.Type == "" || p.Hetzner.Type != "" || !mixed {
+			w.pool(p.Name).Hetzner.Type = cmp.Or(servers.Type, p.Hetzner.Type)
 			return w.pool(p.Name), nil
 		}
 	}
 
-	stem := "worker-" + wanted.Hetzner.WithDefaults().Type
+	stem := "worker-" + cmp.Or(wanted.Hetzner.Type, "pool")
 	wanted.Name = stem
 	for i := 2; w.pool(wanted.Name) != nil; i++ {
 		wanted.Name = fmt.Sprintf("%s-%d", stem, i)
@@ -80,10 +86,15 @@ func (w *wish) poolOf(servers Servers) (*spec.Pool, error) {
 	return w.pool(wanted.Name), nil
 }
 
+// typeOf returns the server type that a Hetzner pool names, else the one that it has, if any.
+func (w *wish) typeOf(p spec.Pool) string {
+	return cmp.Or(p.Hetzner.Type, state.CheapestType(w.now.Servers(p.Name)))
+}
+
 // ordersAlike reports whether two Hetzner pools ask for the same servers.
 func (w *wish) ordersAlike(a, b spec.Pool) bool {
 	x, y := a.Hetzner.WithDefaults(), b.Hetzner.WithDefaults()
-	return x.Type == y.Type && x.Image == y.Image && x.Private == y.Private &&
+	return w.typeOf(a) == w.typeOf(b) && x.Image == y.Image && x.Private == y.Private &&
 		slices.Equal(slices.Sorted(slices.Values(x.Locations)), slices.Sorted(slices.Values(y.Locations))) &&
 		cmp.Or(a.CloudInit, w.spec.Nodes.CloudInit) == cmp.Or(b.CloudInit, w.spec.Nodes.CloudInit)
 }

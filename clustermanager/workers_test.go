@@ -11,6 +11,7 @@ import (
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/remote"
 )
 
@@ -123,4 +124,21 @@ func TestANodeThatIsOffMissesANewPeerUntilTheNextRun(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAShortageNeitherRaisesAPoolsTypeNorHasItsServersReplaced(t *testing.T) {
+	s := &state.State{Spec: *sized(1, 0, 2)}
+	s.Spec.Pools[1].Hetzner.Type = ""
+	for i, serverType := range []string{"cx23", "cx33"} {
+		s.Nodes = append(s.Nodes, state.Node{Pool: "worker", Server: &state.Server{Type: serverType, Monthly: provisioner.Price{Cents: int64(500 + i)}}})
+	}
+	if got := orderFor(s, state.Node{Pool: "worker"}).Type; got != "cx23" {
+		t.Errorf("the next order is for %s", got)
+	}
+	for _, serverType := range []string{"cx23", "cx33"} {
+		w := wish{now: s, spec: s.Spec.Clone()}
+		if p, err := w.poolOf(Servers{Type: serverType}); err != nil || p.Name != "worker-"+serverType || w.pool("worker").Hetzner.Type != "" {
+			t.Errorf("a %s goes to %+v (%v), and the usual pool is %+v", serverType, p, err, w.pool("worker").Hetzner)
+		}
+	}
 }

@@ -81,6 +81,10 @@ type Order struct {
 	Location string
 	// Image, when set, is the name that was resolved earlier.
 	Image string
+	// Type, when set, is the cheapest among the pool's other servers. It counts only in a pool that names none.
+	Type string
+	// Least is the smallest machine that can do the node's work.
+	Least Size
 	// Open has the machine begin as after Admit.
 	Open bool
 	// UserData is for cloud-init, and secret. Only Create needs it.

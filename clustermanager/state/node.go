@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -144,4 +145,24 @@ func (n Node) RoleNames() []string {
 		names = append(names, string(role))
 	}
 	return names
+}
+
+// Servers returns those of a pool, in the order of its nodes.
+func (s *State) Servers(pool string) []*Server {
+	var servers []*Server
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Server != nil && n.Pool == pool {
+			servers = append(servers, n.Server)
+		}
+	}
+	return servers
+}
+
+// CheapestType returns the type of the server that costs least, or "". A pool that
+// got a dearer one in a shortage so goes back to its usual type.
+func CheapestType(servers []*Server) string {
+	if len(servers) == 0 {
+		return ""
+	}
+	return slices.MinFunc(servers, func(a, b *Server) int { return cmp.Compare(a.Monthly.Cents, b.Monthly.Cents) }).Type
 }

@@ -31,19 +31,20 @@ func (o *operator) atOpenStack(keys, pool string) {
 }
 
 func TestHKRefusesBeforeItMakesAnythingAtOpenStack(t *testing.T) {
-	const good = "flavor: m1.small, image: debian-13"
+	const good = "flavor: m1.medium, image: debian-13"
 	for want, c := range map[string]struct{ env, keys, pool string }{
 		"does not accept the credentials":    {env: "OS_PASSWORD=canary-wrong", pool: good},
 		"there are no OpenStack credentials": {env: "OS_AUTH_URL=", pool: good},
 		"clouds.yaml file not found":         {env: "OS_CLIENT_CONFIG_FILE=absent.yaml", keys: "openstack: {cloud: mine}", pool: good},
 		`none in the region "moon"`:          {keys: "openstack: {region: moon}", pool: good},
 		`no flavour "m9"; choose one of`:     {pool: "flavor: m9, image: debian-13"},
-		"matches more than one image":        {pool: "flavor: m1.small, image: twin"},
+		"matches more than one image":        {pool: "flavor: m1.medium, image: twin"},
+		"m1.small is too small":              {pool: "flavor: m1.small, image: debian-13"},
 		"needs a volume":                     {pool: "flavor: b1.medium, image: debian-13"},
 		`no volume class "tape"`:             {pool: good + ", volume: {size: 20, type: tape}"},
 		"no availability zone az9":           {pool: good + ", zones: [az1, az9]"},
 		`no network "mine"`:                  {keys: "openstack: {network: {name: mine}}", pool: good},
-		"openstack.image: is required":       {pool: "flavor: m1.small"},
+		"openstack.image: is required":       {pool: "flavor: m1.medium"},
 		"overlaps one of the cluster's":      {keys: "openstack: {network: {range: 10.240.0.0/24}}", pool: good},
 		"api.loadBalancer: is at OpenStack":  {keys: "api: {loadBalancer: {type: lb11}}", pool: good},
 	} {
@@ -66,9 +67,9 @@ func TestHKReadsCloudsYAML(t *testing.T) {
 	s := newStack(o.cloud)
 	o.write(".config/openstack/clouds.yaml", fmt.Appendf(nil, "\uFEFFclouds:\r\n  bare: {region_name: x}\r\n  mine:\r\n    auth_type: v3applicationcredential\r\n    auth: {auth_url: %q, application_credential_id: %q, application_credential_secret: %q}\r\n",
 		s.account.Auth.IdentityEndpoint, openstackapi.CredentialID, openstackapi.CredentialSecret))
-	o.atOpenStack("openstack: {cloud: bare}", "flavor: m1.small, image: debian-13")
+	o.atOpenStack("openstack: {cloud: bare}", "flavor: m1.medium, image: debian-13")
 	o.stops(createFromFile, "has no auth")
-	o.atOpenStack("openstack: {cloud: mine}", "flavor: m1.small, image: debian-13")
+	o.atOpenStack("openstack: {cloud: mine}", "flavor: m1.medium, image: debian-13")
 	o.hk(0, createFromFile)
 	o.mentions(fmt.Sprint(s.census()), "shop-master-03")
 	o.hk(0, "cluster delete shop --yes")

@@ -91,7 +91,7 @@ func TestQuoteRefusesAndListsTheChoices(t *testing.T) {
 		"unknown type":     {hetzner.Pool{Type: "cx99"}, []string{`"cx99" is unknown`, "cax11", "cpx32, cx23"}},
 		"retired type":     {hetzner.Pool{Type: "cx22"}, []string{`"cx22" is retired`, "cx23"}},
 		"unknown location": {hetzner.Pool{Locations: []string{"fsn1", "ber1"}}, []string{`"ber1" is unknown`, "ash, fsn1, hel1, hil, nbg1, sin"}},
-		"not sold there":   {hetzner.Pool{Locations: []string{"ash"}}, []string{"cx23 is not sold in ash", "fsn1, hel1, nbg1"}},
+		"not sold there":   {hetzner.Pool{Type: "cx23", Locations: []string{"ash"}}, []string{"cx23 is not sold in ash", "fsn1, hel1, nbg1"}},
 		"retired there":    {hetzner.Pool{Type: "cpx21", Locations: []string{"fsn1"}}, []string{"not sold in fsn1", "ash, hil"}},
 		"no default place": {hetzner.Pool{Type: "cpx21"}, []string{"set locations", "ash, hil"}},
 		"unknown image":    {hetzner.Pool{Image: "plan-9"}, []string{`no image "plan-9"`, "debian-12, debian-13"}},

@@ -2,6 +2,7 @@ package hetzner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/hk/hk/provisioner"
 )
+
+var errSoldOut = errors.New("sold out")
 
 // catalogue is what Hetzner sells at one moment.
 type catalogue struct {
@@ -59,7 +62,7 @@ func (c catalogue) resolve(pool Pool) (p product, err error) {
 	}
 	if len(p.locations) == 0 {
 		// No refusal: stock comes back.
-		return p, fmt.Errorf("server type %s is sold out in %s: try later, or choose another type or location", pool.Type, strings.Join(allowed, ", "))
+		return p, fmt.Errorf("server type %s is %w in %s: try later, or choose another type or location", pool.Type, errSoldOut, strings.Join(allowed, ", "))
 	}
 	return p, nil
 }

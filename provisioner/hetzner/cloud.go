@@ -42,7 +42,7 @@ func (c Config) Fixed() []provisioner.Fixed {
 func (Config) Docs() map[string]provisioner.KeyDoc {
 	return map[string]provisioner.KeyDoc{
 		"pools[].hetzner":           {Meaning: "Orders the pool's servers from Hetzner Cloud. `{}` takes every default."},
-		"pools[].hetzner.type":      {Meaning: "The server type, x86 or Arm.", Default: "`cx23`"},
+		"pools[].hetzner.type":      {Meaning: "The server type, x86 or Arm.", Default: "the cheapest x86 type on sale with 2 CPUs and 4 GB"},
 		"pools[].hetzner.locations": {Meaning: "The places that servers are spread over.", Default: "those of `fsn1`, `nbg1` and `hel1` that sell the type"},
 		"pools[].hetzner.image":     {Meaning: "The name of a system image.", Default: "`debian-13`"},
 		"pools[].hetzner.private":   {Meaning: "Gives the servers [no public address](hetzner.md#a-private-network). Fixed.", Default: "`false`"},

@@ -7,7 +7,7 @@ import (
 
 // Pool is the hetzner key of a pool in the cluster file.
 type Pool struct {
-	// Type is the server type, x86 or Arm. The default is cx23.
+	// Type is the server type, x86 or Arm. The default is the cheapest x86 one on sale.
 	Type string `json:"type,omitempty"`
 	// Locations are the places that servers are spread over. The default is
 	// those of fsn1, nbg1 and hel1 that sell the type.

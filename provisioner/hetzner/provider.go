@@ -57,10 +57,9 @@ func New(account Account, cluster provisioner.Cluster, config Config, pools map[
 	}
 }
 
-// WithDefaults fills in the type and the image. Locations stay as they are,
-// since their default depends on where the type is on sale.
+// WithDefaults fills in the image. The type and the locations stay as they are,
+// since their defaults depend on what is on sale.
 func (p Pool) WithDefaults() Pool {
-	p.Type = cmp.Or(p.Type, "cx23")
 	p.Image = cmp.Or(p.Image, "debian-13")
 	return p
 }

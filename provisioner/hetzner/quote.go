@@ -147,7 +147,7 @@ func (q quoting) plan(order provisioner.Order, existing *hcloud.Server) (plan, e
 	if order.Location != "" {
 		pool.Locations = []string{order.Location}
 	}
-	resolved, err := q.catalogue.resolve(pool)
+	resolved, err := q.choose(pool, order)
 	if err != nil {
 		return plan{}, err
 	}

@@ -114,6 +114,9 @@ func (c catalogue) plan(pool Pool, order provisioner.Order) (planned plan, err e
 	if planned.flavor, err = pick("flavour", pool.Flavor, c.flavors, func(f flavors.Flavor) (id, name string) { return f.Name, f.Name }); err != nil {
 		return planned, err
 	}
+	if err := order.CheckSize("the flavour "+pool.Flavor, provisioner.Size{CPUs: planned.flavor.VCPUs, MemoryMiB: planned.flavor.RAM}); err != nil {
+		return planned, err
+	}
 	image, err := pick("image", pool.Image, c.images, func(i images.Image) (id, name string) { return i.ID, i.Name })
 	if err != nil {
 		return planned, err
