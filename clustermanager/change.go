@@ -100,7 +100,7 @@ func (ch *Change) whole() bool {
 // makePlan checks what the roster asks for, prices it, and plans.
 func (ch *Change) makePlan(ctx context.Context) error {
 	ch.observeNodes(ctx, everyNode) // own hosts that are new
-	for _, check := range []func(context.Context) error{ch.preflight, ch.quote, ch.pinChecksums, ch.checkRemovals} {
+	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.quote, ch.pinChecksums, ch.checkRemovals} {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -167,5 +167,5 @@ func (ch *Change) quote(ctx context.Context) error {
 
 // Interrupts reports whether the change restarts or removes anything, and so needs consent.
 func (ch *Change) Interrupts() bool {
-	return ch.plan.Rescue || ch.plan.Graph.Has(graph.Restart) || ch.plan.Graph.Has(graph.Destroy)
+	return ch.plan.Rescue || ch.plan.Graph.Has(graph.Restart) || ch.plan.Graph.Has(graph.Destroy) || len(ch.laterUpgrades()) > 0
 }

@@ -82,12 +82,35 @@ func (ch *Change) preflight(context.Context) error {
 	return nil
 }
 
-func (c *cluster) needs(n state.Node) node.Needs {
-	s := c.state()
+// checkCgroups stops an upgrade, or a change of settings, after which a node's kubelet would not start.
+func (ch *Change) checkCgroups(context.Context) error {
+	var problems []string
+	for _, n := range ch.state().Where(func(n state.Node) bool { return ch.whole() && !n.Leaving && ch.facts(n.Name) != nil }) {
+		switch needs := ch.needs(n); {
+		case !ch.facts(n.Name).HasOutdatedCgroups(needs):
+		case needs.CgroupV1:
+			ch.warnings = append(ch.warnings, cgroupWarning(n))
+		default:
+			problems = append(problems, n.Name+": "+node.CgroupV1Problem(needs.KubernetesMinor))
+		}
+	}
+	if len(problems) > 0 {
+		return refusef("%s", strings.Join(problems, "\n"))
+	}
+	return nil
+}
+
+func cgroupWarning(n state.Node) string {
+	return n.Name + " uses cgroup v1, as failCgroupV1: false allows. Kubernetes has deprecated that, and will remove it"
+}
+
+func (ch *Change) needs(n state.Node) node.Needs {
+	s := ch.state()
 	ranges := s.Spec.Ranges()
 	return node.Needs{
-		ClusterID: s.ID, KubernetesMinor: s.Versions.Minor(), MTU: s.MTU,
-		Master: n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(),
+		ClusterID: s.ID, KubernetesMinor: ch.finalVersions().Minor(), MTU: s.MTU,
+		CgroupV1: component.Node{KubeletSettings: s.Spec.SettingsFor(n.Pool, n.ActualRoles()).Kubelet}.AllowsCgroupV1(),
+		Master:   n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(),
 		Ranges: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
 	}
 }
@@ -99,10 +122,12 @@ func (ch *Change) pinChecksums(ctx context.Context) error {
 	s := ch.state()
 	wants := plan.NewWants(s, ch.values)
 	files := map[string]release.File{}
-	for _, n := range s.Where(func(n state.Node) bool { return n.Arch != "" && !n.Leaving }) {
-		for _, file := range component.AllDownloads(wants.Node(n, nil).Components()) {
-			if s.Checksums[file.URL] == "" {
-				files[file.URL] = file
+	for _, wants.Versions = range append(ch.laterUpgrades(), s.Versions) {
+		for _, n := range s.Where(func(n state.Node) bool { return n.Arch != "" && !n.Leaving }) {
+			for _, file := range component.AllDownloads(wants.Node(n, nil).Components()) {
+				if s.Checksums[file.URL] == "" {
+					files[file.URL] = file
+				}
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func (c *cluster) found(ctx context.Context, wanted spec.Cluster, options Option
 		c.Warn(old.Error())
 	}
 	versions, err := c.newestVersions(wanted, options.UntestedVersion)
-	if err != nil {
+	if err := cmp.Or(err, versions.Check()); err != nil {
 		return provisioner.Refuse(err)
 	}
 	s := &state.State{Format: state.Format, ID: randomID(20), Phase: state.Initialising, Spec: wanted, Versions: versions, Providers: providersOf(wanted, nil)}

@@ -12,8 +12,12 @@ import (
 	"github.com/hk/hk/provisioner/node"
 )
 
-// probeTimeout bounds one look at a node, so that a silent one is named soon.
-const probeTimeout = 25 * time.Second
+const (
+	// probeTimeout is how long a node may say nothing, so that a silent one is named soon.
+	probeTimeout = 25 * time.Second
+	// slowProbeTimeout bounds one that is slow, and still answering.
+	slowProbeTimeout = 5 * time.Minute
+)
 
 func everyNode(state.Node) bool { return true }
 
@@ -83,13 +87,19 @@ func (c *cluster) probe(ctx context.Context, n state.Node) (*node.Facts, error) 
 
 // refresh reads a node's facts anew.
 func (c *cluster) refresh(ctx context.Context, n state.Node) (*node.Facts, error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	connecting, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := c.host(n).Connect(ctx); err != nil {
+	if err := c.host(n).Connect(connecting); err != nil {
 		return nil, err
 	}
-	facts, err := c.machine(n).Observe(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
+	probing, cancel := context.WithTimeout(ctx, slowProbeTimeout)
+	defer cancel()
+	silence := time.AfterFunc(probeTimeout, cancel)
+	defer silence.Stop()
+	facts, err := c.machine(n).Observe(probing, func() { silence.Reset(probeTimeout) })
+	if err != nil && errors.Is(probing.Err(), context.DeadlineExceeded) && ctx.Err() == nil {
+		return nil, fmt.Errorf("it did not finish its answer within %s", slowProbeTimeout)
+	} else if err != nil && probing.Err() != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		return nil, fmt.Errorf("it gave no answer within %s", probeTimeout)
 	} else if err != nil {
 		return nil, err

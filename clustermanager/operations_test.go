@@ -74,6 +74,8 @@ func operations() []operation {
 		{name: "API flag", from: sized(3, 0, 0), command: applying(withFlag(sized(3, 0, 0), "event-ttl")), want: three,
 			each: func(_ *sim, m *machine) bool { return strings.Contains(m.api.config, "event-ttl") }},
 		{name: "upgrade", from: old, before: unpinned, command: upgrading("1.34.3"), want: three + " worker-01", each: upgraded},
+		{name: "upgrade over two minors", from: sized(1, 0, 1), command: upgrading("1.36"), want: "master-01:etcd worker-01",
+			each: func(_ *sim, m *machine) bool { return m.kubelet == newestPatch("1.36") }},
 
 		{name: "patch", from: sized(3, 0, 1), command: rolling(state.Patch), want: three + " worker-01",
 			each: func(_ *sim, m *machine) bool { return m.patches > 0 && m.boots == 1 }},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -40,7 +41,7 @@ type Preview struct {
 func (ch *Change) Preview(ctx context.Context) Preview {
 	s := ch.state()
 	p := Preview{
-		Cluster: s.Spec.Name, New: len(ch.before.Nodes) == 0, Kubernetes: s.Versions.Kubernetes,
+		Cluster: s.Spec.Name, New: len(ch.before.Nodes) == 0, Kubernetes: ch.finalVersions().Kubernetes,
 		Steps: append(graph.Graph{}, ch.plan.Graph.Work()...), MonthlyBefore: ch.before.Monthly(),
 		Notes: append([]string{}, ch.takeNotes()...), Warnings: ch.allWarnings(),
 	}
@@ -61,6 +62,18 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		for _, name := range topology.Outdated(s.Spec, s.Nodes) {
 			p.Steps = append(p.Steps, &graph.Step{Node: name, Name: "replace", Changes: []graph.Change{{Effect: graph.Destroy, What: "its server, for a new one, when its turn comes"}}})
 		}
+	}
+	for _, later := range ch.laterUpgrades() {
+		p.Steps = append(p.Steps, &graph.Step{Name: "then Kubernetes " + later.Kubernetes, Changes: []graph.Change{
+			{Effect: graph.Restart, What: "each control plane, containerd, kubelet and pod once more, for Kubernetes " + later.Kubernetes},
+		}})
+	}
+	if s.Upgrade != nil && ch.whole() && s.Upgrade.From.Kubernetes != s.Versions.Kubernetes {
+		path := []string{s.Versions.Kubernetes}
+		for _, later := range ch.laterUpgrades() {
+			path = append(path, later.Kubernetes)
+		}
+		p.Notes = append(p.Notes, fmt.Sprintf("this upgrades Kubernetes from %s to %s", s.Upgrade.From.Kubernetes, strings.Join(path, ", then to ")))
 	}
 	p.Changed = len(p.Steps) > 0
 
@@ -95,7 +108,7 @@ func (ch *Change) allWarnings() []string {
 	if err := s.Spec.Lopsided(); err != nil {
 		warnings = append(warnings, err.Error())
 	}
-	if end := s.Versions.EndOfLife(time.Now()); end != "" && ch.whole() {
+	if end := ch.finalVersions().EndOfLife(time.Now()); end != "" && ch.whole() {
 		warnings = append(warnings, end)
 	}
 	if ch.seen.APIError != nil && s.Phase == state.Established {

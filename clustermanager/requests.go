@@ -1,6 +1,7 @@
 package clustermanager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/release"
 )
 
 // Apply plans whatever makes a cluster as its spec says, or as the file does
@@ -151,10 +154,19 @@ func (m *Manager) ReplaceNode(ctx context.Context, name, node string, options Op
 	}}, options)
 }
 
-// Upgrade plans the move to a Kubernetes version, with the components that go with it.
+// Upgrade plans the move to a Kubernetes version, with the components that go
+// with it. Without a version, it plans the next step, or the rest of an unfinished upgrade.
 func (m *Manager) Upgrade(ctx context.Context, name, version string, options Options) (*Change, error) {
 	return m.change(ctx, name, request{command: state.UpgradeTo, words: version, edit: func(w *wish) error {
-		w.spec.Kubernetes.Version = version
+		if version == "" && w.now.Upgrade == nil {
+			next, err := m.nextKubernetes(w.now.Versions)
+			// A file that says 1.37 stays right after a step to the newest patch of 1.37.
+			if asked := w.spec.Kubernetes.Version; next != "" && (asked == "" || !(release.Versions{Kubernetes: next}).Satisfy(release.Versions{Kubernetes: asked})) {
+				w.spec.Kubernetes.Version = next
+			}
+			return provisioner.Refuse(err)
+		}
+		w.spec.Kubernetes.Version = cmp.Or(version, w.spec.Kubernetes.Version)
 		return nil
 	}}, options)
 }

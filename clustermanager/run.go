@@ -117,7 +117,7 @@ func (r *run) nothingToDo() (bool, error) {
 }
 
 // rounds runs the plan. It plans again for each node that is replaced in its
-// turn, each stage of a rotation, a lower MTU, and the second half of a restore.
+// turn, each stage of a rotation, each minor of an upgrade, a lower MTU, and the second half of a restore.
 func (r *run) rounds(ctx context.Context) []error {
 	for round, replaced := 1, 0; ; round++ {
 		if r.lease.taken() {
@@ -132,10 +132,14 @@ func (r *run) rounds(ctx context.Context) []error {
 		if r.options.Phase != "" && !r.plan.Rescue && slices.ContainsFunc(s.Nodes, state.Node.InMotion) {
 			return nil
 		}
-		switch outdated := topology.Outdated(s.Spec, s.Nodes); {
+		switch outdated, later := topology.Outdated(s.Spec, s.Nodes), r.laterUpgrades(); {
 		case r.plan.Rescue, slices.ContainsFunc(r.plan.Graph, func(step *graph.Step) bool { return step.Kind == plan.Restored }):
 		case r.lowered.Swap(false) && r.options.Phase == "":
 		case s.Rotating() && s.Restore == nil && r.options.Phase == "":
+		case len(later) > 0:
+			if err := r.live.Update(func(s *state.State) { s.Versions, s.Upgrade = later[0], &state.Upgrade{From: s.Versions} }); err != nil {
+				return list(err)
+			}
 		case r.command != state.Apply || r.options.Phase != "" || len(outdated) == 0 || s.Restore != nil:
 			return list(r.live.Update(r.finish))
 		default:
@@ -154,6 +158,10 @@ func (r *run) finish(s *state.State) {
 		s.Operation = nil
 	}
 	if r.options.Phase == "" && r.whole() {
+		// A restore ends an upgrade over several minors at the one that it has reached.
+		if !s.Versions.Satisfy(askedVersions(s.Spec)) {
+			s.Spec.Kubernetes.Version = s.Versions.Kubernetes
+		}
 		s.Upgrade, s.Restore = nil, nil
 	}
 }

@@ -1,6 +1,7 @@
 package clustermanager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (h simHost) Run(ctx context.Context, c remote.Command) ([]byte, error) {
 	}
 	m, err := h.login()
 	if err == nil && h.intercept != nil {
-		err = h.intercept(m, c)
+		err = cmp.Or(h.intercept(m, c), ctx.Err())
 	}
 	if err != nil {
 		return nil, err

@@ -31,6 +31,8 @@ type world struct {
 	wayOut netip.Addr
 	// held says that something of somebody else's keeps the firewall in use.
 	held bool
+	// cgroupV1 gives every machine the old cgroups.
+	cgroupV1 bool
 
 	members []member
 	leader  uint64

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/hetzner"
@@ -39,8 +40,12 @@ func (t task) firstContact(ctx context.Context) error {
 	if err := t.lowerMTU(facts); err != nil {
 		return err
 	}
-	if problems := facts.Preflight(t.needs(t.n)); len(problems) > 0 {
+	needs := t.needs(t.n)
+	if problems := facts.Preflight(needs); len(problems) > 0 {
 		return errors.New("preflight failed: " + strings.Join(problems, "; "))
+	}
+	if warning := cgroupWarning(t.n); facts.HasOutdatedCgroups(needs) && !slices.Contains(t.warnings, warning) {
+		t.tell(events.Warning, warning)
 	}
 	endpoint := t.n.Endpoint
 	if t.n.Host != nil && !t.n.Host.BehindNAT {

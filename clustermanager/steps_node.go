@@ -77,7 +77,7 @@ func (t task) apply(ctx context.Context) error {
 }
 
 func (t task) images(ctx context.Context) error {
-	return t.here().Do(ctx, node.Script{Text: scripts.Images, Job: "images", Args: t.view().Images()})
+	return t.here().PullImages(ctx, t.view().Images(), []string{t.state().Versions.CoreDNSImage()}, t.state().Spec.Mirrors.Images, t.n.Arch)
 }
 
 func (t task) meshKey(ctx context.Context) error {

@@ -2,6 +2,7 @@ package clustermanager
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
@@ -28,10 +29,14 @@ func (ch *Change) resolveVersions(c spec.Cluster, command state.Command) (releas
 	if s.Versions.Satisfy(asked) && (command != state.UpgradeTo || s.Upgrade != nil && s.Upgrade.Begun) {
 		return s.Versions, s.Upgrade, nil
 	}
+	// An upgrade over several minors is short of the spec until its last one.
+	if s.Upgrade != nil && asked == askedVersions(s.Spec) && (command != state.UpgradeTo || s.Upgrade.Begun) {
+		return s.Versions, s.Upgrade, nil
+	}
 	from := s.Versions
 	if s.Upgrade != nil {
 		if s.Upgrade.Begun {
-			return from, nil, refusef("the upgrade to Kubernetes %s has begun: finish it first, with hk cluster apply %s", from.Kubernetes, c.Name)
+			return from, nil, refusef("the upgrade to Kubernetes %s has begun: finish it first, with hk cluster upgrade %s --kubernetes-version %[1]s", from.Kubernetes, c.Name)
 		}
 		from = s.Upgrade.From
 	}
@@ -56,11 +61,51 @@ func (ch *Change) resolveVersions(c spec.Cluster, command state.Command) (releas
 	case to.Kubernetes == from.Kubernetes:
 		to.CoreDNS, to.Pause = from.CoreDNS, from.Pause
 	}
-	if to == from || s.Phase == state.Initialising && s.Authority == "" {
+	switch {
+	case to == from:
 		return to, nil, nil
-	}
-	if s.Phase == state.Initialising {
+	case s.Phase == state.Initialising && s.Authority == "":
+		return to, nil, to.Check()
+	case s.Phase == state.Initialising:
 		return from, nil, refusef("versions cannot change before the cluster has worked once: let create finish as it was begun, or delete the cluster")
 	}
-	return to, &state.Upgrade{From: from}, release.CheckUpgrade(from, to)
+	path, err := release.Path(from, to)
+	if err != nil {
+		return from, nil, err
+	}
+	return path[0], &state.Upgrade{From: from}, nil
+}
+
+// laterUpgrades returns those that follow the one under way in this run, a minor of Kubernetes each.
+func (ch *Change) laterUpgrades() []release.Versions {
+	s := ch.state()
+	asked := askedVersions(s.Spec)
+	if s.Upgrade == nil || s.Restore != nil || s.Versions.Satisfy(asked) || !ch.whole() || ch.options.Phase != "" {
+		return nil
+	}
+	// Both errors were refusals when the upgrade was asked for.
+	to, _ := release.Resolve(asked.Or(s.Versions), true)
+	path, _ := release.Path(s.Versions, to)
+	return path
+}
+
+// finalVersions returns those that the cluster has when the run is done.
+func (ch *Change) finalVersions() release.Versions {
+	if later := ch.laterUpgrades(); len(later) > 0 {
+		return later[len(later)-1]
+	}
+	return ch.state().Versions
+}
+
+// nextKubernetes returns the version that an upgrade without one goes to: the next on the
+// way to what a new cluster would get. It is "" for a cluster that has that already.
+func (m *Manager) nextKubernetes(now release.Versions) (string, error) {
+	newest, err := m.newestVersions(spec.Cluster{}, true)
+	if err != nil || newest.AtLeast(now).Kubernetes == now.Kubernetes {
+		return "", err
+	}
+	if newest.Minor() > now.Minor()+1 {
+		newest, err = release.Resolve(release.Versions{Kubernetes: fmt.Sprint("1.", now.Minor()+1)}, true)
+	}
+	return newest.Kubernetes, err
 }

@@ -58,7 +58,7 @@ if [[ -s /var/lib/hk/packages ]]; then
 		[[ $(readlink "$unit") != /dev/null ]] || rm "$unit"
 	done
 fi
-rmdir /opt/containerd/{bin,lib} /opt/containerd /opt/cni/bin /opt/cni /etc/cni/net.d /etc/cni /etc/containerd/certs.d/* /etc/containerd/certs.d /etc/containerd \
-	/etc/systemd/system/wg-quick@wg0.service.d 2>/dev/null || true
+rmdir /opt/containerd/{bin,lib} /opt/containerd /opt/cni/bin /opt/cni /etc/cni/net.d /etc/cni /etc/containerd/certs.d/* /etc/containerd/{certs.d,conf.d} /etc/containerd \
+	/etc/needrestart/conf.d /etc/needrestart /etc/systemd/networkd.conf.d /etc/systemd/system/wg-quick@wg0.service.d 2>/dev/null || true
 systemctl daemon-reload
 rm -rf /var/lib/hk

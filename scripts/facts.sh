@@ -26,6 +26,7 @@ fact machine "$HOSTTYPE" "$(nproc)" "$memory" "$((disk))"
 [[ ! -d /run/systemd/system ]] || fact is systemd
 [[ ! -f /sys/fs/cgroup/cgroup.controllers ]] || fact is cgroup2
 if [[ -d /sys/module/wireguard ]] || modprobe -qn wireguard 2>/dev/null; then fact is kernel-wireguard; fi
+[[ ! -e /run/systemd/container ]] || fact is container
 ! has curl || fact is curl
 [[ ! -f /var/lib/hk/cluster ]] || fact owner "$(</var/lib/hk/cluster)"
 
@@ -34,8 +35,11 @@ if [[ -f /run/systemd/resolve/resolv.conf ]] && systemctl -q is-enabled systemd-
 	resolver=/run/systemd/resolve/resolv.conf
 	fact is resolved
 fi
-[[ ! -f $resolver ]] || while read -r key address _ || [[ $key ]]; do
-	[[ $key != nameserver ]] || fact nameserver "$address"
+[[ ! -f $resolver ]] || while read -r key value || [[ $key ]]; do
+	case $key in
+	nameserver) fact nameserver "${value%%[[:space:]]*}" ;;
+	domain | search | options) fact resolver "$key ${value//$'\t'/ }" ;;
+	esac
 done <"$resolver"
 routes=$(ip -4 route)
 tagged route <<<"$routes"
@@ -73,7 +77,8 @@ for record in /opt/hk/*/.checked; do
 	[[ $(<"$record") != "$sum${programs[${record%/*}]-}" ]] || fact download "${record%/*}" "$sum"
 done
 
-paths=() links=() units=(containerd.service)
+paths=() links=() units=(containerd.service {systemd-timesyncd,chrony,ntp,ntpsec,openntpd}.service)
+others=${#units[@]}
 for record in /var/lib/hk/applied/*; do
 	while IFS=$'\t' read -r kind value more; do
 		fact applied "${record##*/}" "$kind" "$value" "$more"
@@ -92,8 +97,9 @@ if [[ -d /run/systemd/system ]]; then
 	mapfile -t states <<<"$(systemctl is-active -- "${units[@]}")"
 	((${#states[@]} == ${#units[@]})) || die "systemd does not say how its units are"
 	for i in "${!units[@]}"; do
-		wanted=(/etc/systemd/system/*.wants/"${units[i]}") enabled=enabled
-		[[ -e ${wanted[0]-} ]] || enabled=$(systemctl is-enabled -- "${units[i]}" 2>/dev/null) || true
+		wanted=(/etc/systemd/system/*.wants/"${units[i]}") enabled=${wanted[0]:+enabled}
+		# Only of hk's own units is that worth a process.
+		[[ -e ${wanted[0]-} ]] || ((i < others)) || enabled=$(systemctl is-enabled -- "${units[i]}" 2>/dev/null) || true
 		fact unit "Id=${units[i]}" "ActiveState=${states[i]}" "UnitFileState=$enabled"
 	done
 fi

@@ -1,21 +1,45 @@
 # shellcheck shell=bash
-# Pulls the images in the arguments that the node lacks, all at once.
+# Pulls the images in the arguments that the node lacks, all at once, and prints
+# those that it still lacks. Exits 75 if there are any. With $uploaded, it takes
+# the one image from that archive instead.
+: "${uploaded=}"
 export CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1
-have=$(ctr -n k8s.io images list -q)
+use_proxy
+images() { ctr -n k8s.io images "$@"; }
+pin=io.cri-containerd.pinned
+# A containerd that was started without hk-pulls.toml syncs only when asked, which 2.0 cannot be.
+flags=(--local)
+[[ $(ctr --version) == *' v2.0.'* ]] || flags+=(--sync-fs)
 
+if [[ $uploaded ]]; then
+	trap 'rm -f "$uploaded"' EXIT
+	images import "${flags[@]}" -- "$uploaded" >&2
+	# The kubelet could not pull it again, so it must not collect it until another version comes.
+	for other in $(images list -q labels.hk==uploaded); do
+		[[ ${other%:*} != "${1%:*}" ]] || images label -- "$other" "$pin=" hk= >/dev/null
+	done
+	images label -- "$1" "$pin=pinned" hk=uploaded >/dev/null
+	exit
+fi
+
+# An image is listed before it is unpacked, and so even after a pull that was cut short.
+have=$(images check -q) || true # it fails for any one image of another platform
 pull() {
 	say "pulling $1"
 	for pause in 1 3; do
-		! timeout 900 ctr -n k8s.io images pull --hosts-dir /etc/containerd/certs.d -- "$1" >/dev/null || return 0
+		! timeout 900 ctr -n k8s.io images pull "${flags[@]}" --hosts-dir /etc/containerd/certs.d -- "$1" >/dev/null || return 0
 		sleep "$pause"
 	done
-	die "cannot pull $1"
+	echo "$1"
 }
-pulls=()
-for image; do
-	grep -qxF "$image" <<<"$have" && continue
-	pull "$image" &
-	pulls+=("$!")
-done
-for job in "${pulls[@]}"; do wait "$job"; done
+lacking=$(
+	for image; do
+		grep -qxF "$image" <<<"$have" || pull "$image" &
+	done
+	wait
+)
+if [[ $lacking ]]; then
+	echo "$lacking"
+	exit 75
+fi
 printf '%s\n' "$@" | replace /var/lib/hk/images 644

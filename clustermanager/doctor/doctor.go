@@ -92,6 +92,9 @@ func (e Exam) judgeNode(r *Report, n state.Node) {
 	if facts.Skew > mostSkew {
 		r.add("clock", fmt.Sprintf("its clock is %s off from this machine's", facts.Skew.Round(time.Second)), "turn on NTP on both: timedatectl set-ntp true", n.Name)
 	}
+	if !facts.KeepsTime() {
+		r.add("clock", "nothing keeps its clock in sync", "install and start systemd-timesyncd or chrony there", n.Name)
+	}
 	if facts.DiskMiB < leastDiskMiB {
 		r.add("disk", fmt.Sprintf("it has %d MiB free in /var/lib", facts.DiskMiB), "free some space, or give its pool a larger server type", n.Name)
 	}

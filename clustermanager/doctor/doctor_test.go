@@ -22,6 +22,7 @@ func healthy() Exam {
 		n.Seat.Address = netip.AddrFrom4([4]byte{10, 240, 0, byte(i + 1)})
 		e.State.Nodes = append(e.State.Nodes, n)
 		e.Seen.Facts[name] = &node.Facts{Is: map[node.Trait]bool{node.EtcdHealthy: true}, DiskMiB: 9000, UplinkMTU: 1500, Mesh: &node.Mesh{MTU: 1420}}
+		e.Seen.Facts[name].Units = map[string]node.Unit{"chrony.service": {Active: true}}
 		e.Members = append(e.Members, etcd.Member{Address: n.Seat.Address, Healthy: true})
 		e.Nodes[name] = Probe{}
 	}
@@ -40,6 +41,7 @@ func TestEachFaultIsFoundOnce(t *testing.T) {
 		"mtu[b]":         func(e *Exam) { e.Seen.Facts["b"].Mesh.MTU = 1300 },
 		"dns[a]":         func(e *Exam) { e.Nodes["a"] = Probe{DNS: errors.New("no answer")} },
 		"clock[b]":       func(e *Exam) { e.Seen.Facts["b"].Skew = time.Minute },
+		"clock[c]":       func(e *Exam) { e.Seen.Facts["c"].Units["chrony.service"] = node.Unit{Enabled: true} },
 		"disk[c]":        func(e *Exam) { e.Seen.Facts["c"].DiskMiB = 100 },
 		"etcd[]":         func(e *Exam) { e.Members = append(e.Members, etcd.Member{ID: 7}) },
 		"etcd[b]":        func(e *Exam) { e.Members[1].Healthy = false },

@@ -56,7 +56,14 @@ func (p *planner) provisionNode(t *track) {
 		}
 		t.downloaded = p.add(t, graph.Step{Name: "downloads", Kind: Download, Phases: []string{Provision}, Changes: creates(strings.Join(names, ", "))}, ready)
 	}
-	t.provisioned = p.hooks(t, spec.StagePackages, false, Provision, p.apply(t, component.HostName, Provision, t.packaged))
+	system := []step{p.apply(t, component.HostName, Provision, t.packaged)}
+	if t.view.IsOrdered {
+		system = append(system, p.apply(t, component.ClockName, Provision, t.packaged))
+	}
+	if t.HasKubelet() {
+		system = append(system, p.apply(t, component.SwapName, Provision, t.reached))
+	}
+	t.provisioned = p.hooks(t, spec.StagePackages, false, Provision, system...)
 	t.networking = p.hooks(t, spec.StageNetwork, true, Network, t.provisioned)
 	if t.walled = p.firewall(t, t.networking); t.IsBastion() && t.walled != nil && t.walled.Of == component.FirewallName {
 		t.walled.Phases = append(t.walled.Phases, Provision) // hidden nodes get their packages through it

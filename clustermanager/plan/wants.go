@@ -115,7 +115,7 @@ func (w Wants) Node(n state.Node, facts *node.Facts) component.Node {
 	if n.HasKubelet() {
 		c.Packages = append(c.Packages, w.state.AddonPackages...)
 	}
-	if n.Host == nil {
+	if c.IsOrdered = n.Host == nil; c.IsOrdered {
 		// Only the cloud firewall closes it, so that the token alone can open it again.
 		c.Exposure.SSH = Exposure(spec.Access{}).SSH
 	}

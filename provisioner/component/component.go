@@ -28,6 +28,8 @@ const (
 	FilesName        = "files"
 	OperatorsName    = "operators"
 	HostName         = "host"
+	ClockName        = "clock"
+	SwapName         = "swap-off"
 	FirewallName     = "firewall"
 	MeshName         = "mesh"
 	RegistriesName   = "registries"
@@ -91,6 +93,8 @@ type Node struct {
 	Exposure Exposure
 	// IsMaster and IsWorker nodes run a kubelet.
 	IsMaster, IsEtcd, IsWorker bool
+	// IsOrdered says that hk ordered its server, and so answers for all of its system.
+	IsOrdered bool
 	// Private is the range of its private network. An IsHidden node has no other, and gets out through an IsBastion one.
 	Private             netip.Prefix
 	IsHidden, IsBastion bool
@@ -106,6 +110,9 @@ type Node struct {
 // Components returns all that the node should have.
 func (n Node) Components() []node.Component {
 	all := []node.Component{n.proxy(), {Name: FilesName, Files: n.Files}, n.operators(), n.host(), n.firewall(), n.mesh()}
+	if n.IsOrdered {
+		all = append(all, n.clock())
+	}
 	if n.IsHidden {
 		all = append(all, n.wayOut())
 	}
@@ -114,7 +121,7 @@ func (n Node) Components() []node.Component {
 		all = append(all, n.registries(), n.containerd())
 	}
 	if kubelet {
-		all = append(all, n.cni(), n.balancer(), n.kubelet())
+		all = append(all, n.cni(), n.balancer(), n.swap(), n.kubelet())
 	}
 	if n.IsEtcd {
 		all = append(all, n.etcd())

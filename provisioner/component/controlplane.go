@@ -51,7 +51,8 @@ func (n Node) controlPlane() node.Component {
 		c.Outputs = append(c.Outputs, "/etc/kubernetes/manifests/kube-"+part+".yaml")
 	}
 	if n.Initialising && n.Name == n.Masters[0].Name {
-		c.Vars = map[string]string{"init": "yes"}
+		c.Vars = n.kubeadmVars()
+		c.Vars["init"] = "yes"
 	}
 	return c
 }
@@ -67,7 +68,7 @@ func (n Node) kubeadmConfig() []byte {
 	if n.Address != "" {
 		config.APIServer.CertSANs = append(config.APIServer.CertSANs, n.Address)
 	}
-	// Pods never swap, so a node's swap can stay as its owner has it.
+	// Swap that is on, by the user's choice or by accident, must not keep a kubelet from starting.
 	kubelet := kubeletConfiguration{typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}, "systemd", false}
 	return documents(n.initConfiguration(), config, kubelet)
 }

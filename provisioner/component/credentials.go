@@ -17,12 +17,11 @@ func (n Node) Join(ca pki.Pair) (node.Script, error) {
 	pair, err := n.kubeletCertificate(ca)
 	config := joinConfiguration{typeMeta: kubeadmKind("JoinConfiguration"), NodeRegistration: n.registration()}
 	config.Discovery.File.KubeConfigPath = "/run/hk/join/discovery.conf"
-	return node.Script{Text: scripts.Join, Job: "join", Vars: map[string]string{
-		"kubeadm":     n.Versions.Kube("kubeadm", n.Arch).Folder(),
-		"config":      string(documents(config)),
-		"discovery":   kubeconfig(BalancerAddress, ca, clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key}),
-		"certificate": string(slices.Concat(pair.Cert, pair.Key)),
-	}}, err
+	vars := n.kubeadmVars()
+	vars["kubeadm"], vars["config"] = n.Versions.Kube("kubeadm", n.Arch).Folder(), string(documents(config))
+	vars["discovery"] = kubeconfig(BalancerAddress, ca, clientcmd.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key})
+	vars["certificate"] = string(slices.Concat(pair.Cert, pair.Key))
+	return node.Script{Text: scripts.Join, Job: "join", Vars: vars}, err
 }
 
 // Renew returns the script that gives the kubelet and the control plane new

@@ -44,6 +44,10 @@ func (n Node) host() node.Component {
 	c.Files = []node.File{
 		{Path: "/etc/modules-load.d/hk.conf", Content: []byte(modules)},
 		{Path: "/etc/sysctl.d/99-hk.conf", Content: sysctls},
+		// These are read only where needrestart or systemd-networkd runs, as on Ubuntu.
+		{Path: "/etc/needrestart/conf.d/hk.conf", Content: render("needrestart.conf", nil)},
+		{Path: "/etc/systemd/networkd.conf.d/hk.conf", Content: render("networkd.conf", nil)},
+		{Path: "/etc/systemd/network/00-hk.network", Content: render("unmanaged.network", nil)},
 	}
 
 	if n.AutomaticUpdates != nil {
@@ -55,4 +59,30 @@ func (n Node) host() node.Component {
 		c.Files = append(c.Files, node.File{Path: "/etc/apt/apt.conf.d/90hk-updates", Content: render("updates.conf", days)})
 	}
 	return c
+}
+
+// clock gives a server a time daemon, unless its image or its user has chosen another.
+func (n Node) clock() node.Component {
+	const daemon = "systemd-timesyncd"
+	if slices.ContainsFunc(node.TimeDaemons(), func(other string) bool {
+		return other != daemon && (n.Facts.Packages[other] || slices.Contains(n.Packages, other))
+	}) {
+		return node.Component{Name: ClockName}
+	}
+	return node.Component{
+		Name: ClockName, Packages: []string{daemon}, Units: []string{daemon + ".service"},
+		Idle: n.Facts.Is[node.Container], Activate: scripts.ActivateRestart,
+	}
+}
+
+// swap keeps swap off, without an edit of /etc/fstab. A user who has kubelet
+// settings for swap keeps it. So does a node that joined with it, whose memory may not hold what is swapped.
+func (n Node) swap() node.Component {
+	if n.kubeletDisables("failSwapOn") || n.KubeletSettings["memorySwap"] != nil || n.Facts.Is[node.Joined] && n.Facts.Applied[SwapName] == nil {
+		return node.Component{Name: SwapName}
+	}
+	return node.Component{
+		Name: SwapName, Files: []node.File{unitFile("hk-swap-off.service")}, Units: []string{"hk-swap-off.service"},
+		Idle: n.Facts.Is[node.Container], Activate: scripts.ActivateRestart,
+	}
 }

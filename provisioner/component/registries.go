@@ -54,9 +54,10 @@ func (r Registry) access() registryHost {
 	return host
 }
 
-// registries is containerd's hosts.toml files, which it reads at every pull.
+// registries is how containerd pulls. It reads hosts.toml files at every pull, and
+// the drop-in when it next starts, which is soon enough for a node that works.
 func (n Node) registries() node.Component {
-	c := node.Component{Name: RegistriesName}
+	c := node.Component{Name: RegistriesName, Files: []node.File{{Path: "/etc/containerd/conf.d/hk-pulls.toml", Content: render("pulls.toml", nil)}}}
 	var general []string
 	if n.ImageMirror != "" {
 		general = []string{n.ImageMirror}

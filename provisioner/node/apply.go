@@ -94,7 +94,7 @@ func (n Node) Packages(ctx context.Context, install, remove []string, start bool
 	return n.Do(ctx, Script{Text: scripts.Packages, Job: "packages", Args: install, Vars: vars})
 }
 
-// unreachable is the download script's exit code for a file that the node cannot get.
+// unreachable is a script's exit code for a file or an image that the node cannot get.
 const unreachable = 75
 
 // Download installs a release file, checked against sum. Some addresses are

@@ -27,3 +27,15 @@ func TestAFileThatNobodyCanFetchIsNamed(t *testing.T) {
 		equal(t, s.staged, nil)
 	}
 }
+
+func TestAnImageThatNobodyCanPullIsNamed(t *testing.T) {
+	mirror := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(mirror.Close)
+	const image = "registry.example/pause:1"
+	err := answering(image+"\n", &remote.ExitError{Code: unreachable, Stderr: "403 Forbidden"}).PullImages(t.Context(), []string{image}, nil, mirror.URL, "amd64")
+	for _, want := range []string{image, "404", "403 Forbidden"} {
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q in it", err, want)
+		}
+	}
+}

@@ -22,6 +22,8 @@ const (
 	KernelWireGuard Trait = "kernel-wireguard"
 	Curl            Trait = "curl"
 	DefaultRoute    Trait = "default-route"
+	// Container: it shares a kernel, and with that a clock, with another machine.
+	Container Trait = "container"
 	// Resolved: names are looked up through systemd-resolved's stub, which pods cannot reach.
 	Resolved Trait = "resolved"
 	// FirewallIntact: hk's nftables table is as it was loaded.
@@ -50,6 +52,8 @@ type Facts struct {
 	UplinkAddress netip.Addr
 	Routes        []Route
 	Nameservers   []netip.Addr
+	// Resolver has the lines of resolv.conf that name no server.
+	Resolver []string
 	// Listening has ports as "tcp/22".
 	Listening map[string]bool
 	SSHPorts  []int
@@ -135,10 +139,10 @@ type Visit struct {
 	From, Address netip.Addr
 }
 
-// Observe gathers the facts in one round trip, and changes nothing.
-func (n Node) Observe(ctx context.Context) (*Facts, error) {
+// Observe gathers the facts in one round trip, and changes nothing. It calls progress whenever some arrive.
+func (n Node) Observe(ctx context.Context, progress func()) (*Facts, error) {
 	began := time.Now()
-	out, err := n.Run(ctx, Script{Text: scripts.Facts})
+	out, err := n.Run(ctx, Script{Text: scripts.Facts, Progress: progress})
 	if err != nil {
 		return nil, err
 	}

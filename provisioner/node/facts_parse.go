@@ -55,6 +55,8 @@ func (f *Facts) readMachine(kind string, v []string) {
 		if address, err := netip.ParseAddr(v[0]); err == nil {
 			f.Nameservers = append(f.Nameservers, address)
 		}
+	case "resolver":
+		f.Resolver = append(f.Resolver, v[0])
 	case "route":
 		if route, ok := parseRoute(v[0]); ok {
 			f.Routes = append(f.Routes, route)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/wireguard"
 )
 
@@ -15,7 +16,9 @@ type Needs struct {
 	KubernetesMinor uint
 	// Master, Etcd and Kubelet say what will run there.
 	Master, Etcd, Kubelet bool
-	Ranges                []netip.Prefix
+	// CgroupV1 says that the user allows it.
+	CgroupV1 bool
+	Ranges   []netip.Prefix
 	// MTU is the mesh's, or zero while it is still open.
 	MTU int
 }
@@ -29,16 +32,18 @@ func (f *Facts) Preflight(needs Needs) []string {
 		}
 	}
 	supported := f.OS == "debian" && (f.OSVersion == "12" || f.OSVersion == "13") ||
-		f.OS == "ubuntu" && f.OSVersion >= "22.04" && f.OSVersion <= "26.04"
-	check(!supported, "it runs %s %s, and hk needs Debian 12 or 13, or Ubuntu 22.04 to 26.04", f.OS, f.OSVersion)
+		f.OS == "ubuntu" && slices.Contains([]string{"22.04", "24.04", "26.04"}, f.OSVersion)
+	check(!supported, "it runs %s %s, and hk needs Debian 12 or 13, or Ubuntu 22.04, 24.04 or 26.04 LTS", f.OS, f.OSVersion)
 	check(f.Arch != "amd64" && f.Arch != "arm64", "it is a %s machine, and hk needs amd64 or arm64", f.Arch)
 	check(!f.Is[Systemd], "it does not run systemd")
 	check(f.Skew > 2*time.Minute, "its clock is %s off from this machine's, so certificates would not be valid: set both by NTP", f.Skew.Round(time.Second))
-	check(needs.Master && f.CPUs < 2, "it has %d CPU, and a master needs 2", f.CPUs)
-	check(needs.Master && f.MemoryMiB < 1700, "it has %d MiB of memory, and a master needs 1700", f.MemoryMiB)
-	check(needs.Kubelet && needs.KubernetesMinor >= 35 && !f.Is[CgroupV2], "it uses cgroup v1, and Kubernetes 1.%d needs cgroup v2", needs.KubernetesMinor)
-	check(needs.Kubelet && slices.ContainsFunc(f.Nameservers, netip.Addr.IsLoopback),
-		"its nameserver is on loopback, which pods cannot reach: name a real one in /etc/resolv.conf, or use systemd-resolved")
+	if least := provisioner.MasterSize(); needs.Master {
+		check(f.CPUs < least.CPUs, "it has %d CPU, and a master needs %d", f.CPUs, least.CPUs)
+		check(f.MemoryMiB < least.MemoryMiB, "it has %d MiB of memory, and a master needs %d", f.MemoryMiB, least.MemoryMiB)
+	}
+	check(f.HasOutdatedCgroups(needs) && !needs.CgroupV1, "%s", CgroupV1Problem(needs.KubernetesMinor))
+	check(needs.Kubelet && len(f.Nameservers) > 0 && len(f.PodNameservers()) == 0,
+		"its nameservers %v are all on loopback or IPv6, which pods cannot reach: name an IPv4 one in /etc/resolv.conf, or use systemd-resolved", f.Nameservers)
 	if most := wireguard.MTU(f.UplinkMTU); f.UplinkMTU > 0 {
 		check(needs.MTU > most, "its network has an MTU of %d, too small for the mesh's %d: set network.mtu to %d", f.UplinkMTU, needs.MTU, most)
 	}
@@ -62,6 +67,37 @@ func (f *Facts) Preflight(needs Needs) []string {
 		check(f.Listening[port], "port %s is in use", port)
 	}
 	return problems
+}
+
+// HasOutdatedCgroups reports whether the kubelet starts here only if it is told to accept cgroup v1.
+func (f *Facts) HasOutdatedCgroups(needs Needs) bool {
+	return needs.Kubelet && needs.KubernetesMinor >= 35 && !f.Is[CgroupV2]
+}
+
+// CgroupV1Problem says what to do about such a machine.
+func CgroupV1Problem(minor uint) string {
+	return fmt.Sprintf("it uses cgroup v1, and Kubernetes 1.%d needs cgroup v2: boot it with systemd.unified_cgroup_hierarchy=1, or set failCgroupV1: false under nodes.kubelet", minor)
+}
+
+// PodNameservers returns those that pods can reach, up to the three that a resolver asks.
+func (f *Facts) PodNameservers() []netip.Addr {
+	var usable []netip.Addr
+	for _, address := range f.Nameservers {
+		if address.Is4() && !address.IsLoopback() && !address.IsUnspecified() && !slices.Contains(usable, address) {
+			usable = append(usable, address)
+		}
+	}
+	return usable[:min(len(usable), 3)]
+}
+
+// TimeDaemons returns the packages that keep a clock in sync. Each has a service of its name.
+func TimeDaemons() []string {
+	return []string{"systemd-timesyncd", "chrony", "ntp", "ntpsec", "openntpd"}
+}
+
+// KeepsTime reports whether something keeps the clock in sync.
+func (f *Facts) KeepsTime() bool {
+	return f.Is[Container] || slices.ContainsFunc(TimeDaemons(), func(name string) bool { return f.Units[name+".service"].Active })
 }
 
 func (n Needs) ports() []string {

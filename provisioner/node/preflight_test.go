@@ -44,6 +44,7 @@ func TestPreflight(t *testing.T) {
 		"os|debian|11":                       "it runs debian 11",
 		"os|ubuntu|20.04":                    "it runs ubuntu 20.04",
 		"os|ubuntu|26.10":                    "it runs ubuntu 26.10",
+		"os|ubuntu|25.10":                    "it runs ubuntu 25.10",
 		"os|rocky|13":                        "it runs rocky 13",
 		"machine|riscv64|2|3932160|20971520": "riscv64",
 		"machine|x86_64|1|3932160|20971520":  "1 CPU",
@@ -52,8 +53,7 @@ func TestPreflight(t *testing.T) {
 		"clock|1100":                         "",
 		"clock|1300":                         "clock is 5m0s off",
 		"clock|700":                          "clock is 5m0s off",
-		"nameserver|127.0.0.1":               "loopback",
-		"nameserver|::1":                     "loopback",
+		"nameserver|127.0.0.1":               "",
 		"uplink|1450|192.0.2.7":              "set network.mtu to 1370",
 		"route|10.0.0.0/8 dev eth1":          "10.0.0.0/8 overlaps",
 		"route|10.247.0.1 dev eth1":          "10.247.0.1/32 overlaps",
@@ -80,11 +80,17 @@ func TestPreflight(t *testing.T) {
 func TestPreflightAsksOnlyWhatTheRoleNeeds(t *testing.T) {
 	small := fit + "machine|x86_64|1|1048576|20971520\nlistening|tcp/6443\n"
 	wantProblem(t, preflight(t, small+"listening|tcp/2379", Needs{Kubelet: true}), "")
-	wantProblem(t, preflight(t, small+"nameserver|127.0.0.1", Needs{Etcd: true}), "")
+	for _, address := range []string{"127.0.0.1", "::1", "2001:db8::53", "0.0.0.0"} {
+		unreachable := strings.Replace(fit, "192.0.2.53", address, 1)
+		wantProblem(t, preflight(t, unreachable, Needs{Etcd: true}), "")
+		wantProblem(t, preflight(t, unreachable, Needs{Kubelet: true}), "pods cannot reach")
+	}
 
 	legacy := strings.Replace(fit, "is|cgroup2\n", "", 1)
 	wantProblem(t, preflight(t, legacy, Needs{Kubelet: true, KubernetesMinor: 34}), "")
-	wantProblem(t, preflight(t, legacy, Needs{Kubelet: true, KubernetesMinor: 35}), "cgroup v2")
+	wantProblem(t, preflight(t, legacy, Needs{Kubelet: true, KubernetesMinor: 35}), "failCgroupV1: false")
+	wantProblem(t, preflight(t, legacy, Needs{Kubelet: true, KubernetesMinor: 35, CgroupV1: true}), "")
+	wantProblem(t, preflight(t, legacy, Needs{Etcd: true, KubernetesMinor: 35}), "")
 }
 
 func TestPreflightDoesNotTripOverHKsOwnWork(t *testing.T) {

@@ -2,6 +2,7 @@ package release
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,7 +16,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
 // CopyTo saves the file and its checksum file under folder, as HOST/PATH, which
@@ -85,6 +88,22 @@ func CopyImage(ctx context.Context, image, from, to string) error {
 		return fmt.Errorf("copy %s: %w", image, err)
 	}
 	return nil
+}
+
+// WriteImage writes an image for one architecture, as an archive that ctr
+// imports. It pulls from upstream or from the mirror, like CopyImage.
+func WriteImage(ctx context.Context, w io.Writer, image, mirror, arch string) error {
+	source, sourceErr := onMirror(image, mirror)
+	tag, tagErr := name.NewTag(image)
+	if err := cmp.Or(sourceErr, tagErr); err != nil {
+		return err
+	}
+	pulled, err := remote.Image(source, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
+	if err != nil {
+		return err
+	}
+	return tarball.Write(tag, pulled, w)
 }
 
 func onMirror(image, mirror string) (name.Reference, error) {

@@ -42,9 +42,36 @@ func (v Versions) Satisfy(asked Versions) bool {
 	return satisfied
 }
 
-// CheckUpgrade says why a live cluster cannot go from one set of versions to another.
-func CheckUpgrade(from, to Versions) error {
+// Path returns the upgrades that lead from one set of versions to another: one
+// for the newest patch of each minor of Kubernetes between them, and then to.
+func Path(from, to Versions) ([]Versions, error) {
+	var path []Versions
+	for _, line := range minors() {
+		if from.Minor() < line.number && line.number < to.Minor() {
+			between := to
+			between.Kubernetes, between.CoreDNS, between.Pause = line.newest(), line.coreDNS, line.pause
+			path = append(path, between)
+		}
+	}
+	path = append(path, to)
+	for _, next := range path {
+		if err := checkUpgrade(from, next); err != nil {
+			return nil, err
+		}
+		from = next
+	}
+	return path, to.Check()
+}
+
+// checkUpgrade says why a live cluster cannot go straight from one set of versions to another.
+func checkUpgrade(from, to Versions) error {
 	var problems []error
+	// etcd's upgrade guides name the first patch from which the next minor can be reached.
+	for _, least := range []*version.Version{parse("3.5.26"), parse("3.6.11")} {
+		if has := parse(from.Etcd); has.Minor() == least.Minor() && has.LessThan(least) && parse(to.Etcd).Minor() == least.Minor()+1 {
+			problems = append(problems, fmt.Errorf("etcd cannot go from %s to %s: set components.etcd to %s or a later patch first", from.Etcd, to.Etcd, least))
+		}
+	}
 	for _, c := range []struct {
 		name     string
 		from, to *version.Version

@@ -4,6 +4,7 @@ package release
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -28,16 +29,20 @@ type minor struct {
 	patch          uint
 	coreDNS, pause string
 	endOfLife      string
+	// containerd is the oldest that its makers support with this line.
+	containerd string
 }
+
+func (m minor) newest() string { return fmt.Sprintf("1.%d.%d", m.number, m.patch) }
 
 // minors returns the supported lines, oldest first.
 func minors() []minor {
 	return []minor{
-		{33, 13, "1.12.0", "3.10", "2026-06-28"},
-		{34, 13, "1.12.1", "3.10.1", "2026-10-27"},
-		{35, 12, "1.13.1", "3.10.1", "2027-02-28"},
-		{36, 8, "1.14.2", "3.10.2", "2027-06-28"},
-		{37, 4, "1.14.6", "3.10.2", "2027-10-28"},
+		{33, 13, "1.12.0", "3.10", "2026-06-28", "2.0.4"},
+		{34, 13, "1.12.1", "3.10.1", "2026-10-27", "2.0.6"},
+		{35, 12, "1.13.1", "3.10.1", "2027-02-28", "2.1.5"},
+		{36, 8, "1.14.2", "3.10.2", "2027-06-28", "2.2.0"},
+		{37, 4, "1.14.6", "3.10.2", "2027-10-28", "2.3.0"},
 	}
 }
 
@@ -46,7 +51,7 @@ func minors() []minor {
 func Resolve(asked Versions, untested bool) (Versions, error) {
 	known := minors()
 	oldest, line := known[0], known[len(known)-1]
-	kubernetes := fmt.Sprintf("1.%d.%d", line.number, line.patch)
+	kubernetes := line.newest()
 	if asked.Kubernetes != "" {
 		v, err := version.ParseGeneric(asked.Kubernetes)
 		// ParseGeneric drops what follows the numbers, and takes any number of them.
@@ -66,7 +71,7 @@ func Resolve(asked Versions, untested bool) (Versions, error) {
 		}
 		kubernetes = v.String()
 		if !hasPatch {
-			kubernetes = fmt.Sprintf("%s.%d", v, line.patch)
+			kubernetes = line.newest()
 		}
 	}
 	or := func(given, table string) string { return cmp.Or(strings.TrimPrefix(given, "v"), table) }
@@ -79,6 +84,28 @@ func Resolve(asked Versions, untested bool) (Versions, error) {
 		CoreDNS:    line.coreDNS,
 		Pause:      line.pause,
 	}, nil
+}
+
+// Check refuses the components that are too old for this Kubernetes.
+func (v Versions) Check() error {
+	var containerd string
+	for _, line := range minors() {
+		if line.number <= v.Minor() {
+			containerd = line.containerd
+		}
+	}
+	var problems []error
+	for _, c := range []struct{ key, has, least string }{
+		{"containerd", v.Containerd, containerd},
+		{"etcd", v.Etcd, "3.5.24"}, // what kubeadm asks of an external one
+		{"runc", v.Runc, "1.1.0"},  // what containerd 2 asks
+		{"cni", v.CNI, "1.0.0"},    // the first to read hk's pod network
+	} {
+		if parse(c.has).LessThan(parse(c.least)) {
+			problems = append(problems, fmt.Errorf("%s %s is too old for Kubernetes 1.%d: set components.%[1]s to %[4]s or later, or leave it out", c.key, c.has, v.Minor(), c.least))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // Minor returns the 34 of Kubernetes 1.34.3.

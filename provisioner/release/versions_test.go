@@ -2,6 +2,7 @@ package release
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,21 +93,55 @@ func TestAtLeastComparesNumbers(t *testing.T) {
 	}
 }
 
+func resolved(t *testing.T, asked Versions) Versions {
+	t.Helper()
+	v, err := Resolve(asked, false)
+	wantError(t, err, "")
+	return v
+}
+
 func TestUpgradeSkew(t *testing.T) {
-	for _, c := range []struct{ kubernetes, etcd, problem string }{
-		{"1.34.3", "3.5.9", ""},
-		{"1.34.10", "3.5.9", ""},
-		{"1.35.0", "3.6.0", ""},
-		{"1.34.3", "3.5.8", ""},
-		{"1.34.2", "3.5.9", "Kubernetes cannot be downgraded"},
-		{"1.33.9", "3.5.9", "Kubernetes cannot be downgraded"},
-		{"1.36.0", "3.5.9", "go to 1.35 first"},
-		{"1.34.3", "3.4.30", "etcd cannot be downgraded"},
-		{"1.34.3", "3.7.0", "go to 3.6 first"},
-		{"1.34.3", "4.5.0", "etcd cannot skip"},
+	for _, c := range []struct{ kubernetes, etcdFrom, etcdTo, problem string }{
+		{"1.34.3", "3.5.26", "3.5.26", ""},
+		{"1.34.10", "3.5.26", "3.5.26", ""},
+		{"1.35.0", "3.5.26", "3.6.0", ""},
+		{"1.34.3", "3.5.26", "3.5.25", ""},
+		{"1.34.3", "3.6.11", "3.7.0", ""},
+		{"1.34.2", "3.5.26", "3.5.26", "Kubernetes cannot be downgraded"},
+		{"1.33.9", "3.5.26", "3.5.26", "Kubernetes cannot be downgraded"},
+		{"1.34.3", "3.6.5", "3.5.26", "etcd cannot be downgraded"},
+		{"1.34.3", "3.5.26", "3.7.0", "go to 3.6 first"},
+		{"1.34.3", "3.5.26", "4.5.0", "etcd cannot skip"},
+		{"1.34.3", "3.5.25", "3.6.18", "set components.etcd to 3.5.26"},
+		{"1.34.3", "3.6.10", "3.7.0", "set components.etcd to 3.6.11"},
 	} {
-		t.Run(c.kubernetes+" "+c.etcd, func(t *testing.T) {
-			wantError(t, CheckUpgrade(Versions{Kubernetes: "1.34.3", Etcd: "3.5.9"}, Versions{Kubernetes: c.kubernetes, Etcd: c.etcd}), c.problem)
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			_, err := Path(resolved(t, Versions{Kubernetes: "1.34.3", Etcd: c.etcdFrom}), resolved(t, Versions{Kubernetes: c.kubernetes, Etcd: c.etcdTo}))
+			wantError(t, err, c.problem)
 		})
+	}
+}
+
+func TestAPathHasEachMinorAtItsNewestPatch(t *testing.T) {
+	to := resolved(t, Versions{Kubernetes: "1.37.1"})
+	want := []Versions{resolved(t, Versions{Kubernetes: "1.35"}), resolved(t, Versions{Kubernetes: "1.36"}), to}
+	if got, err := Path(resolved(t, Versions{Kubernetes: "1.34.3"}), to); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %+v (%v), want %+v", got, err, want)
+	}
+}
+
+func TestComponentsThatAreTooOld(t *testing.T) {
+	for asked, problem := range map[Versions]string{
+		{Kubernetes: "1.34", Containerd: "2.0.6"}:  "",
+		{Kubernetes: "1.36", Containerd: "2.1.9"}:  "set components.containerd to 2.2.0 or later",
+		{Kubernetes: "1.33", Containerd: "1.7.30"}: "set components.containerd to 2.0.4 or later",
+		{Etcd: "3.4.37"}: "set components.etcd to 3.5.24 or later",
+		{Runc: "1.0.3"}:  "set components.runc to 1.1.0 or later",
+		{CNI: "0.9.1"}:   "set components.cni to 1.0.0 or later",
+	} {
+		wantError(t, resolved(t, asked).Check(), problem)
+	}
+	for _, line := range minors() {
+		wantError(t, resolved(t, Versions{Kubernetes: line.newest()}).Check(), "")
 	}
 }
