@@ -3,7 +3,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP,HK_L
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
-.PHONY: build lint test unit e2e e2e-full chaos bench bench-scale bin/e2e.test lab demo clean
+.PHONY: build lint test unit e2e e2e-full e2e-defaults e2e-vm conformance chaos bench bench-scale bin/e2e.test lab demo clean
 
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
@@ -29,7 +29,14 @@ e2e: RUN = ^Test(Lab|HA|KilledCreate|OneNode)
 e2e-full: RUN = .
 e2e-full: bin/weed
 e2e e2e-full: lab bin/e2e.test
-	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)'
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance)'
+
+# These run the versions that hk chooses, which the lab compiles at the first request.
+e2e-defaults: RUN = ^TestDefaults
+e2e-vm: RUN = ^TestVM
+conformance: RUN = ^TestConformance
+e2e-defaults e2e-vm conformance: lab bin/e2e.test
+	$(LAB) exec --defaults -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -focus '$(FOCUS)'
 
 SEED = 1
 ROUNDS = 30

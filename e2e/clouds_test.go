@@ -81,9 +81,17 @@ func (o *operator) livesAndGoes() {
 	o.step("add-worker", func(o *operator) { o.addWorkerDuringPing(master, worker) })
 	o.step("a destroyed master is replaced", func(o *operator) {
 		before, _ := o.status()
+		// The worst case: the master leads etcd.
+		o.on(master, etcdctl+` move-leader --endpoints "$(`+etcdctl+` member list | cut -d, -f5 | xargs | tr ' ' ,)" "$(`+etcdctl+` endpoint status | cut -d, -f2 | xargs)"`)
 		w := o.startWriting(o.node("worker", 2))
 		o.machine("destroy", master)
+		o.writesGoOn(w)
+		// One write may have been on its way to that API server, and the next to that member.
+		atDeath := w.usual.failed()
 		o.must("apply", "--yes")
+		if atDeath > 2 || w.usual.failed() > atDeath {
+			o.Errorf("%d writes failed at the master's death, and %d in its replacement", atDeath, w.usual.failed()-atDeath)
+		}
 		o.equal("the location", o.settled(3, 3, 2).node(o.node("master", 4)).Location, before.node(master).Location)
 		o.finish(w)
 		o.forgotten(before.node(master))

@@ -98,6 +98,8 @@ func (o *operator) node(pool string, number int) string {
 	return fmt.Sprintf("%s-%s-%02d", o.name, pool, number)
 }
 
+const commandLimit = 20 * time.Minute
+
 type result struct {
 	stdout, stderr string
 	code           int
@@ -115,7 +117,7 @@ func (o *operator) command(ctx context.Context, program string, args ...string) 
 
 func (o *operator) run(stdin, program string, args ...string) result {
 	o.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := o.command(ctx, program, args...)
@@ -154,7 +156,18 @@ func (o *operator) must(args ...string) string {
 // killAt runs hk cluster ARGS, and sends it the signal once a step of that name has started.
 func (o *operator) killAt(signal os.Signal, node, step string, args ...string) (code int) {
 	o.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	return o.strikeAt(event{node, step, "started"}, func(hk *os.Process) {
+		time.Sleep(300 * time.Millisecond) // into the step, not before it
+		labCheck(o.T, hk.Signal(signal))
+	}, args...)
+}
+
+type event struct{ Node, Step, Status string }
+
+// strikeAt runs hk cluster ARGS to its end, and calls strike at the first such event of a node whose name has when.Node in it.
+func (o *operator) strikeAt(when event, strike func(hk *os.Process), args ...string) (code int) {
+	o.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := o.command(ctx, "hk", slices.Concat([]string{"cluster"}, args, []string{"-o", "json"})...)
@@ -162,21 +175,20 @@ func (o *operator) killAt(signal os.Signal, node, step string, args ...string) (
 	stdout, err := cmd.StdoutPipe()
 	labCheck(o.T, err)
 	labCheck(o.T, cmd.Start())
-	sent := false
+	struck := false
 	for events := json.NewDecoder(stdout); ; {
-		var e struct{ Node, Step, Status string }
+		var e event
 		if events.Decode(&e) != nil {
 			break
 		}
-		if !sent && e.Step == step && e.Status == "started" && strings.Contains(e.Node, node) {
-			time.Sleep(300 * time.Millisecond) // into the step, not before it
-			labCheck(o.T, cmd.Process.Signal(signal))
-			sent = true
+		if !struck && e.Step == when.Step && e.Status == when.Status && strings.Contains(e.Node, when.Node) {
+			strike(cmd.Process)
+			struck = true
 		}
 	}
 	_ = cmd.Wait()
-	if !sent {
-		o.Fatalf("hk cluster %q ended before %s:\n%s", args, step, tail(stderr.String(), 40))
+	if !struck {
+		o.Fatalf("hk cluster %q ended before %v:\n%s", args, when, tail(stderr.String(), 40))
 	}
 	return cmd.ProcessState.ExitCode()
 }

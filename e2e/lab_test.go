@@ -55,7 +55,6 @@ func TestLabMachineCommands(t *testing.T) {
 		t.Errorf("after a power loss, want the disk kept and the network new: %s", got)
 	}
 
-	const bootID = "cat /proc/sys/kernel/random/boot_id"
 	for _, reboot := range [][]string{{"machine", "reboot", name}, {"machine", "exec", name, "--", "reboot"}} {
 		before := labShell(t, name, bootID)
 		labRun(t, "", reboot...)
@@ -173,7 +172,7 @@ func TestLabCloudServer(t *testing.T) {
 
 func labRun(t T, stdin string, args ...string) (output string, code int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute) // the first VM waits for its image
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "hk-lab", args...)
 	cmd.Stdin = strings.NewReader(stdin)

@@ -61,7 +61,6 @@ func TestRoughHosts(t *testing.T) {
 	})
 
 	o.step("each node reboots, without hk", func(o *operator) {
-		const bootID = "cat /proc/sys/kernel/random/boot_id"
 		for _, m := range all {
 			o.machine("reboot", m.Name)
 			o.eventually("a report from its new boot", func() error {

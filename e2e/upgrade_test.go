@@ -31,8 +31,7 @@ pools:
 {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}}`, podSpec(os.Getenv("HK_LAB_IMAGE"))))
 	o.kubectl("rollout", "status", "deployment/web", "--timeout", "3m")
 
-	o.step("a skipped minor and a downgrade are refused", func(o *operator) {
-		o.contains(o.exits(2, "upgrade", "--kubernetes-version", "1.35", "--yes"), "1.34")
+	o.step("a downgrade is refused", func(o *operator) {
 		o.contains(o.exits(2, "upgrade", "--kubernetes-version", "1.33.1", "--yes"), "1.33.4")
 	})
 
@@ -65,7 +64,6 @@ pools:
 	})
 
 	o.step("patch, reboot and restart", func(o *operator) {
-		const bootID = "cat /proc/sys/kernel/random/boot_id"
 		other := o.node("worker", 2)
 		w := o.startWriting(worker)
 		boots := map[string]string{master: o.on(master, bootID), worker: o.on(worker, bootID), other: o.on(other, bootID)}

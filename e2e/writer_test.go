@@ -144,6 +144,12 @@ func (w *writer) count() int {
 	return len(w.acked)
 }
 
+func (w *writer) failed() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.failures)
+}
+
 // writesGoOn waits for ten more writes to be acknowledged.
 func (o *operator) writesGoOn(w *writers) {
 	o.Helper()

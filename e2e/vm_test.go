@@ -1,0 +1,153 @@
+//go:build lab
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hk/hk/e2e/lab/artifacts"
+)
+
+// TestVMCommands shows that the lab's commands work on a VM, and that its disk loses what was not synced.
+func TestVMCommands(t *testing.T) {
+	o := newOperator(t, "qemu")
+	o.makeKey()
+	vm := o.host("vm", "--vm")
+	if _, code := labRun(t, "exit 7", "machine", "exec", vm.Name, "--", "sh"); code != 7 {
+		t.Errorf("machine exec exited %d, want 7", code)
+	}
+	o.machine("cut", vm.Name)
+	if labAnswers(vm.Address, 22) {
+		t.Error("a VM that is cut off answers")
+	}
+	o.machine("mend", vm.Name)
+	labEventually(t, "sshd after mend", func() bool { return labAnswers(vm.Address, 22) })
+
+	o.on(vm.Name, "echo kept >/root/synced; sync; echo lost >/root/unsynced")
+	o.machine("stop", vm.Name)
+	if running, _ := labState(t, vm.Name); running || labAnswers(vm.Address, 22) {
+		t.Error("a stopped VM is running")
+	}
+	o.machine("start", vm.Name)
+	o.equal("what the disk kept", o.on(vm.Name, "cat /root/*synced"), "kept")
+
+	before := o.on(vm.Name, bootID)
+	labRun(t, "", "machine", "exec", vm.Name, "--", "systemd-run", "--on-active=1", "reboot")
+	o.eventually("a new boot", func() error {
+		if after, code := labRun(t, bootID, "machine", "exec", vm.Name, "--", "sh"); code != 0 || after == before {
+			return fmt.Errorf("got %q", after)
+		}
+		return nil
+	})
+}
+
+// TestVM has a master and a worker with kernels of their own beside an ordinary worker, and cuts their power.
+func TestVM(t *testing.T) {
+	o := newOperator(t, "kernel")
+	o.needsDefaults()
+	o.makeKey()
+	master, worker, ordinary := o.host("master", "--vm"), o.host("worker", "--vm"), o.host("ordinary")
+	entry := func(m machine) string { return fmt.Sprintf("{name: %s, address: %s}", m.Name, m.Address) }
+	o.clusterFile("ssh: {privateKey: %s}\npools:\n  - {name: control, roles: [master], hosts: [%s]}\n  - {name: rack, roles: [worker], hosts: [%s, %s]}\n",
+		o.keyPath(), entry(master), entry(worker), entry(ordinary))
+	create := []string{"create", "-f", "cluster.yaml"}
+	intact := func(o *operator) {
+		o.awaitHealthy()
+		o.runs(artifacts.NewestKubernetes, o.settled(1, 1, 2))
+		o.whole(master)
+		o.whole(worker)
+	}
+
+	o.step("preflight names a clock that is ten minutes off", func(o *operator) {
+		o.on(worker.Name, "date -s '+10 min'; grep -q ^/dev/ /proc/swaps")
+		o.contains(o.exits(2, create...), worker.Name+": its clock is ")
+		o.on(worker.Name, "date -s '-10 min'; test ! -e /var/lib/hk")
+	})
+	o.step("the power fails during create", func(o *operator) {
+		o.cutPowerAt(event{master.Name, "downloads", "done"}, 0, create...)
+		o.cutPowerAt(event{worker.Name, "images", "done"}, 0, create...)
+		o.cutPowerAt(event{master.Name, "kubeadm init", "started"}, 20*time.Second, create...)
+		o.cutPowerAt(event{worker.Name, "kubeadm join", "done"}, 0, create...)
+		o.must(create...)
+		intact(o)
+	})
+	o.step("pods talk over the kernel's WireGuard, at the full MTU", func(o *operator) {
+		o.podsTalk(master.Name, worker.Name, ordinary.Name)
+		for _, m := range []machine{master, worker} {
+			o.contains(o.on(m.Name, "ip -d link show wg0; ! pgrep wireguard-go"), "\n    wireguard ")
+		}
+		for from, to := range map[machine]machine{master: worker, worker: ordinary, ordinary: master} {
+			o.equal("a pod's MTU", o.kubectl("exec", "on-"+from.Name, "--", "cat", "/sys/class/net/eth0/mtu"), "1420")
+			o.on(from.Name, `nsenter -n -t "$(pgrep -o httpd)" ping -M do -s 1392 -c 3 -w 30 `+o.kubectl("get", "pod", "on-"+to.Name, "-o", "jsonpath={.status.podIP}"))
+		}
+	})
+	o.step("AppArmor and cgroup v2 confine a pod", func(o *operator) {
+		o.equal("the profile", o.kubectl("exec", "on-"+worker.Name, "--", "cat", "/proc/self/attr/current"), "cri-containerd.apparmor.d (enforce)")
+		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: greedy}, spec: {nodeName: %s, restartPolicy: Never, containers: [{name: greedy, image: %q,
+  resources: {limits: {memory: 32Mi}}, command: [sh, -c, "cat /sys/fs/cgroup/memory.max; sleep 5; dd if=/dev/zero of=/dev/null bs=100M count=1"]}]}}`, worker.Name, os.Getenv("HK_LAB_IMAGE")))
+		o.eventually("the pod to be killed", func() error {
+			return same(o.tryKubectl("", "get", "pod", "greedy", "-o", "jsonpath={..state.terminated.reason}").stdout, "OOMKilled")
+		})
+		o.contains(o.kubectl("logs", "greedy"), fmt.Sprint(32<<20))
+		o.kubectl("delete", "pod", "greedy")
+	})
+	o.step("a restart of systemd-networkd leaves the routes", func(o *operator) {
+		const routes = "ip -4 route; ip -4 -br address"
+		before := o.on(worker.Name, routes)
+		o.put(worker.Name, "/run/systemd/network/99-all.network", "[Match]\nName=wg* veth*\n[Network]\nDHCP=yes\n")
+		o.on(worker.Name, "systemctl restart systemd-networkd; sleep 10")
+		o.equal("routes and addresses", o.on(worker.Name, routes), before)
+		o.fetches("on-"+ordinary.Name, "on-"+worker.Name)
+	})
+	o.step("the power fails during a change", func(o *operator) {
+		o.kubectl("delete", "pods", "--all")
+		o.extendFile("kubernetes: {apiServer: {flags: {event-ttl: 2h}}}\nnodes: {files: [{path: /etc/hk-note, content: whole}]}")
+		apply := []string{"apply", "-f", "cluster.yaml", "--yes"}
+		o.cutPowerAt(event{worker.Name, "files", "done"}, 0, apply...)
+		o.cutPowerAt(event{master.Name, "control plane", "started"}, 10*time.Second, apply...)
+		o.applyFile()
+		intact(o)
+		o.equal("the file", o.on(worker.Name, "cat /etc/hk-note"), "whole")
+		o.contains(o.on(master.Name, "pgrep -a kube-apiserver"), "--event-ttl=2h")
+		o.podsTalk(worker.Name, ordinary.Name)
+	})
+	o.step("swap is off after a reboot", func(o *operator) {
+		for _, m := range []machine{master, worker} {
+			o.equal("swap on "+m.Name, o.on(m.Name, "grep -q swap /etc/fstab; swapon --show"), "")
+		}
+	})
+}
+
+const bootID = "cat /proc/sys/kernel/random/boot_id"
+
+// cutPowerAt runs hk cluster ARGS, and cuts the power of the event's node some time
+// after the event. hk is killed too, so that the next run finds what the disk kept.
+func (o *operator) cutPowerAt(when event, delay time.Duration, args ...string) {
+	o.Helper()
+	began := time.Now()
+	o.strikeAt(when, func(hk *os.Process) {
+		time.Sleep(delay)
+		o.machine("stop", when.Node)
+		labCheck(o.T, hk.Kill())
+	}, args...)
+	o.Logf("the power was cut at %v, after %.0f s", when, time.Since(began).Seconds())
+	o.machine("start", when.Node)
+}
+
+// whole checks the files that a node uses. hk's plan has already compared those that hk wrote itself.
+func (o *operator) whole(m machine) {
+	o.Helper()
+	damaged := o.on(m.Name, `
+		shopt -s nullglob
+		find /etc/{kubernetes,containerd,cni,wireguard} /opt/{hk,cni} /var/lib/hk/applied /var/lib/kubelet/{*.yaml,*.env,pki} -type f -empty ! -name '.*'
+		find /var/lib/containerd/*.overlayfs/snapshots/*/fs -type f -empty -perm /111 ! -path '*/etc/*' ! -path '*/dev/*'
+		dpkg --audit
+		xargs dpkg --verify </var/lib/hk/packages | grep -v ' /usr/share/' || true`)
+	if damaged != "" {
+		o.Fatalf("%s has empty or damaged files:\n%s", m.Name, strings.TrimSpace(damaged))
+	}
+}
