@@ -88,7 +88,7 @@ func TestASlowProbeIsAwaitedWhileItAnswers(t *testing.T) {
 		{1, 30 * time.Second, "gave no answer within 25s"},
 		{16, 20 * time.Second, "did not finish its answer within 5m"},
 	} {
-		withCluster(t, sized(1, 0, 1), func(s *sim) {
+		simulate(t, newHome(t), created(t, sized(1, 0, 1)), func(s *sim) {
 			s.intercept = func(m *machine, command remote.Command) error {
 				for i := 0; i < c.lines && m.Node == full("worker-01") && command.Script == scripts.Facts; i++ {
 					s.pass(c.pause)

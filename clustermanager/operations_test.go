@@ -33,7 +33,7 @@ func operations() []operation {
 	bigger := sized(1, 0, 1)
 	bigger.Pools[0].Hetzner.Type, bigger.Pools[1].Hetzner.Type = "cx33", "cx33"
 	old := sized(3, 0, 1)
-	old.Kubernetes.Version, old.Components.Etcd = "1.33.4", "3.5.21"
+	old.Kubernetes.Version, old.Components.Etcd = "1.33.4", "3.5.26"
 	closed := sized(1, 0, 1)
 	closed.Access.Mode = spec.Mesh
 	shut := func(s *sim, m *machine) bool { return s.closed && !m.Open }
@@ -96,7 +96,7 @@ func unpinned(s *sim) {
 
 func upgraded(s *sim, m *machine) bool {
 	// The backup must be from before anything changed.
-	saved := slices.ContainsFunc(s.backups(), func(b *backup.Backup) bool { return b.Etcd == "3.5.21" && b.Kubernetes == "1.33.4" })
+	saved := slices.ContainsFunc(s.backups(), func(b *backup.Backup) bool { return b.Etcd == "3.5.26" && b.Kubernetes == "1.33.4" })
 	return saved && m.kubelet == "1.34.3" && (m.api == nil || m.api.version == "1.34.3" && strings.HasPrefix(m.etcd, "3.6."))
 }
 

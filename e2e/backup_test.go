@@ -26,7 +26,7 @@ func TestRestore(t *testing.T) {
 	worker, late := o.node("worker", 1), o.node("worker", 2)
 	o.podsTalk(worker)
 	o.kubectl("create", "secret", "generic", "plans", "--from-literal", "text="+secretText)
-	backup := strings.TrimSpace(o.hk("cluster", "backup", "create").stdout)
+	backup := o.backUp()
 	o.contains(o.must("backup", "list"), backup)
 	o.kubectl("create", "configmap", "too-late")
 	o.must("add-worker")
@@ -187,4 +187,12 @@ pools:
 func (o *operator) secretKeyName() string {
 	o.Helper()
 	return o.on(o.node("master", 1), etcdctl+" get /registry/secrets/default/plans | grep -aoP 'k8s:enc:secretbox:v1:\\K[^:]+'")
+}
+
+// backUp makes a backup, and returns its path.
+func (o *operator) backUp() string {
+	o.Helper()
+	r := o.hk("cluster", "backup", "create")
+	labCheck(o.T, r.err())
+	return strings.TrimSpace(r.stdout)
 }

@@ -30,7 +30,7 @@ func TestDefaults(t *testing.T) {
 	})
 	o.step("backup and restore", func(o *operator) {
 		o.kubectl("create", "secret", "generic", "plans", "--from-literal", "text="+secretText)
-		backup := strings.TrimSpace(o.hk("cluster", "backup", "create").stdout)
+		backup := o.backUp()
 		o.kubectl("create", "configmap", "too-late")
 		o.must("backup", "restore", o.name, "--yes", "--from", backup)
 		o.runs(artifacts.NewestKubernetes, o.settled(3, 3, 2))

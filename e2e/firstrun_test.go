@@ -20,7 +20,8 @@ func TestFirstRun(t *testing.T) {
 	o.makeKey()
 	master, worker := o.host("master"), o.host("worker")
 	o.install(master, "rust-coreutils")
-	o.on(master.Name, `ln -sf /usr/lib/cargo/bin/coreutils/* /usr/bin/`)
+	// Debian's own packages need GNU's mv, which Ubuntu keeps too.
+	o.on(master.Name, `find /usr/lib/cargo/bin/coreutils/* ! -name mv -exec ln -sf -t /usr/bin {} +`)
 	o.contains(o.on(master.Name, "readlink -f /usr/bin/sync"), "coreutils")
 	o.install(worker, "needrestart")
 	o.on(worker.Name, "printf 'nameserver %s\\n' "+gateway+" 2001:db8::1 2001:db8::2 >/etc/resolv.conf")
@@ -73,7 +74,7 @@ while r.read(1): pass'`, slow.URL))
 	})
 	o.step("a backup is made and restored with Rust's coreutils", func(o *operator) {
 		o.kubectl("create", "secret", "generic", "plans", "--from-literal", "text="+secretText)
-		backup := strings.TrimSpace(o.hk("cluster", "backup", "create").stdout)
+		backup := o.backUp()
 		o.kubectl("create", "configmap", "too-late")
 		o.must("backup", "restore", o.name, "--yes", "--from", backup)
 		o.settled(1, 1, 1)

@@ -70,7 +70,7 @@ make_backup() {
 	snapshot
 	# Copies, so that the sums are of what is packed, whatever hk writes meanwhile.
 	cp /var/lib/hk/state.json "$work/plain/state.json"
-	cp -rLT /etc/hk/pki "$work/plain/pki"
+	cp -rL /etc/hk/pki "$work/plain"
 	mapfile -d '' members < <(find "$work/plain/pki" -type f ! -name '.hk-new.*' -printf 'pki/%P\0' | sort -z)
 	((${#members[@]})) || die "/etc/hk/pki is empty"
 	members=(state.json "${members[@]}" etcd.snapshot)

@@ -116,7 +116,7 @@ func TestSoldOutLocation(t *testing.T) {
 				c.must(err)
 				err = c.create(c.prepared(orders[2:]), orders[2:]).errs[0]
 			}
-			c.fails(err, "cx23 is sold out in fsn1")
+			c.fails(err, " is sold out in fsn1")
 			c.equal("servers", len(c.servers()), 2)
 		})
 	}

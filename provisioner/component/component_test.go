@@ -82,6 +82,7 @@ func document[T any](t *testing.T, stream []byte, kind string) T {
 
 // Whatever else differs would be rewritten, and most of it restarted.
 func TestAChangeReachesOnlyItsComponents(t *testing.T) {
+	joined, applied := map[node.Trait]bool{node.Joined: true}, map[string]*node.Record{SwapName: {}}
 	for name, c := range map[string]struct {
 		node func() Node
 		edit func(*Node)
@@ -90,7 +91,7 @@ func TestAChangeReachesOnlyItsComponents(t *testing.T) {
 		"new master, on a master": {master, func(n *Node) { n.Masters, n.Etcd = append(n.Masters, member("m4", 4)), n.Etcd[:1] }, "balancer"},
 		"new master, on a worker": {worker, func(n *Node) { n.Masters = append(n.Masters, member("m4", 4)) }, "balancer"},
 		"established":             {master, func(n *Node) { n.Initialising = true }, ""},
-		"joined":                  {worker, func(n *Node) { n.Facts.Is = map[node.Trait]bool{node.Joined: true} }, ""},
+		"joined":                  {worker, func(n *Node) { n.Facts.Is, n.Facts.Applied = joined, applied }, ""},
 		"API flag, on a worker":   {worker, func(n *Node) { n.ControlPlane.APIServer = map[string]string{"v": "2"} }, ""},
 		"API flag, on a master":   {master, func(n *Node) { n.ControlPlane.APIServer = map[string]string{"v": "2"} }, "control-plane"},
 		"registry":                {master, func(n *Node) { n.Registries = []Registry{{Host: "a.io"}} }, "registries"},

@@ -52,7 +52,7 @@ func TestARegistryIsFoundWithAndWithoutItsDefaultPort(t *testing.T) {
 	}
 	n := withRegistries(Registry{Host: "a.io:5000"})
 	equal(t, hostsOf(t, n, "a.io:5000").Server, "https://a.io:5000")
-	equal(t, len(n.Component(RegistriesName).Files), 1)
+	equal(t, len(n.Component(RegistriesName).Files), len(withRegistries().Component(RegistriesName).Files)+1)
 	equal(t, hostsOf(t, withRegistries(Registry{Host: "docker.io"}), "docker.io").Server, "https://registry-1.docker.io")
 }
 

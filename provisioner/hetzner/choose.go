@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -62,5 +63,6 @@ func (q quoting) choose(pool Pool, order provisioner.Order) (product, error) {
 	case !soldOut && refusal != nil:
 		return cheapest, refusal
 	}
-	return cheapest, fmt.Errorf("every %s server type with %d CPUs and %d MiB of memory is %w: try later, or choose another type or location", goArch(arch), least.CPUs, least.MemoryMiB, errSoldOut)
+	return cheapest, fmt.Errorf("every %s server type with %d CPUs and %d MiB of memory is %w in %s: try later, or choose another type or location",
+		goArch(arch), least.CPUs, least.MemoryMiB, errSoldOut, strings.Join(pool.Locations, ", "))
 }
