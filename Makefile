@@ -36,7 +36,7 @@ e2e-defaults: RUN = ^TestDefaults
 e2e-vm: RUN = ^TestVM
 conformance: RUN = ^TestConformance
 e2e-defaults e2e-vm conformance: lab bin/e2e.test
-	$(LAB) exec --defaults -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -focus '$(FOCUS)'
+	$(LAB) exec --defaults -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -focus '$(FOCUS)' $(if $(VM_MASTER),-vm-master)
 
 SEED = 1
 ROUNDS = 30

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -45,21 +46,32 @@ func TestVMCommands(t *testing.T) {
 	})
 }
 
-// TestVM has a master and a worker with kernels of their own beside an ordinary worker, and cuts their power.
+var vmMaster = flag.Bool("vm-master", false, "make the master a VM too, which holds its leases only with KVM")
+
+// TestVM has etcd and two workers on kernels of their own, beside ordinary machines, and cuts their power.
 func TestVM(t *testing.T) {
 	o := newOperator(t, "kernel")
 	o.needsDefaults()
 	o.makeKey()
-	master, worker, ordinary := o.host("master", "--vm"), o.host("worker", "--vm"), o.host("ordinary")
+	etcd, worker, ordinary := o.host("etcd", "--vm"), o.host("worker", "--vm"), o.host("ordinary")
+	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster)), []machine{etcd, worker}
+	if *vmMaster {
+		vms = append(vms, master)
+	}
 	entry := func(m machine) string { return fmt.Sprintf("{name: %s, address: %s}", m.Name, m.Address) }
-	o.clusterFile("ssh: {privateKey: %s}\npools:\n  - {name: control, roles: [master], hosts: [%s]}\n  - {name: rack, roles: [worker], hosts: [%s, %s]}\n",
-		o.keyPath(), entry(master), entry(worker), entry(ordinary))
+	o.clusterFile(`ssh: {privateKey: %s}
+pools:
+  - {name: control, roles: [master], hosts: [%s]}
+  - {name: store, roles: [etcd, worker], hosts: [%s]}
+  - {name: rack, roles: [worker], hosts: [%s, %s]}
+`, o.keyPath(), entry(master), entry(etcd), entry(worker), entry(ordinary))
 	create := []string{"create", "-f", "cluster.yaml"}
 	intact := func(o *operator) {
 		o.awaitHealthy()
-		o.runs(artifacts.NewestKubernetes, o.settled(1, 1, 2))
-		o.whole(master)
-		o.whole(worker)
+		o.runs(artifacts.NewestKubernetes, o.settled(1, 1, 3))
+		for _, m := range vms {
+			o.whole(m)
+		}
 	}
 
 	o.step("preflight names a clock that is ten minutes off", func(o *operator) {
@@ -68,19 +80,22 @@ func TestVM(t *testing.T) {
 		o.on(worker.Name, "date -s '-10 min'; test ! -e /var/lib/hk")
 	})
 	o.step("the power fails during create", func(o *operator) {
-		o.cutPowerAt(event{master.Name, "downloads", "done"}, 0, create...)
+		o.cutPowerAt(event{etcd.Name, "downloads", "done"}, 0, create...)
 		o.cutPowerAt(event{worker.Name, "images", "done"}, 0, create...)
-		o.cutPowerAt(event{master.Name, "kubeadm init", "started"}, 20*time.Second, create...)
+		o.cutPowerAt(event{etcd.Name, "etcd", "started"}, 8*time.Second, create...)
+		if *vmMaster {
+			o.cutPowerAt(event{master.Name, "kubeadm init", "started"}, 20*time.Second, create...)
+		}
 		o.cutPowerAt(event{worker.Name, "kubeadm join", "done"}, 0, create...)
 		o.must(create...)
 		intact(o)
 	})
 	o.step("pods talk over the kernel's WireGuard, at the full MTU", func(o *operator) {
-		o.podsTalk(master.Name, worker.Name, ordinary.Name)
-		for _, m := range []machine{master, worker} {
+		o.podsTalk(etcd.Name, worker.Name, ordinary.Name)
+		for _, m := range vms {
 			o.contains(o.on(m.Name, "ip -d link show wg0; ! pgrep wireguard-go"), "\n    wireguard ")
 		}
-		for from, to := range map[machine]machine{master: worker, worker: ordinary, ordinary: master} {
+		for from, to := range map[machine]machine{etcd: worker, worker: ordinary, ordinary: etcd} {
 			o.equal("a pod's MTU", o.kubectl("exec", "on-"+from.Name, "--", "cat", "/sys/class/net/eth0/mtu"), "1420")
 			o.on(from.Name, `nsenter -n -t "$(pgrep -o httpd)" ping -M do -s 1392 -c 3 -w 30 `+o.kubectl("get", "pod", "on-"+to.Name, "-o", "jsonpath={.status.podIP}"))
 		}
@@ -105,18 +120,19 @@ func TestVM(t *testing.T) {
 	})
 	o.step("the power fails during a change", func(o *operator) {
 		o.kubectl("delete", "pods", "--all")
-		o.extendFile("kubernetes: {apiServer: {flags: {event-ttl: 2h}}}\nnodes: {files: [{path: /etc/hk-note, content: whole}]}")
+		o.extendFile("kubernetes: {apiServer: {flags: {event-ttl: 2h}}}\nnodes: {packages: [jq], files: [{path: /etc/hk-note, content: whole}]}")
 		apply := []string{"apply", "-f", "cluster.yaml", "--yes"}
 		o.cutPowerAt(event{worker.Name, "files", "done"}, 0, apply...)
+		o.cutPowerAt(event{worker.Name, "packages", "done"}, 0, apply...)
 		o.cutPowerAt(event{master.Name, "control plane", "started"}, 10*time.Second, apply...)
 		o.applyFile()
 		intact(o)
-		o.equal("the file", o.on(worker.Name, "cat /etc/hk-note"), "whole")
+		o.equal("the file", o.on(worker.Name, "jq -Rr . /etc/hk-note"), "whole")
 		o.contains(o.on(master.Name, "pgrep -a kube-apiserver"), "--event-ttl=2h")
 		o.podsTalk(worker.Name, ordinary.Name)
 	})
 	o.step("swap is off after a reboot", func(o *operator) {
-		for _, m := range []machine{master, worker} {
+		for _, m := range vms {
 			o.equal("swap on "+m.Name, o.on(m.Name, "grep -q swap /etc/fstab; swapon --show"), "")
 		}
 	})
