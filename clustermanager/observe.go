@@ -97,14 +97,14 @@ func (c *cluster) refresh(ctx context.Context, n state.Node) (*node.Facts, error
 	silence := time.AfterFunc(probeTimeout, cancel)
 	defer silence.Stop()
 	facts, err := c.machine(n).Observe(probing, func() { silence.Reset(probeTimeout) })
-	if err != nil && errors.Is(probing.Err(), context.DeadlineExceeded) && ctx.Err() == nil {
+	switch {
+	case err != nil && errors.Is(probing.Err(), context.DeadlineExceeded) && ctx.Err() == nil:
 		return nil, fmt.Errorf("it did not finish its answer within %s", slowProbeTimeout)
-	} else if err != nil && probing.Err() != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	case err != nil && probing.Err() != nil && !errors.Is(ctx.Err(), context.Canceled):
 		return nil, fmt.Errorf("it gave no answer within %s", probeTimeout)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	}
-	if n.Stage != state.Planned && facts.Owner != c.state().ID {
+	case n.Stage != state.Planned && facts.Owner != c.state().ID:
 		return nil, errUnmarked
 	}
 	c.mu.Lock()
