@@ -155,13 +155,16 @@ control_plane_answers() {
 is_master() { [[ -f /etc/kubernetes/manifests/kube-apiserver.yaml ]]; }
 
 # stop_kubelet: on a master it also ends the control plane in its own time, so
-# that no request fails. A starting kubelet would give it two seconds.
+# that no request fails. A starting kubelet would give it two seconds. What is
+# left after $grace seconds is killed: without etcd, an API server may never end.
 stop_kubelet() {
 	local pid
 	systemctl stop kubelet.service
 	for pid in $(pgrep -f '^kube-(controller-manager|scheduler) ') $(pgrep -f '^kube-apiserver '); do
 		kill "$pid" 2>/dev/null || continue
-		await 90 "the control plane to stop" gone "$pid"
+		await "${grace:-90}" "the control plane to stop" gone "$pid" && continue
+		kill -KILL "$pid" 2>/dev/null || continue
+		await 30 "the control plane to be killed" gone "$pid"
 	done
 }
 

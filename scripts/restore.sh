@@ -17,7 +17,8 @@ prepare)
 	;;
 swap)
 	if is_master; then
-		stop_kubelet
+		# etcd is stopping too, and what is still being written will be discarded.
+		grace=2 stop_kubelet
 		# Without them, not even a reboot starts an API server before its time.
 		rm -f /etc/kubernetes/manifests/kube-{controller-manager,scheduler,apiserver}.yaml
 		systemctl start kubelet.service
