@@ -51,6 +51,10 @@ func (c *Catalog) addConformance() {
 	}
 	nginx := onDebian("nginx", nil, []string{"nginx", "-g", "daemon off;"},
 		entry{name: "etc/nginx/nginx.conf", text: "events {}\nhttp { server { listen 80; root /usr/share/nginx/html; } }\n"})
+	// One test wants ash's words from /bin/sh. Others want sh to pass on variables
+	// with any name, as ash does everywhere but in Debian.
+	busybox := onDebian("test-busybox", nil, []string{"sh"},
+		entry{name: "usr/bin/sh", link: "busybox"}, entry{name: "usr/local/bin/sh", link: "/usr/bin/bash"})
 	nonRoot := onDebian("nonroot", nil, []string{"sh"})
 	nonRoot.user = "1234"
 	noNewPrivs := image{
@@ -62,7 +66,7 @@ func (c *Catalog) addConformance() {
 		"e2e-test-images/agnhost:2.66.1": agnhost("agnhost", "pause"),
 		// Tests of rollouts need a second image, whatever is in it.
 		"e2e-test-images/agnhost:2.55":            agnhost("agnhost-previous", "pause", entry{name: "previous"}),
-		"e2e-test-images/busybox:1.37.0-2":        onDebian("test-busybox", nil, []string{"sh"}),
+		"e2e-test-images/busybox:1.37.0-2":        busybox,
 		"e2e-test-images/glibc-dns-testing:2.1.1": onDebian("glibc-dns-testing", nil, []string{"sh"}),
 		"e2e-test-images/kitten:1.8":              pet("kitten"),
 		"e2e-test-images/nautilus:1.8":            pet("nautilus"),
