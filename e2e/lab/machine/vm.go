@@ -54,7 +54,8 @@ func processor() []string {
 		return []string{"-accel", "kvm", "-cpu", "host"}
 	}
 	// Wider vector instructions are slower to emulate than to do without.
-	return []string{"-accel", "tcg,thread=multi", "-cpu", "Westmere,+rdrand"}
+	// With a thread for each processor, QEMU before 8.1 can crash a kernel that patches its own code.
+	return []string{"-accel", "tcg,thread=single", "-cpu", "Westmere,+rdrand"}
 }
 
 func (v *vm) start(ctx context.Context) (*os.Process, error) {
