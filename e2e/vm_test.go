@@ -120,12 +120,14 @@ pools:
 	})
 	o.step("the power fails during a change", func(o *operator) {
 		o.kubectl("delete", "pods", "--all")
-		o.extendFile("kubernetes: {apiServer: {flags: {event-ttl: 2h}}}\nnodes: {packages: [jq], files: [{path: /etc/hk-note, content: whole}]}")
+		o.extendFile("nodes: {packages: [jq], files: [{path: /etc/hk-note, content: whole}]}")
 		apply := []string{"apply", "-f", "cluster.yaml", "--yes"}
 		o.cutPowerAt(event{worker.Name, "files", "done"}, 0, apply...)
 		o.cutPowerAt(event{worker.Name, "packages", "done"}, 0, apply...)
+		o.must(apply...)
+		o.extendFile("kubernetes: {apiServer: {flags: {event-ttl: 2h}}}")
 		o.cutPowerAt(event{master.Name, "control plane", "started"}, 10*time.Second, apply...)
-		o.applyFile()
+		o.must(apply...)
 		intact(o)
 		o.equal("the file", o.on(worker.Name, "jq -Rr . /etc/hk-note"), "whole")
 		o.contains(o.on(master.Name, "pgrep -a kube-apiserver"), "--event-ttl=2h")
@@ -152,6 +154,7 @@ func (o *operator) cutPowerAt(when event, delay time.Duration, args ...string) {
 	}, args...)
 	o.Logf("the power was cut at %v, after %.0f s", when, time.Since(began).Seconds())
 	o.machine("start", when.Node)
+	o.on(when.Node, "systemctl start ssh.service systemd-user-sessions.service") // apply would go on without a node that is still booting
 }
 
 // whole checks the files that a node uses. hk's plan has already compared those that hk wrote itself.
