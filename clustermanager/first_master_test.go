@@ -2,7 +2,6 @@ package clustermanager
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -74,34 +73,6 @@ func TestAFailedProbeIsUnknown(t *testing.T) {
 				s.intercept = nil
 				s.checkSettled()
 			})
-		})
-	}
-}
-
-func TestASlowProbeIsAwaitedWhileItAnswers(t *testing.T) {
-	for _, c := range []struct {
-		lines int
-		pause time.Duration
-		want  string
-	}{
-		{6, 20 * time.Second, ""},
-		{1, 30 * time.Second, "gave no answer within 25s"},
-		{16, 20 * time.Second, "did not finish its answer within 5m"},
-	} {
-		simulate(t, newHome(t), created(t, sized(1, 0, 1)), func(s *sim) {
-			s.intercept = func(m *machine, command remote.Command) error {
-				for i := 0; i < c.lines && m.Node == full("worker-01") && command.Script == scripts.Facts; i++ {
-					s.pass(c.pause)
-					command.Progress()
-				}
-				return nil
-			}
-			change, err := s.hk.Apply(s.t.Context(), shop, nil, Options{})
-			s.must(err)
-			defer change.Close()
-			if got := strings.Join(change.Preview(s.t.Context()).Warnings, "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
-				s.t.Errorf("%d lines, one every %s: the warnings are %q, want %q", c.lines, c.pause, got, c.want)
-			}
 		})
 	}
 }

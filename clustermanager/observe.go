@@ -12,12 +12,8 @@ import (
 	"github.com/hk/hk/provisioner/node"
 )
 
-const (
-	// probeTimeout is how long a node may say nothing, so that a silent one is named soon.
-	probeTimeout = 25 * time.Second
-	// slowProbeTimeout bounds one that is slow, and still answering.
-	slowProbeTimeout = 5 * time.Minute
-)
+// probeTimeout bounds one look at a node, so that a silent one is named soon.
+const probeTimeout = 25 * time.Second
 
 func everyNode(state.Node) bool { return true }
 
@@ -87,24 +83,18 @@ func (c *cluster) probe(ctx context.Context, n state.Node) (*node.Facts, error) 
 
 // refresh reads a node's facts anew.
 func (c *cluster) refresh(ctx context.Context, n state.Node) (*node.Facts, error) {
-	connecting, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := c.host(n).Connect(connecting); err != nil {
+	if err := c.host(n).Connect(ctx); err != nil {
 		return nil, err
 	}
-	probing, cancel := context.WithTimeout(ctx, slowProbeTimeout)
-	defer cancel()
-	silence := time.AfterFunc(probeTimeout, cancel)
-	defer silence.Stop()
-	facts, err := c.machine(n).Observe(probing, func() { silence.Reset(probeTimeout) })
-	switch {
-	case err != nil && errors.Is(probing.Err(), context.DeadlineExceeded) && ctx.Err() == nil:
-		return nil, fmt.Errorf("it did not finish its answer within %s", slowProbeTimeout)
-	case err != nil && probing.Err() != nil && !errors.Is(ctx.Err(), context.Canceled):
+	facts, err := c.machine(n).Observe(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("it gave no answer within %s", probeTimeout)
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	case n.Stage != state.Planned && facts.Owner != c.state().ID:
+	}
+	if n.Stage != state.Planned && facts.Owner != c.state().ID {
 		return nil, errUnmarked
 	}
 	c.mu.Lock()

@@ -24,6 +24,8 @@ const (
 	DefaultRoute    Trait = "default-route"
 	// Container: it shares a kernel, and with that a clock, with another machine.
 	Container Trait = "container"
+	// OwnTimeDaemon: it has a package that installing systemd-timesyncd would remove.
+	OwnTimeDaemon Trait = "own-time-daemon"
 	// Resolved: names are looked up through systemd-resolved's stub, which pods cannot reach.
 	Resolved Trait = "resolved"
 	// FirewallIntact: hk's nftables table is as it was loaded.
@@ -139,10 +141,10 @@ type Visit struct {
 	From, Address netip.Addr
 }
 
-// Observe gathers the facts in one round trip, and changes nothing. It calls progress whenever some arrive.
-func (n Node) Observe(ctx context.Context, progress func()) (*Facts, error) {
+// Observe gathers the facts in one round trip, and changes nothing.
+func (n Node) Observe(ctx context.Context) (*Facts, error) {
 	began := time.Now()
-	out, err := n.Run(ctx, Script{Text: scripts.Facts, Progress: progress})
+	out, err := n.Run(ctx, Script{Text: scripts.Facts})
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func answering(out string, err error) Node {
 }
 
 func TestFactsAreRead(t *testing.T) {
-	f, err := answering(tabbed(report), nil).Observe(t.Context(), nil)
+	f, err := answering(tabbed(report), nil).Observe(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,10 +98,10 @@ func TestFactsAreRead(t *testing.T) {
 func TestAProbeThatIsCutShortGivesNoFacts(t *testing.T) {
 	whole, dropped := tabbed(report), errors.New("the connection dropped")
 	for end := range len(whole) {
-		if f, err := answering(whole[:end], dropped).Observe(t.Context(), nil); f != nil || !errors.Is(err, dropped) {
+		if f, err := answering(whole[:end], dropped).Observe(t.Context()); f != nil || !errors.Is(err, dropped) {
 			t.Fatalf("cut at %d: got %v, %v", end, f, err)
 		}
-		if _, err := answering(whole[:end], nil).Observe(t.Context(), nil); err == nil && end <= strings.Index(whole, "aarch64") {
+		if _, err := answering(whole[:end], nil).Observe(t.Context()); err == nil && end <= strings.Index(whole, "aarch64") {
 			t.Errorf("%q passes for a machine", whole[:end])
 		}
 	}

@@ -31,14 +31,12 @@ type Script struct {
 	Args []string
 	// Job names a script that must survive a dropped connection, and never run twice at once.
 	Job string
-	// Progress is as in remote.Command.
-	Progress func()
 }
 
 // Run runs a script as root, and returns its standard output.
 func (n Node) Run(ctx context.Context, s Script) ([]byte, error) {
 	return n.Shell.Run(ctx, remote.Command{
-		Library: scripts.Library, Script: s.Text, Vars: s.Vars, Args: s.Args, Job: s.Job, Output: n.Output, Progress: s.Progress,
+		Library: scripts.Library, Script: s.Text, Vars: s.Vars, Args: s.Args, Job: s.Job, Output: n.Output,
 	})
 }
 

@@ -36,8 +36,6 @@ type Command struct {
 	// Output, which may be nil, gets each line of stderr as it comes. It is
 	// called on the goroutine that called Run.
 	Output func(line string)
-	// Progress, which may be nil, is called likewise whenever some of stdout arrives.
-	Progress func()
 }
 
 // ExitError says that the script ran and failed. After any other error from

@@ -62,8 +62,6 @@ func (l *link) exchange(ctx context.Context, r *request) ([]byte, error) {
 		case chunk, open := <-outChunks:
 			if out.write(chunk); !open {
 				outChunks = nil
-			} else if r.Progress != nil {
-				r.Progress()
 			}
 		case chunk, open := <-errChunks:
 			if diagnostics.write(chunk); !open {
