@@ -106,11 +106,11 @@ func cgroupWarning(n state.Node) string {
 
 func (ch *Change) needs(n state.Node) node.Needs {
 	s := ch.state()
-	ranges := s.Spec.Ranges()
+	ranges, kubelet := s.Spec.Ranges(), s.Spec.SettingsFor(n.Pool, n.ActualRoles()).Kubelet
 	return node.Needs{
 		ClusterID: s.ID, KubernetesMinor: ch.finalVersions().Minor(), MTU: s.MTU,
-		CgroupV1: component.Node{KubeletSettings: s.Spec.SettingsFor(n.Pool, n.ActualRoles()).Kubelet}.AllowsCgroupV1(),
-		Master:   n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(),
+		CgroupV1: component.Node{KubeletSettings: kubelet}.AllowsCgroupV1(), OwnResolver: kubelet["resolvConf"] != nil,
+		Master: n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(),
 		Ranges: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
 	}
 }

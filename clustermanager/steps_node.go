@@ -24,6 +24,12 @@ const pingAll = 32
 const peersInFlight = 100_000
 
 func (t task) packages(ctx context.Context) error {
+	// A hook may have installed a package that one of hk's would replace.
+	if len(t.view().Hooks) > 0 {
+		if _, err := t.refresh(ctx, t.n); err != nil {
+			return err
+		}
+	}
 	view := t.view()
 	install, remove := view.Facts.ComparePackages(component.AllPackages(view.Components()))
 	return t.here().Packages(ctx, install, remove, len(view.Packages) > 0 || view.AutomaticUpdates != nil)

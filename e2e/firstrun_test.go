@@ -80,4 +80,11 @@ while r.read(1): pass'`, slow.URL))
 		o.settled(1, 1, 1)
 		o.restored()
 	})
+	o.step("a server keeps the time daemon that a hook installs", func(o *operator) {
+		const install = "apt-get update -qq && SYSTEMD_OFFLINE=1 apt-get install -qqy --no-install-recommends chrony && systemctl disable chrony"
+		o.editFile("pools:\n", fmt.Sprintf("pools:\n  - {name: timed, roles: [worker], count: 1, hetzner: {}, hooks: [{name: chrony, before: packages, script: %q}]}\n", install))
+		o.applyFile()
+		o.settled(1, 1, 2)
+		o.on(o.node("timed", 1), "test -x /usr/sbin/chronyd")
+	})
 }

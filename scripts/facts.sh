@@ -64,7 +64,11 @@ fi
 
 if has dpkg-query; then
 	# shellcheck disable=SC2016 # dpkg-query's own variables
-	dpkg-query -W -f '${db:Status-Status} ${Package}\n' | awk '$1 == "installed" { print "package\t" $2 }'
+	dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | awk '
+		$1 != "installed" { next }
+		{ print "package\t" $2 }
+		/ time-daemon(,|$)/ && $2 != "systemd-timesyncd" { print "is\town-time-daemon" }
+	'
 fi
 [[ ! -f /var/lib/hk/packages ]] || tagged added </var/lib/hk/packages
 [[ ! -f /var/lib/hk/images ]] || tagged image </var/lib/hk/images
@@ -77,7 +81,7 @@ for record in /opt/hk/*/.checked; do
 	[[ $(<"$record") != "$sum${programs[${record%/*}]-}" ]] || fact download "${record%/*}" "$sum"
 done
 
-paths=() links=() units=(containerd.service {systemd-timesyncd,chrony,ntp,ntpsec,openntpd}.service)
+paths=() links=() units=(containerd.service {systemd-timesyncd,chrony,ntp,ntpd-rs,ntpsec,openntpd}.service)
 others=${#units[@]}
 for record in /var/lib/hk/applied/*; do
 	while IFS=$'\t' read -r kind value more; do

@@ -64,8 +64,8 @@ func (n Node) host() node.Component {
 // clock gives a server a time daemon, unless its image or its user has chosen another.
 func (n Node) clock() node.Component {
 	const daemon = "systemd-timesyncd"
-	if slices.ContainsFunc(node.TimeDaemons(), func(other string) bool {
-		return other != daemon && (n.Facts.Packages[other] || slices.Contains(n.Packages, other))
+	if n.Facts.Is[node.OwnTimeDaemon] || slices.ContainsFunc(node.TimeDaemons(), func(other string) bool {
+		return other != daemon && slices.Contains(n.Packages, other)
 	}) {
 		return node.Component{Name: ClockName}
 	}

@@ -38,6 +38,6 @@ func TestOnlyOrderedServersWithoutATimeDaemonGetOne(t *testing.T) {
 	equal(t, n.Component(ClockName).Packages, []string{"systemd-timesyncd"})
 	n.Packages = []string{"chrony"}
 	equal(t, n.Component(ClockName).Packages, nil)
-	n.Packages, n.Facts.Packages = nil, map[string]bool{"ntpsec": true}
+	n.Packages, n.Facts.Is = nil, map[node.Trait]bool{node.OwnTimeDaemon: true}
 	equal(t, n.Component(ClockName).Packages, nil)
 }

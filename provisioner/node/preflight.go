@@ -16,9 +16,9 @@ type Needs struct {
 	KubernetesMinor uint
 	// Master, Etcd and Kubelet say what will run there.
 	Master, Etcd, Kubelet bool
-	// CgroupV1 says that the user allows it.
-	CgroupV1 bool
-	Ranges   []netip.Prefix
+	// CgroupV1 says that the user allows it, and OwnResolver that they name the pods' resolv.conf.
+	CgroupV1, OwnResolver bool
+	Ranges                []netip.Prefix
 	// MTU is the mesh's, or zero while it is still open.
 	MTU int
 }
@@ -42,8 +42,8 @@ func (f *Facts) Preflight(needs Needs) []string {
 		check(f.MemoryMiB < least.MemoryMiB, "it has %d MiB of memory, and a master needs %d", f.MemoryMiB, least.MemoryMiB)
 	}
 	check(f.HasOutdatedCgroups(needs) && !needs.CgroupV1, "%s", CgroupV1Problem(needs.KubernetesMinor))
-	check(needs.Kubelet && len(f.Nameservers) > 0 && len(f.PodNameservers()) == 0,
-		"its nameservers %v are all on loopback or IPv6, which pods cannot reach: name an IPv4 one in /etc/resolv.conf, or use systemd-resolved", f.Nameservers)
+	check(needs.Kubelet && !needs.OwnResolver && len(f.Nameservers) > 0 && len(f.PodNameservers()) == 0,
+		"its nameservers %v are all on loopback or IPv6, which pods cannot reach: name an IPv4 one in /etc/resolv.conf, use systemd-resolved, or set resolvConf under nodes.kubelet", f.Nameservers)
 	if most := wireguard.MTU(f.UplinkMTU); f.UplinkMTU > 0 {
 		check(needs.MTU > most, "its network has an MTU of %d, too small for the mesh's %d: set network.mtu to %d", f.UplinkMTU, needs.MTU, most)
 	}
@@ -92,7 +92,7 @@ func (f *Facts) PodNameservers() []netip.Addr {
 
 // TimeDaemons returns the packages that keep a clock in sync. Each has a service of its name.
 func TimeDaemons() []string {
-	return []string{"systemd-timesyncd", "chrony", "ntp", "ntpsec", "openntpd"}
+	return []string{"systemd-timesyncd", "chrony", "ntp", "ntpd-rs", "ntpsec", "openntpd"}
 }
 
 // KeepsTime reports whether something keeps the clock in sync.

@@ -102,3 +102,9 @@ func TestPreflightDoesNotTripOverHKsOwnWork(t *testing.T) {
 func TestPreflightListsEveryProblem(t *testing.T) {
 	equal(t, len(preflight(t, strings.Replace(fit, "is|systemd\n", "", 1)+"os|debian|11\nclock|0\nis|kubernetes", Needs{})), 4)
 }
+
+func TestUnreachableNameserversMatterOnlyWithoutAResolvConfOfTheUsers(t *testing.T) {
+	host := strings.Replace(fit, "192.0.2.53", "2001:db8::53", 1)
+	equal(t, len(preflight(t, host, Needs{Kubelet: true})), 1)
+	equal(t, len(preflight(t, host, Needs{Kubelet: true, OwnResolver: true})), 0)
+}
