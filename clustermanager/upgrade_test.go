@@ -19,7 +19,7 @@ func TestAnUpgradeGoesOnlyForward(t *testing.T) {
 		s.checkRefused(upgrading("1.33.4"), "cannot be downgraded")
 		s.checkRefused(upgrading("1.34.2"), "cannot be downgraded")
 		s.killAfter("master-01 applies control-plane", upgrading("1.35"))
-		s.checkRefused(upgrading("1.34.3"), "has begun")
+		s.checkRefused(upgrading("1.34.3"), "has begun: finish it first, with hk cluster apply shop")
 		s.checkRefused(upgrading("1.36"), "has begun")
 	})
 }

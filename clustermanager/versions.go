@@ -36,7 +36,11 @@ func (ch *Change) resolveVersions(c spec.Cluster, command state.Command) (releas
 	from := s.Versions
 	if s.Upgrade != nil {
 		if s.Upgrade.Begun {
-			return from, nil, refusef("the upgrade to Kubernetes %s has begun: finish it first, with hk cluster upgrade %s --kubernetes-version %[1]s", from.Kubernetes, c.Name)
+			finish := resumption(s)
+			if !from.Satisfy(askedVersions(s.Spec)) { // apply would go on to later minors
+				finish = "hk cluster upgrade " + c.Name + " --kubernetes-version " + from.Kubernetes
+			}
+			return from, nil, refusef("the upgrade to Kubernetes %s has begun: finish it first, with %s", from.Kubernetes, finish)
 		}
 		from = s.Upgrade.From
 	}

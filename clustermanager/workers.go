@@ -58,7 +58,7 @@ func (w *wish) poolOf(servers Servers) (*spec.Pool, error) {
 
 	wanted, _ := w.spec.Clone().Pool(usual.Name)
 	wanted.Count, wanted.Roles = 0, []spec.Role{spec.Worker}
-	wanted.Hetzner = &hetzner.Pool{Type: cmp.Or(servers.Type, w.typeOf(*usual)), Image: usual.Hetzner.Image, Locations: wanted.Hetzner.Locations, Private: usual.Private()}
+	wanted.Hetzner = &hetzner.Pool{Type: cmp.Or(servers.Type, usual.Hetzner.Type), Image: usual.Hetzner.Image, Locations: wanted.Hetzner.Locations, Private: usual.Private()}
 	if len(servers.Locations) > 0 {
 		wanted.Hetzner.Locations = servers.Locations
 	}
@@ -77,7 +77,7 @@ func (w *wish) poolOf(servers Servers) (*spec.Pool, error) {
 		}
 	}
 
-	stem := "worker-" + cmp.Or(wanted.Hetzner.Type, "pool")
+	stem := "worker-" + cmp.Or(w.typeOf(wanted), "pool")
 	wanted.Name = stem
 	for i := 2; w.pool(wanted.Name) != nil; i++ {
 		wanted.Name = fmt.Sprintf("%s-%d", stem, i)
@@ -94,7 +94,7 @@ func (w *wish) typeOf(p spec.Pool) string {
 // ordersAlike reports whether two Hetzner pools ask for the same servers.
 func (w *wish) ordersAlike(a, b spec.Pool) bool {
 	x, y := a.Hetzner.WithDefaults(), b.Hetzner.WithDefaults()
-	return w.typeOf(a) == w.typeOf(b) && x.Image == y.Image && x.Private == y.Private &&
+	return (x.Type == y.Type || w.typeOf(a) == w.typeOf(b)) && x.Image == y.Image && x.Private == y.Private &&
 		slices.Equal(slices.Sorted(slices.Values(x.Locations)), slices.Sorted(slices.Values(y.Locations))) &&
 		cmp.Or(a.CloudInit, w.spec.Nodes.CloudInit) == cmp.Or(b.CloudInit, w.spec.Nodes.CloudInit)
 }

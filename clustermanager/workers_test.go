@@ -42,10 +42,25 @@ func TestWorkersOfAnotherKindGetTheirOwnPool(t *testing.T) {
 			s.must(s.run(s.hk.AddServers(s.t.Context(), shop, servers, 0, Options{})))
 		}
 		s.checkPools("[master=1 worker=3 worker-cx33=2 worker-cx33-2=2 worker-cx23=1]")
+		if pool, _ := s.state().Spec.Pool("worker-cx23"); pool.Hetzner.Type != "cx23" {
+			s.t.Errorf("a pool like one that names cx23 has the type %q", pool.Hetzner.Type)
+		}
 		if n := s.state().Node(full("worker-01")); n == nil || n.Server.ID != first {
 			s.t.Error("the first worker was replaced")
 		}
 		s.checkRefused(applying(sized(1, 0, 3)), "pool worker-cx33")
+	})
+}
+
+func TestWorkersElsewhereAreNotHeldToATypeThatNobodyNamed(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		for range 2 {
+			s.must(s.run(s.hk.AddServers(s.t.Context(), shop, Servers{Locations: []string{"ash"}}, 0, Options{})))
+		}
+		s.checkPools("[master=1 worker=1 worker-cx23=2]")
+		if pool, _ := s.state().Spec.Pool("worker-cx23"); pool.Hetzner.Type != "" {
+			s.t.Errorf("the pool names the type %s", pool.Hetzner.Type)
+		}
 	})
 }
 
