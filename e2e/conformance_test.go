@@ -63,14 +63,18 @@ func TestConformance(t *testing.T) {
 
 func (o *operator) conformanceResults() (passed int, failed []string) {
 	var suites []struct {
-		SpecReports []struct{ LeafNodeType, LeafNodeText, State string }
+		SpecReports []struct {
+			LeafNodeType, LeafNodeText, State string
+			// Failure has a message also for a test that skipped itself, and none for one that was not picked.
+			Failure struct{ Message string }
+		}
 	}
 	report, err := os.ReadFile(filepath.Join(o.home, "report.json"))
 	labCheck(o.T, err)
 	labCheck(o.T, json.Unmarshal(report, &suites))
 	for _, test := range suites[0].SpecReports {
 		switch {
-		case test.LeafNodeType != "It", test.State == "skipped":
+		case test.LeafNodeType != "It", test.State == "skipped" && test.Failure.Message == "":
 		case test.State == "passed":
 			passed++
 		default:

@@ -80,13 +80,14 @@ pools:
 		o.on(worker.Name, "date -s '-10 min'; test ! -e /var/lib/hk")
 	})
 	o.step("the power fails during create", func(o *operator) {
-		o.cutPowerAt(event{etcd.Name, "downloads", "done"}, 0, create...)
-		o.cutPowerAt(event{worker.Name, "images", "done"}, 0, create...)
-		o.cutPowerAt(event{etcd.Name, "etcd", "started"}, 8*time.Second, create...)
+		o.cutPowerAt(event{etcd.Name, "downloads", "done"}, atOnce, create...)
+		o.cutPowerAt(event{worker.Name, "images", "done"}, atOnce, create...)
+		o.cutPowerAt(event{etcd.Name, "etcd", "started"}, "sleep 8", create...)
 		if *vmMaster {
-			o.cutPowerAt(event{master.Name, "kubeadm init", "started"}, 20*time.Second, create...)
+			o.cutPowerAt(event{master.Name, "kubeadm init", "started"}, "sleep 20", create...)
 		}
-		o.cutPowerAt(event{worker.Name, "kubeadm join", "done"}, 0, create...)
+		o.cutPowerAt(event{worker.Name, "kubeadm join", "started"}, appears("/var/lib/kubelet/config.yaml"), create...)
+		o.cutPowerAt(event{worker.Name, "kubeadm join", "done"}, atOnce, create...)
 		o.must(create...)
 		intact(o)
 	})
@@ -118,15 +119,18 @@ pools:
 		o.equal("routes and addresses", o.on(worker.Name, routes), before)
 		o.fetches("on-"+ordinary.Name, "on-"+worker.Name)
 	})
+	o.step("doctor names a clock that nothing keeps in sync", func(o *operator) {
+		o.contains(o.hk("cluster", "doctor").stdout, "nothing keeps its clock in sync")
+	})
 	o.step("the power fails during a change", func(o *operator) {
 		o.kubectl("delete", "pods", "--all")
 		o.extendFile("nodes: {packages: [jq], files: [{path: /etc/hk-note, content: whole}]}")
 		apply := []string{"apply", "-f", "cluster.yaml", "--yes"}
-		o.cutPowerAt(event{worker.Name, "files", "done"}, 0, apply...)
-		o.cutPowerAt(event{worker.Name, "packages", "done"}, 0, apply...)
+		o.cutPowerAt(event{worker.Name, "files", "done"}, atOnce, apply...)
+		o.cutPowerAt(event{worker.Name, "packages", "started"}, appears("/usr/bin/jq"), apply...)
 		o.must(apply...)
 		o.extendFile("kubernetes: {apiServer: {flags: {event-ttl: 2h}}}")
-		o.cutPowerAt(event{master.Name, "control plane", "started"}, 10*time.Second, apply...)
+		o.cutPowerAt(event{master.Name, "control plane", "started"}, "sleep 10", apply...)
 		o.must(apply...)
 		intact(o)
 		o.equal("the file", o.on(worker.Name, "jq -Rr . /etc/hk-note"), "whole")
@@ -134,21 +138,28 @@ pools:
 		o.podsTalk(worker.Name, ordinary.Name)
 	})
 	o.step("swap is off after a reboot", func(o *operator) {
-		for _, m := range vms {
-			o.equal("swap on "+m.Name, o.on(m.Name, "grep -q swap /etc/fstab; swapon --show"), "")
-		}
+		o.machine("stop", worker.Name)
+		o.machine("start", worker.Name)
+		o.equal("swap", o.on(worker.Name, "until systemctl -q is-active kubelet; do sleep 2; done; grep -q swap /etc/fstab; swapon --show"), "")
+		o.awaitHealthy()
 	})
 }
 
 const bootID = "cat /proc/sys/kernel/random/boot_id"
 
-// cutPowerAt runs hk cluster ARGS, and cuts the power of the event's node some time
-// after the event. hk is killed too, so that the next run finds what the disk kept.
-func (o *operator) cutPowerAt(when event, delay time.Duration, args ...string) {
+const atOnce = ""
+
+func appears(path string) string { return "until [[ -e " + path + " ]]; do sleep 0.2; done" }
+
+// cutPowerAt runs hk cluster ARGS, and cuts the power of the event's node once a script there
+// has ended after the event. hk is killed too, so that the next run finds what the disk kept.
+func (o *operator) cutPowerAt(when event, wait string, args ...string) {
 	o.Helper()
 	began := time.Now()
 	o.strikeAt(when, func(hk *os.Process) {
-		time.Sleep(delay)
+		if wait != atOnce {
+			o.on(when.Node, wait)
+		}
 		o.machine("stop", when.Node)
 		labCheck(o.T, hk.Kill())
 	}, args...)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -31,6 +32,25 @@ grace=1 stop_kubelet`
 		}
 		if err := <-ended; err == nil || err.Error() != "signal: "+want.String() {
 			t.Errorf("the API server ended with %v, want %v", err, want)
+		}
+	}
+}
+
+func TestTheCgroupOptOutHidesNoOtherFinding(t *testing.T) {
+	const cgroups = "\t[ERROR SystemVerification]: cgroups v1 support is deprecated and will be removed\n"
+	for findings, want := range map[string]string{
+		"":      "ran: join --config file\n",
+		cgroups: "ran: join --config file --ignore-preflight-errors SystemVerification\n",
+		cgroups + "\t[ERROR SystemVerification]: missing required cgroups: memory\n": "missing required cgroups: memory",
+		cgroups + "\t[ERROR Port-10250]: Port 10250 is in use\n":                     "Port 10250 is in use",
+		"no such file": "no such file",
+	} {
+		script := Library + `
+kubeadm() { if [[ $2 == phase ]]; then printf %s "$0"; [[ -z $0 ]]; else echo "ran: $*"; fi; }
+cgroup_v1=yes run_kubeadm join file`
+		out, err := exec.CommandContext(t.Context(), "bash", "-euc", script, findings).CombinedOutput()
+		if runs := strings.HasPrefix(want, "ran:"); !strings.Contains(string(out), want) || (err == nil) != runs || strings.Contains(string(out), "ran:") != runs {
+			t.Errorf("with the findings %q: got %q (%v), want %q", findings, out, err, want)
 		}
 	}
 }
