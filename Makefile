@@ -3,7 +3,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP,HK_L
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
-.PHONY: build lint test unit e2e e2e-full e2e-defaults e2e-vm conformance chaos bench bench-scale bin/e2e.test lab demo clean
+.PHONY: build lint test unit e2e e2e-full e2e-release e2e-defaults e2e-vm conformance chaos bench bench-scale bin/e2e.test lab demo clean
 
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
@@ -29,7 +29,16 @@ e2e: RUN = ^Test(Lab|HA|KilledCreate|OneNode)
 e2e-full: RUN = .
 e2e-full: bin/weed
 e2e e2e-full: lab bin/e2e.test
-	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance)'
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance|Release)'
+
+# The last release, whose clusters, backups and unfinished work today's hk must take over.
+RELEASE = d1df858
+e2e-release: lab bin/e2e.test
+	rm -rf bin/release
+	mkdir bin/release
+	git archive $(RELEASE) | tar -x -C bin/release
+	go build -C bin/release -buildvcs=false -ldflags=-X=main.linkedVersion=$(RELEASE) -o hk ./cmd/hk
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 1h -test.run '^TestRelease'
 
 # These run the versions that hk chooses, which the lab compiles at the first request.
 e2e-defaults: RUN = ^TestDefaults

@@ -41,7 +41,7 @@ func errands() []operation {
 			command: func(s *sim) error {
 				return s.run(s.hk.AddServers(s.t.Context(), shop, Servers{Type: "cx33"}, 0, Options{}))
 			}},
-		{name: "remove-worker", from: sized(1, 0, 1), command: removingWorker("worker-01"), want: lone},
+		{name: "remove-worker as in hetzner-kube", from: sized(1, 0, 1), command: removingWorker("worker-01"), want: lone},
 		{name: "create by phases", command: inPhases, finish: inPhases, want: lone},
 
 		{name: "add operator", from: staffed(sized(1, 0, 1), owner, colleague), command: applying(staffed(sized(1, 0, 1), owner, colleague, leaver)), want: pair,

@@ -49,6 +49,8 @@ type sim struct {
 	operators []*Manager
 	// intercept, if set, may fail a script before it has any effect.
 	intercept func(*machine, remote.Command) error
+	// review, if set, is shown each plan, and may turn it down.
+	review func(Preview) error
 
 	// mu guards all below. It is never held while time passes.
 	mu sync.Mutex
@@ -135,6 +137,7 @@ func (s *sim) await(seconds int, what string, done func() bool) error {
 
 // run carries a change out, if there is one.
 func (s *sim) run(change interface {
+	Preview(context.Context) Preview
 	Run(context.Context, *events.Service) error
 	Close()
 }, err error) error {
@@ -142,6 +145,11 @@ func (s *sim) run(change interface {
 		return err
 	}
 	defer change.Close()
+	if s.review != nil {
+		if err := s.review(change.Preview(s.t.Context())); err != nil {
+			return err
+		}
+	}
 	return change.Run(s.t.Context(), events.NewService())
 }
 

@@ -41,6 +41,10 @@ by the hosts in a cluster file, or by the address of one.`,
 	return command
 }
 
+type forgetResult struct {
+	Forgotten string `json:"forgotten"`
+}
+
 func (a *app) forgetCommand() *cobra.Command {
 	var force bool
 	command := a.onNamed(&cobra.Command{
@@ -51,9 +55,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		if err := a.manager.Forget(args[0], force); err != nil {
 			return err
 		}
-		return a.reportLines(struct {
-			Forgotten string `json:"forgotten"`
-		}{args[0]}, "Forgot "+args[0]+". It is still running, and billed. To get it back:", "  hk cluster connect "+args[0])
+		return a.reportLines(forgetResult{args[0]}, "Forgot "+args[0]+". It is still running, and billed. To get it back:", "  hk cluster connect "+args[0])
 	})
 	command.Flags().BoolVar(&force, "force", false, "forget it though a change is not finished")
 	return command

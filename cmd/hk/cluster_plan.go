@@ -53,6 +53,10 @@ func (a *app) planCommand() *cobra.Command {
 	return command
 }
 
+type terraformResult struct {
+	Path string `json:"path"`
+}
+
 func (a *app) writeTerraform(ctx context.Context, name string, file *spec.Cluster, options clustermanager.Options, folder string) error {
 	path := filepath.Join(folder, "hk.tf")
 	if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, []byte(strings.TrimSpace(terraform.Header))) {
@@ -71,7 +75,5 @@ func (a *app) writeTerraform(ctx context.Context, name string, file *spec.Cluste
 	if file != nil && !file.IsExternal() {
 		next = "Put infrastructure: external in the cluster file, or hk makes servers of its own. " + next
 	}
-	return a.reportLines(struct {
-		Path string `json:"path"`
-	}{path}, "Wrote "+path+". "+next)
+	return a.reportLines(terraformResult{path}, "Wrote "+path+". "+next)
 }

@@ -41,6 +41,11 @@ func (a *app) listCommand() *cobra.Command {
 	}
 }
 
+type masterIPResult struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+}
+
 func (a *app) masterIPCommand() *cobra.Command {
 	return a.onCluster(&cobra.Command{
 		Use:     "master-ip [NAME]",
@@ -51,9 +56,6 @@ func (a *app) masterIPCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.reportLines(struct {
-			Name    string `json:"name"`
-			Address string `json:"address"`
-		}{master, address}, address)
+		return a.reportLines(masterIPResult{master, address}, address)
 	})
 }

@@ -116,6 +116,11 @@ func (a *app) sshKeyListCommand() *cobra.Command {
 	}
 }
 
+type sshKeyDeleteResult struct {
+	Name    string `json:"name"`
+	Removed bool   `json:"removedFromHetzner"`
+}
+
 func (a *app) sshKeyDeleteCommand() *cobra.Command {
 	return onKey(&cobra.Command{
 		Use:     "delete NAME",
@@ -144,9 +149,6 @@ func (a *app) sshKeyDeleteCommand() *cobra.Command {
 		if removed {
 			where = ", here and in the Hetzner project."
 		}
-		return a.reportLines(struct {
-			Name    string `json:"name"`
-			Removed bool   `json:"removedFromHetzner"`
-		}{name, removed}, "Deleted the SSH key "+name+where)
+		return a.reportLines(sshKeyDeleteResult{name, removed}, "Deleted the SSH key "+name+where)
 	})
 }

@@ -18,6 +18,11 @@ func version() string {
 	return cmp.Or(linkedVersion, "dev")
 }
 
+type versionResult struct {
+	Version  string `json:"version"`
+	Platform string `json:"platform"`
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -26,10 +31,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			return a.reportLines(struct {
-				Version  string `json:"version"`
-				Platform string `json:"platform"`
-			}{version(), platform}, "hk "+version()+" "+platform)
+			return a.reportLines(versionResult{version(), platform}, "hk "+version()+" "+platform)
 		},
 	}
 }
