@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,12 +50,13 @@ func TestVMCommands(t *testing.T) {
 var vmMaster = flag.Bool("vm-master", false, "make the master a VM too, which holds its leases only with KVM")
 
 // TestVM has etcd and two workers on kernels of their own, beside ordinary machines, and cuts their power.
+// etcd has a VM to itself: an emulated one that also runs pods answers so slowly that the API server fails its probes.
 func TestVM(t *testing.T) {
 	o := newOperator(t, "kernel")
 	o.needsDefaults()
 	o.makeKey()
-	etcd, worker, ordinary := o.host("etcd", "--vm"), o.host("worker", "--vm"), o.host("ordinary")
-	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster)), []machine{etcd, worker}
+	etcd, worker, second, ordinary := o.host("etcd", "--vm"), o.host("worker", "--vm"), o.host("second", "--vm"), o.host("ordinary")
+	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster)), []machine{etcd, worker, second}
 	if *vmMaster {
 		vms = append(vms, master)
 	}
@@ -62,9 +64,9 @@ func TestVM(t *testing.T) {
 	o.clusterFile(`ssh: {privateKey: %s}
 pools:
   - {name: control, roles: [master], hosts: [%s]}
-  - {name: store, roles: [etcd, worker], hosts: [%s]}
-  - {name: rack, roles: [worker], hosts: [%s, %s]}
-`, o.keyPath(), entry(master), entry(etcd), entry(worker), entry(ordinary))
+  - {name: store, roles: [etcd], hosts: [%s]}
+  - {name: rack, roles: [worker], hosts: [%s, %s, %s]}
+`, o.keyPath(), entry(master), entry(etcd), entry(worker), entry(second), entry(ordinary))
 	create := []string{"create", "-f", "cluster.yaml"}
 	intact := func(o *operator) {
 		o.awaitHealthy()
@@ -80,8 +82,9 @@ pools:
 		o.on(worker.Name, "date -s '-10 min'; test ! -e /var/lib/hk")
 	})
 	o.step("the power fails during create", func(o *operator) {
-		o.cutPowerAt(event{etcd.Name, "downloads", "done"}, atOnce, create...)
-		o.cutPowerAt(event{worker.Name, "images", "done"}, atOnce, create...)
+		provision := slices.Concat(create, []string{"--phase", "provision"}) // so that etcd cannot start before its cut
+		o.cutPowerAt(event{etcd.Name, "downloads", "done"}, atOnce, provision...)
+		o.cutPowerAt(event{worker.Name, "images", "done"}, atOnce, provision...)
 		o.cutPowerAt(event{etcd.Name, "etcd", "started"}, "sleep 8", create...)
 		if *vmMaster {
 			o.cutPowerAt(event{master.Name, "kubeadm init", "started"}, "sleep 20", create...)
@@ -92,11 +95,11 @@ pools:
 		intact(o)
 	})
 	o.step("pods talk over the kernel's WireGuard, at the full MTU", func(o *operator) {
-		o.podsTalk(etcd.Name, worker.Name, ordinary.Name)
+		o.podsTalk(second.Name, worker.Name, ordinary.Name)
 		for _, m := range vms {
 			o.contains(o.on(m.Name, "ip -d link show wg0; ! pgrep wireguard-go"), "\n    wireguard ")
 		}
-		for from, to := range map[machine]machine{etcd: worker, worker: ordinary, ordinary: etcd} {
+		for from, to := range map[machine]machine{second: worker, worker: ordinary, ordinary: second} {
 			o.equal("a pod's MTU", o.kubectl("exec", "on-"+from.Name, "--", "cat", "/sys/class/net/eth0/mtu"), "1420")
 			o.on(from.Name, `nsenter -n -t "$(pgrep -o httpd)" ping -M do -s 1392 -c 3 -w 30 `+o.kubectl("get", "pod", "on-"+to.Name, "-o", "jsonpath={.status.podIP}"))
 		}
@@ -124,7 +127,7 @@ pools:
 	})
 	o.step("the power fails during a change", func(o *operator) {
 		o.kubectl("delete", "pods", "--all")
-		o.extendFile("nodes: {packages: [jq], files: [{path: /etc/hk-note, content: whole}]}")
+		o.editFile("{name: rack, ", "{name: rack, packages: [jq], files: [{path: /etc/hk-note, content: whole}], ")
 		apply := []string{"apply", "-f", "cluster.yaml", "--yes"}
 		o.cutPowerAt(event{worker.Name, "files", "done"}, atOnce, apply...)
 		o.cutPowerAt(event{worker.Name, "packages", "started"}, appears("/usr/bin/jq"), apply...)
@@ -173,8 +176,8 @@ func (o *operator) whole(m machine) {
 	o.Helper()
 	damaged := o.on(m.Name, `
 		shopt -s nullglob
-		find /etc/{kubernetes,containerd,cni,wireguard} /opt/{hk,cni} /var/lib/hk/applied /var/lib/kubelet/{*.yaml,*.env,pki} -type f -empty ! -name '.*'
-		find /var/lib/containerd/*.overlayfs/snapshots/*/fs -type f -empty -perm /111 ! -path '*/etc/*' ! -path '*/dev/*'
+		find /etc/{hk/etcd,kubernetes,containerd,cni,wireguard}*/ /opt/{hk,cni}*/ /var/lib/hk/applied /var/lib/kubelet/{*.yaml,*.env,pki*/} -type f -empty ! -name '.*'
+		find /opt/hk /var/lib/containerd/*.overlayfs/snapshots/*/fs -type f -empty -perm /111 ! -path '*/etc/*' ! -path '*/dev/*'
 		dpkg --audit
 		xargs dpkg --verify </var/lib/hk/packages | grep -v ' /usr/share/' || true`)
 	if damaged != "" {
