@@ -103,10 +103,14 @@ func (c *cluster) backUp(ctx context.Context, store backup.Store, name string) (
 	if s.Upgrade != nil && !s.Upgrade.Begun {
 		wants.Versions = s.Upgrade.From
 	}
+	behind := errors.New("it lacks the cluster's CAs")
+	if s.Rotation != nil {
+		behind = fmt.Errorf("it is in the middle of rotate %s: finish that with hk cluster apply %s", s.Rotation.Of, c.name())
+	}
 	problems := []error{fmt.Errorf("no master of %s could make a backup", c.name())}
 	for _, n := range s.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() }) {
 		if facts := c.facts(n.Name); facts == nil || facts.Authority != s.Authority {
-			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, cmp.Or(c.seen.Silent[n.Name], errors.New("it lacks the cluster's CAs"))))
+			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, cmp.Or(c.seen.Silent[n.Name], behind)))
 			continue
 		}
 		out, err := c.machine(n).Run(ctx, wants.Backups.Script(wants.Node(n, nil)))

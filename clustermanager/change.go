@@ -25,6 +25,8 @@ type Options struct {
 	AllowDestroy, DeleteData bool
 	// Overwrite lets a file undo what commands changed.
 	Overwrite bool
+	// Abandon has apply call off the rest of an unfinished patch, reboot or restart.
+	Abandon bool
 	// UntestedVersion allows a Kubernetes that is newer than this hk.
 	UntestedVersion bool
 	// OlderHK allows this hk on a cluster that a newer one last changed.
@@ -100,7 +102,7 @@ func (ch *Change) whole() bool {
 // makePlan checks what the roster asks for, prices it, and plans.
 func (ch *Change) makePlan(ctx context.Context) error {
 	ch.observeNodes(ctx, everyNode) // own hosts that are new
-	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.quote, ch.pinChecksums, ch.checkRemovals} {
+	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.quote, ch.pinChecksums, ch.observeVolumes} {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -118,6 +120,9 @@ func (ch *Change) makePlan(ctx context.Context) error {
 	if ch.plan, err = plan.Make(in); err != nil {
 		return provisioner.Refuse(err)
 	}
+	if err := ch.checkRemovals(); err != nil {
+		return err
+	}
 	switch {
 	case ch.plan.Rescue && ch.command == state.Apply && ch.Differs(ch.before, ch.state().Spec):
 		return refusef("no master can be reached without a bastion, so this file cannot be planned: first run hk cluster apply %s without it", ch.name())
@@ -126,7 +131,7 @@ func (ch *Change) makePlan(ctx context.Context) error {
 	case ch.command == state.Mend:
 		ch.plan.OnlySafe()
 	case !ch.whole():
-		ch.plan.Narrow(ch.state())
+		ch.plan.Narrow(ch.state(), ch.seen)
 	}
 	if phase := ch.options.Phase; phase != "" {
 		if !slices.Contains(plan.Phases(), phase) {
@@ -163,9 +168,4 @@ func (ch *Change) quote(ctx context.Context) error {
 			n.Arch = cmp.Or(ch.quotes[n.Name].Arch, n.Arch)
 		}
 	})
-}
-
-// Interrupts reports whether the change restarts or removes anything, and so needs consent.
-func (ch *Change) Interrupts() bool {
-	return ch.plan.Rescue || ch.plan.Graph.Has(graph.Restart) || ch.plan.Graph.Has(graph.Destroy) || len(ch.laterUpgrades()) > 0
 }

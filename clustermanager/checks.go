@@ -11,10 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
@@ -167,75 +165,4 @@ func (c *cluster) pinChecksum(file release.File, sums []byte) (string, error) {
 		}
 	})
 	return c.state().Checksums[file.URL], err
-}
-
-// going returns the nodes that this request removes, now or in their turn,
-// and that no earlier one has already had consent for.
-func (ch *Change) going() []state.Node {
-	s := ch.state()
-	var later []string
-	if ch.command == state.Apply {
-		later = topology.Outdated(s.Spec, s.Nodes)
-	}
-	return s.Where(func(n state.Node) bool {
-		before := ch.before.Node(n.Name)
-		return slices.Contains(later, n.Name) || n.Leaving && before != nil && !before.Leaving
-	})
-}
-
-// checkRemovals finds the volumes on the nodes that go, and refuses to lose
-// nodes or data without the flag that says so.
-func (ch *Change) checkRemovals(ctx context.Context) error {
-	ch.seen.Volumes = map[string][]kube.Volume{}
-	var nodes, data []string
-	for _, n := range ch.going() {
-		if !ch.seen.Gone[n.Name] && (n.Server != nil || n.Stage != state.Planned) {
-			nodes = append(nodes, n.Name)
-		}
-		if ch.seen.Nodes == nil && n.Member() && n.HasKubelet() && len(ch.readyMasters()) > 0 {
-			return fmt.Errorf("look for volumes on %s: %w", n.Name, ch.seen.APIError)
-		}
-		object, registered := ch.seen.Nodes[n.Name]
-		if !registered {
-			continue
-		}
-		volumes, err := ch.api.Volumes(ctx, object)
-		if err != nil {
-			return fmt.Errorf("look for volumes on %s: %w", n.Name, err)
-		}
-		ch.seen.Volumes[n.Name] = volumes
-		for _, volume := range volumes {
-			if volume.Local && !ch.seen.Gone[n.Name] {
-				data = append(data, volume.Claim+" on "+n.Name)
-			}
-		}
-	}
-
-	var claims []string
-	for _, r := range plan.Unwanted(ch.state()) {
-		if ch.whole() || ch.command == state.Addon {
-			claims = append(claims, ch.seen.Releases[r.Key()].Claims...)
-		}
-	}
-
-	var lacks []error
-	if len(claims) > 0 && !ch.options.DeleteData {
-		lacks = append(lacks, fmt.Errorf("this deletes the volumes %s with their addon, which needs --delete-data", strings.Join(claims, ", ")))
-	}
-	if len(nodes) > 0 && ch.command == state.RestoreBackup {
-		return refusef("a restore deletes no server, and this file would remove %s: apply that change afterwards", strings.Join(nodes, ", "))
-	}
-	if len(nodes) > 0 && ch.command == state.Apply && !ch.options.AllowDestroy {
-		lacks = append(lacks, fmt.Errorf("this removes %s, which needs --allow-destroy", strings.Join(nodes, ", ")))
-	}
-	if len(data) > 0 && !ch.options.DeleteData {
-		lacks = append(lacks, fmt.Errorf("this loses the data of the local volumes %s, which needs --delete-data", strings.Join(data, ", ")))
-	}
-	if !ch.options.DryRun {
-		return provisioner.Refuse(errors.Join(lacks...))
-	}
-	for _, lack := range lacks {
-		ch.warnings = append(ch.warnings, lack.Error())
-	}
-	return nil
 }

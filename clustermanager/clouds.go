@@ -69,9 +69,11 @@ func (e wrongProject) Error() string {
 }
 
 // observeClouds asks each provider what it holds, and takes that into the roster.
+// It goes on past one that holds nothing of the cluster, and returns a wrongProject at the end.
 func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 	c.clouds = map[string]provisioner.Provider{}
 	c.seen.Clouds, c.seen.Gone, c.seen.Off, c.seen.Open = map[string]provisioner.Inventory{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	var empty error
 	for _, name := range c.state().Providers {
 		cloud, err := c.cloud(name, c.state(), strict)
 		if err != nil {
@@ -85,16 +87,17 @@ func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 		if err != nil {
 			return err
 		}
-		left := slices.ContainsFunc(c.state().Leftovers, func(r provisioner.Resource) bool { return r.Provider == name })
-		if (len(known) > 0 || left) && len(inventory.Machines)+len(inventory.Shared) == 0 {
-			return provisioner.Refuse(wrongProject{c.name(), name})
+		left := slices.ContainsFunc(c.state().Leftovers, func(r provisioner.Resource) bool { return r.Provider == name && r.InProject() })
+		if (len(known) > 0 || left) && len(inventory.Machines) == 0 && !slices.ContainsFunc(inventory.Shared, provisioner.Resource.InProject) {
+			empty = provisioner.Refuse(wrongProject{c.name(), name})
+			continue
 		}
 		c.clouds[name], c.seen.Clouds[name], c.closed = cloud, inventory, c.closed || inventory.Closed
 		if err := c.live.Update(func(s *state.State) { c.absorb(s, name, inventory) }); err != nil {
 			return err
 		}
 	}
-	return nil
+	return empty
 }
 
 func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.Inventory) {

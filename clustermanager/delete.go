@@ -25,7 +25,7 @@ type Deletion struct {
 
 // Delete plans the removal of all that is the cluster's, by its id and never
 // by name. It needs no working node. With force, it also gives up hosts that do
-// not answer, and a cloud that holds nothing of the cluster.
+// not answer, and a cloud that holds nothing of the cluster, and does without a state.
 func (m *Manager) Delete(ctx context.Context, name string, force bool) (*Deletion, error) {
 	c, err := m.begin(name, state.Delete)
 	if err != nil {
@@ -46,9 +46,11 @@ func (m *Manager) Delete(ctx context.Context, name string, force bool) (*Deletio
 func (d *Deletion) Close() { d.close() }
 
 func (d *Deletion) look(ctx context.Context, name string, force bool) error {
-	// Servers must be deletable by someone who has lost the SSH key.
+	// Servers must be deletable by someone who has lost the SSH key, or the state and every master.
 	if err := d.load(ctx, name, nil); err != nil && (d.live == nil || d.state().Format == 0) {
-		return err
+		if err := d.goByLabels(err, force); err != nil {
+			return err
+		}
 	}
 	clouds := func() error {
 		err := d.observeClouds(ctx, false)
@@ -67,10 +69,43 @@ func (d *Deletion) look(ctx context.Context, name string, force bool) error {
 	return d.observeSome(ctx, clouds, func(n state.Node) bool { return n.IsMaster() || n.Host != nil })
 }
 
+// goByLabels makes a state of what the clouds' labels show, after none could be loaded.
+func (d *Deletion) goByLabels(cause error, force bool) error {
+	switch {
+	case !errors.Is(cause, errNoCopy) || d.state().ID == "":
+		return cause
+	case !force:
+		return fmt.Errorf("%w\nWith --force, hk deletes all that has the cluster's label in the cloud, without knowing whether the cluster has deletionProtection", cause)
+	}
+	d.warnings = append(d.warnings, "there is no state, so hosts of your own, and servers in a cloud that hk has no credentials for, stay as they are")
+	return d.live.Update(func(s *state.State) { s.Format, s.Phase = state.Format, state.Established })
+}
+
+// checkEmptyClouds gives up those that hold nothing of the cluster, unless one of their servers shows that it is there.
+func (d *Deletion) checkEmptyClouds(ctx context.Context) error {
+	for _, provider := range d.state().Providers {
+		if _, found := d.seen.Clouds[provider]; found {
+			continue
+		}
+		there := func(n state.Node) bool { return n.Provider == provider && n.Server != nil }
+		if d.dialer != nil {
+			d.observeNodes(ctx, there)
+		}
+		if alive := d.state().Where(func(n state.Node) bool { return there(n) && d.facts(n.Name) != nil }); len(alive) > 0 {
+			return refusef("%s still answers, and this %s project does not have its server: use the credentials of the cluster's project", alive[0].Name, provider)
+		}
+		d.warnings = append(d.warnings, "this "+provider+" project holds nothing of the cluster, so nothing is deleted there. If another one does, that stays billed")
+	}
+	return nil
+}
+
 func (d *Deletion) makePlan(ctx context.Context, force bool) error {
 	s := d.state()
 	if s.Spec.DeletionProtection {
 		return refusef("%s has deletionProtection: take that out of its file and apply the file first", s.Spec.Name)
+	}
+	if err := d.checkEmptyClouds(ctx); err != nil && !s.Spec.IsExternal() {
+		return err
 	}
 	for _, n := range s.Where(func(n state.Node) bool { return n.Host != nil }) {
 		if facts := d.facts(n.Name); facts != nil && facts.Owner == s.ID {
@@ -168,19 +203,30 @@ func (d *Deletion) Preview(context.Context) Preview {
 // Interrupts is always true: a deletion needs consent.
 func (d *Deletion) Interrupts() bool { return true }
 
-// Run deletes the cluster, and then its local state. It closes the service.
-func (d *Deletion) Run(ctx context.Context, service *events.Service) error {
-	defer func() { _ = service.Close() }()
-	// Another run must not be cut short, but a cluster without a majority must be deletable.
+// announce records the deletion here and on the masters, so that nobody orders the servers again.
+// It must not cut another run short, but a cluster without a majority must be deletable.
+// The lease is not renewed: the record outlasts it, and a renewal would leave files on a host that has been cleaned.
+func (d *Deletion) announce(ctx context.Context) error {
 	lease, err := d.newLease(state.Delete)
 	if err == nil {
-		_, err = lease.ask(ctx, leaseTerm)
+		err = lease.acquire(ctx)
 	}
 	if err != nil && !errors.Is(err, errNoMajority) {
-		lease.giveBack(ctx)
 		return err
 	}
 	if err := cmp.Or(d.live.Update(func(s *state.State) { s.Operation = &state.Operation{Kind: state.Delete} }), d.live.Keep(d.Store)); err != nil {
+		return err
+	}
+	if err := d.shareState(ctx); err != nil && !errors.Is(err, errNoMajority) {
+		return err
+	}
+	return nil
+}
+
+// Run deletes the cluster, and then its local state. It closes the service.
+func (d *Deletion) Run(ctx context.Context, service *events.Service) error {
+	defer func() { _ = service.Close() }()
+	if err := d.announce(ctx); err != nil {
 		return err
 	}
 

@@ -64,17 +64,23 @@ func (m *Manager) leaseID() (string, error) {
 	return node.Sum(fmt.Appendln(id, host, path))[:32], err
 }
 
-// take gets the lease, and renews it until release.
-func (l *lease) take(ctx context.Context) error {
+// acquire gets the lease for one term, unless the cluster has changed since this run observed it.
+func (l *lease) acquire(ctx context.Context) error {
 	serial, err := l.ask(ctx, leaseTerm)
-	if err == nil && serial > l.c.state().Serial {
+	if serial > l.c.state().Serial {
 		err = refusef("%w changed %s while this one was being planned: run it again", state.ErrBusy, l.c.name())
 	}
 	if err != nil {
 		l.giveBack(ctx)
+	}
+	return err
+}
+
+// take gets the lease, and renews it until release.
+func (l *lease) take(ctx context.Context) error {
+	if err := l.acquire(ctx); err != nil {
 		return err
 	}
-
 	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
@@ -169,7 +175,7 @@ func (l *lease) ask(ctx context.Context, term time.Duration) (serial int, err er
 	case other != "":
 		return 0, refusef("%w holds the lease on %s: %s. It lapses %s after that run ends", state.ErrBusy, l.c.name(), other, leaseTerm)
 	}
-	return 0, refusef("%w, and only %d of %d answer", errNoMajority, shares, len(voters))
+	return serial, refusef("%w, and only %d of %d answer", errNoMajority, shares, len(voters))
 }
 
 // leaseVoters returns the masters of which a majority is needed. One whose

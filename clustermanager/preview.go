@@ -58,15 +58,9 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 	if protect := s.Spec.DeletionProtection; protect != ch.before.Spec.DeletionProtection {
 		p.Steps = append(p.Steps, &graph.Step{Name: "settings", Changes: []graph.Change{{Effect: graph.Update, What: fmt.Sprint("deletionProtection to ", protect)}}})
 	}
-	if ch.command == state.Apply && ch.options.Phase == "" {
-		for _, name := range topology.Outdated(s.Spec, s.Nodes) {
-			p.Steps = append(p.Steps, &graph.Step{Node: name, Name: "replace", Changes: []graph.Change{{Effect: graph.Destroy, What: "its server, for a new one, when its turn comes"}}})
-		}
-	}
-	for _, later := range ch.laterUpgrades() {
-		p.Steps = append(p.Steps, &graph.Step{Name: "then Kubernetes " + later.Kubernetes, Changes: []graph.Change{
-			{Effect: graph.Restart, What: "each control plane, containerd, kubelet and pod once more, for Kubernetes " + later.Kubernetes},
-		}})
+	p.Steps = append(p.Steps, ch.laterSteps()...)
+	if ch.dismisses() {
+		p.Notes = append(p.Notes, "an operator whose kubeconfig loses its rights gets a new one with hk cluster kubeconfig "+s.Spec.Name)
 	}
 	if s.Upgrade != nil && ch.whole() && s.Upgrade.From.Kubernetes != s.Versions.Kubernetes {
 		path := []string{s.Versions.Kubernetes}

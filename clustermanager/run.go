@@ -28,6 +28,8 @@ type run struct {
 	events *events.Service
 	lease  *lease
 	began  time.Time
+	// previewed has the steps that the user saw.
+	previewed graph.Graph
 
 	// What steps leave for later ones, beyond the state. Guarded by mu.
 	rosters map[string]*wireguard.Roster
@@ -48,7 +50,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	if ch.options.DryRun {
 		return errors.New("a dry run cannot be run")
 	}
-	r := &run{Change: ch, events: service, began: time.Now()}
+	r := &run{Change: ch, events: service, began: time.Now(), previewed: slices.Concat(ch.plan.Graph, ch.laterSteps())}
 	service.Hide(ch.values.Secrets()...)
 	if done, err := r.nothingToDo(); done || err != nil {
 		return err
@@ -154,15 +156,15 @@ func (r *run) rounds(ctx context.Context) []error {
 }
 
 func (r *run) finish(s *state.State) {
-	if r.options.Phase == "" || s.Upgrade == nil && len(s.Operation.Pending) == 0 {
-		s.Operation = nil
-	}
 	if r.options.Phase == "" && r.whole() {
 		// A restore ends an upgrade over several minors at the one that it has reached.
 		if !s.Versions.Satisfy(askedVersions(s.Spec)) {
 			s.Spec.Kubernetes.Version = s.Versions.Kubernetes
 		}
 		s.Upgrade, s.Restore = nil, nil
+	}
+	if r.options.Phase == "" || s.Upgrade == nil && s.Rotation == nil && len(s.Operation.Pending) == 0 {
+		s.Operation = s.Outstanding(s.Operation.SetAside)
 	}
 }
 
@@ -185,7 +187,10 @@ func (r *run) planAgain(ctx context.Context) error {
 	if err := r.reconcile(r.hints()); err != nil {
 		return err
 	}
-	return r.makePlan(ctx)
+	if err := r.makePlan(ctx); err != nil {
+		return err
+	}
+	return checkConsent(r.previewed, r.plan.Graph)
 }
 
 func (r *run) runPlan(ctx context.Context, round int) []error {

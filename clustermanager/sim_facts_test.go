@@ -1,6 +1,7 @@
 package clustermanager
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
 	"path"
@@ -23,7 +24,7 @@ func (s *script) facts() error {
 	s.fact("clock", strconv.FormatInt(time.Now().Unix(), 10))
 	s.fact("os", "debian", "13")
 	s.fact("machine", "x86_64", "2", "4000000", "40000000")
-	s.fact("uplink", "1500", m.address().String())
+	s.fact("uplink", cmp.Or(s.uplinks[m.Node], "1500"), m.address().String())
 	s.fact("nameserver", "198.51.100.53")
 	s.fact("sshd", "22")
 	s.fact("caller", simOperator, "22")
@@ -33,7 +34,7 @@ func (s *script) facts() error {
 		node.Systemd: true, node.CgroupV2: !s.cgroupV1, node.KernelWireGuard: true, node.Curl: true, node.Resolved: m.address().As4()[3]%2 == 0,
 		node.WantsReboot: m.wantsReboot, node.FirewallIntact: m.units[firewallUnit].Active, node.DefaultRoute: m.hasDefaultRoute(),
 		node.Kubernetes: m.joined(), node.Joined: m.joined(), node.APIReady: s.apiReady(m),
-		node.EtcdData: m.etcdID != 0, node.EtcdHealthy: s.etcdHealthy(m),
+		node.EtcdData: m.etcdID != 0, node.EtcdHealthy: s.etcdHealthy(m) && !m.healthBlocked,
 	} {
 		if is {
 			s.fact("is", string(trait))

@@ -40,12 +40,12 @@ func (c simCloud) plugIn(m *machine) {
 	}
 }
 
-// leadsTo reports whether hk's connections get to a machine: to a hidden one, through a public server.
+// leadsTo reports whether hk's connections get to a machine: to a hidden one, through a public server, and to a closed one also through a master.
 func (w *world) leadsTo(m *machine) bool {
 	if m.hidden() {
 		return w.find(func(via *machine) bool { return via.Private.IsValid() && !via.hidden() && via.up() && w.admits(via) }) != nil
 	}
-	return w.admits(m)
+	return w.admits(m) || w.find(func(via *machine) bool { return via.api != nil && w.admits(via) && via.reaches(m) }) != nil
 }
 
 func (m *machine) hasDefaultRoute() bool { return !m.hidden() || m.units[wayOutUnit].Active }

@@ -38,7 +38,8 @@ func (s *sim) checkRules() {
 		if !m.up() || !m.joined() {
 			continue
 		}
-		if s.published != "" && !s.outage && len(masters) > 1 && quorate && s.balance(m) == nil {
+		// One that was removed while it did not answer keeps its kubelet until its server goes.
+		if s.published != "" && s.nodes[m.Node] != nil && !s.outage && len(masters) > 1 && quorate && s.balance(m) == nil {
 			s.t.Errorf("%s reaches no API server", m.Node)
 		}
 		for _, master := range masters {

@@ -33,6 +33,8 @@ type world struct {
 	held bool
 	// cgroupV1 gives every machine the old cgroups.
 	cgroupV1 bool
+	// uplinks has the MTU of each machine whose network has less than 1500.
+	uplinks map[string]string
 
 	members []member
 	leader  uint64
@@ -95,6 +97,8 @@ type machine struct {
 	upAt, etcdUpAt, apiUpAt  time.Time
 	boots, restarts, patches int
 	wantsReboot              bool
+	// healthBlocked makes the probe of its etcd member fail, however the member is.
+	healthBlocked bool
 
 	files     map[string]file
 	records   map[string]node.Record

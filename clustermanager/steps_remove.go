@@ -15,6 +15,9 @@ import (
 
 // leave takes the node out of Kubernetes, alive or dead.
 func (t task) leave(ctx context.Context) error {
+	if err := t.checkVolumes(ctx); err != nil {
+		return err
+	}
 	// Whoever goes on from the masters' copy must know the successor as a member.
 	if t.n.IsMaster() {
 		if err := t.shareState(ctx); err != nil {

@@ -12,8 +12,10 @@ import (
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
 
@@ -21,7 +23,7 @@ import (
 const DefaultDrainTimeout = 10 * time.Minute
 
 // gate waits until the cluster can do without the node's API server and, with
-// stopsEtcd, its member. What is down already may always be stopped, so that
+// stopsEtcd, its member. What is known to be down may always be stopped, so that
 // repairs are never forbidden.
 func (t task) gate(ctx context.Context, stopsEtcd bool) error {
 	if !t.n.IsControl() {
@@ -33,17 +35,25 @@ func (t task) gate(ctx context.Context, stopsEtcd bool) error {
 			return err
 		}
 		others := t.state().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != t.n.Name })
-		if facts.Is[node.APIReady] && len(others) > 0 && !slices.ContainsFunc(others, func(n state.Node) bool { return t.apiReady(ctx, n) }) {
+		ready := func(n state.Node) bool { return t.apiReady(ctx, n) }
+		if len(others) > 0 && !slices.ContainsFunc(others, ready) && (facts.Is[node.APIReady] || ready(t.n)) {
 			return errors.New("no other master's API server is ready")
 		}
-		if !stopsEtcd || !facts.Is[node.EtcdHealthy] {
+		if !stopsEtcd || !facts.Is[node.EtcdData] {
 			return nil
 		}
+		// The node's own probe may fail while its member serves, so the members are asked too.
 		m, err := t.membership(ctx)
-		if err != nil {
+		if _, refused := errors.AsType[*remote.ExitError](err); refused && !facts.Is[node.EtcdHealthy] {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		if err := topology.MayStop(m.voters(), t.n.Name); err != nil {
+		voters := m.voters()
+		if _, votes := voters[t.n.Name]; votes && facts.Is[node.EtcdHealthy] {
+			voters[t.n.Name] = true
+		}
+		if err := topology.MayStop(voters, t.n.Name); err != nil {
 			return err
 		}
 		return t.stepDown(ctx, m)
@@ -79,6 +89,9 @@ func (t task) drain(ctx context.Context) error {
 	if t.needless() {
 		return nil
 	}
+	if err := t.checkVolumes(ctx); err != nil {
+		return err
+	}
 	api, err := t.kube(ctx)
 	if err != nil {
 		return err
@@ -87,12 +100,30 @@ func (t task) drain(ctx context.Context) error {
 		return err
 	}
 	t.waiting("waiting for its pods to leave")
-	if err = api.Drain(ctx, t.n.Name, cmp.Or(t.options.DrainTimeout, DefaultDrainTimeout), t.output); err != nil {
-		undoing, cancel := afterwards(ctx)
-		defer cancel()
-		return errors.Join(err, api.Uncordon(undoing, t.n.Name))
+	draining, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if t.n.Leaving && t.facts(t.n.Name) == nil {
+		go func() { stop(t.awaitDeath(draining, api)) }()
 	}
-	return nil
+	err = api.Drain(draining, t.n.Name, cmp.Or(t.options.DrainTimeout, DefaultDrainTimeout), t.output)
+	if err == nil || errors.Is(context.Cause(draining), errDead) {
+		return nil
+	}
+	undoing, cancel := afterwards(ctx)
+	defer cancel()
+	return errors.Join(err, api.Uncordon(undoing, t.n.Name))
+}
+
+var errDead = errors.New("neither hk nor Kubernetes hears from the node")
+
+// awaitDeath returns errDead once Kubernetes misses a node that hk cannot reach either. Its evicted pods would never end.
+func (t task) awaitDeath(ctx context.Context, api *kube.Client) error {
+	for provisioner.Sleep(ctx, 2*time.Second) == nil {
+		if object, err := api.Node(ctx, t.n.Name); err == nil && object.NotReady() != nil {
+			return errDead
+		}
+	}
+	return ctx.Err()
 }
 
 func (t task) reboot(ctx context.Context) error {

@@ -6,9 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/hk/hk/provisioner/remote"
-	"github.com/hk/hk/scripts"
 )
 
 func localVolume(nodeName string) corev1.PersistentVolume {
@@ -36,18 +33,10 @@ func TestLocalVolumesNeedConsent(t *testing.T) {
 }
 
 func TestOnlyANodeThatIsConfirmedOffIsOutOfService(t *testing.T) {
-	mute := func(s *sim) {
-		s.intercept = func(m *machine, c remote.Command) error {
-			if m.Node == full("worker-01") && c.Script == scripts.Facts {
-				return errNoAnswer
-			}
-			return nil
-		}
-	}
 	for name, c := range map[string]struct {
 		befall  func(*sim)
 		tainted bool
-	}{"off": {poweredOff("worker-01"), true}, "gone": {destroyed("worker-01"), true}, "silent": {mute, false}} {
+	}{"off": {poweredOff("worker-01"), true}, "gone": {destroyed("worker-01"), true}, "silent": {sshDown("worker-01"), false}} {
 		t.Run(name, func(t *testing.T) {
 			withCluster(t, sized(1, 0, 2), func(s *sim) {
 				c.befall(s)

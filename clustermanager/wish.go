@@ -3,6 +3,7 @@ package clustermanager
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -24,6 +25,10 @@ type request struct {
 	// repeats has edit called all the same.
 	repeats bool
 	file    *spec.Cluster
+}
+
+func (r request) resumes(o *state.Operation) bool {
+	return o != nil && o.Kind == r.command && o.Request == r.words
 }
 
 // wish is what a request may change.
@@ -51,23 +56,12 @@ func (ch *Change) want(ctx context.Context, r request) error {
 		return err
 	}
 	w := &wish{now: now, seen: ch.seen, spec: now.Spec.Clone(), hints: ch.hints(), mark: func(*state.State) {}}
-	operation := now.Operation
-	resumed := operation != nil && operation.Kind == r.command && operation.Request == r.words
-	if !resumed || r.repeats {
+	if !r.resumes(now.Operation) || r.repeats {
 		if err := r.edit(w); err != nil {
 			return err
 		}
 	}
-	if operation == nil || !resumed && (r.command != state.Apply || operation.Kind == state.Mend) {
-		operation = &state.Operation{Kind: r.command, Request: r.words, Pending: w.pending, Control: operation != nil && operation.Control, Unattended: ch.Daemon}
-	}
-
-	// What a person goes on with is theirs.
-	if operation.Unattended && !ch.Daemon {
-		taken := *operation
-		taken.Unattended, operation = false, &taken
-	}
-
+	operation := ch.operationFor(r, w.pending)
 	if err := cmp.Or(w.spec.Validate(), spec.Frozen(now.Spec, w.spec)); err != nil {
 		return err
 	}
@@ -118,6 +112,27 @@ func (ch *Change) want(ctx context.Context, r request) error {
 		return ch.observeClouds(ctx, true)
 	}
 	return nil
+}
+
+// operationFor returns the unfinished operation if the request goes on with that, else a new one.
+func (ch *Change) operationFor(r request, pending []string) *state.Operation {
+	now := ch.state()
+	old := cmp.Or(now.Operation, &state.Operation{})
+	outstanding := now.Outstanding(now.Operation)
+	abandons := ch.options.Abandon && outstanding != nil && now.Restore == nil
+	if now.Operation != nil && !abandons && (r.resumes(old) || r.command == state.Apply && old.Kind != state.Mend) {
+		resumed := *old
+		resumed.Unattended = old.Unattended && ch.Daemon // what a person goes on with is theirs
+		return &resumed
+	}
+	operation := &state.Operation{Kind: r.command, Request: r.words, Pending: pending, Control: old.Control, Unattended: ch.Daemon}
+	if outstanding != nil && !abandons && outstanding.Kind == r.command && outstanding.Pending == nil {
+		operation.SetAside = outstanding.SetAside // an upgrade or a rotation, in other words
+	} else if outstanding != nil && !abandons {
+		operation.SetAside = outstanding
+		ch.warnings = append(ch.warnings, fmt.Sprintf("an earlier %s is not finished: go on with it afterwards, with hk cluster apply %s", outstanding.Kind, ch.name()))
+	}
+	return operation
 }
 
 func (ch *Change) hints() topology.Hints {

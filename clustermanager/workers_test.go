@@ -157,3 +157,16 @@ func TestAShortageNeitherRaisesAPoolsTypeNorHasItsServersReplaced(t *testing.T) 
 		}
 	}
 }
+
+func TestScalingIntoASmallerMTULowersEveryNodes(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		s.uplinks = map[string]string{full("worker-02"): "1450"}
+		s.must(scaling("worker", 2)(s))
+		for _, m := range s.machines {
+			if m.mtu != "1370" {
+				s.t.Errorf("the MTU of %s is %s", m.Node, m.mtu)
+			}
+		}
+		s.checkSettled()
+	})
+}

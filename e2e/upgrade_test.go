@@ -61,6 +61,9 @@ pools:
 		o.equal("cordons", o.kubectl("get", "nodes", "-o", "jsonpath={..unschedulable}"), "")
 		o.equal("processes", o.processes(), before)
 		o.kubectl("patch", "pdb", "web", "--type", "merge", "-p", `{"spec":{"minAvailable":1}}`)
+		o.contains(o.hk("cluster", "list").stdout, "unfinished reboot")
+		o.must("apply", "--abandon")
+		o.equal("processes", o.processes(), before)
 	})
 
 	o.step("patch, reboot and restart", func(o *operator) {

@@ -148,9 +148,14 @@ type Resource struct {
 	ID   string `json:"id"`
 	// Kept says that Destroy lets go of it, and that it stays billed.
 	Kept bool `json:"kept,omitempty"`
+	// OfUser says that it belongs to the user, and so shows in each of their projects.
+	OfUser bool `json:"ofUser,omitempty"`
 	// Provider is set by whoever stores it.
 	Provider string `json:"provider,omitempty"`
 }
+
+// InProject reports whether seeing it proves that the credentials are for the cluster's project.
+func (r Resource) InProject() bool { return !r.OfUser }
 
 // Inventory is what the cloud holds for the cluster.
 type Inventory struct {

@@ -29,6 +29,23 @@ among() {
 for ((i = 0; i < ${#files[@]}; i += 3)); do
 	among file$'\t'"${files[i]}" "${old[@]}" || keep_original "${files[i]}"
 done
+# $previous has the files that were last in effect, under their own paths, until the new ones are.
+previous=/var/lib/hk/previous/$name
+if [[ $activate == *revert_files* && $changed && -f $record ]] && grep -q ^fingerprint "$record"; then
+	rm -rf "$previous"
+	mkdir -p "${previous%/*}" && mkdir -m 700 "$previous"
+	for entry in "${old[@]}"; do
+		[[ $entry != file* || ! -f ${entry#*$'\t'} || -L ${entry#*$'\t'} ]] || cp -p --parents -- "${entry#*$'\t'}" "$previous"
+	done
+	sync -f "$previous"
+fi
+# revert_files: for $activate, when the new files do not work.
+# shellcheck disable=SC2317,SC2329
+revert_files() {
+	local mode path
+	[[ -d $previous ]] || return 0
+	find "$previous" -type f -printf '%m /%P\n' | while read -r mode path; do replace "$path" "$mode" <"$previous$path"; done
+}
 # A record without a fingerprint says that the files may not be in effect yet.
 [[ -z $changed ]] || printf '%s\n' "${old[@]}" "${new[@]}" | sort -u | replace "$record" 644
 
@@ -73,6 +90,7 @@ elif [[ $reload ]]; then
 	systemctl daemon-reload
 fi
 (eval "$activate") >&2
+[[ ! -d $previous ]] || rm -r "$previous"
 
 if [[ -z $fingerprint ]]; then
 	rm -f "$record"

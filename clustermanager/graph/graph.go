@@ -23,6 +23,9 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
+// Disrupts reports whether it restarts or destroys something.
+func (c Change) Disrupts() bool { return c.Effect == Restart || c.Effect == Destroy }
+
 // Kind says which action a step is.
 type Kind string
 
@@ -58,6 +61,17 @@ func (g Graph) Has(effect Effect) bool {
 // Has reports whether any of the step's changes has the effect.
 func (s *Step) Has(effect Effect) bool {
 	return slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Effect == effect })
+}
+
+// Disrupts reports whether any of the step's changes does.
+func (s *Step) Disrupts() bool { return slices.ContainsFunc(s.Changes, Change.Disrupts) }
+
+// Label names the step, with its node.
+func (s *Step) Label() string {
+	if s.Node == "" {
+		return s.Name
+	}
+	return s.Node + ": " + s.Name
 }
 
 // Keep turns each step that is not wanted into a meeting, so that the others

@@ -33,7 +33,7 @@ type Observation struct {
 	Releases map[string]kube.Release
 	// HasPolicies says that there are NetworkPolicies, and nothing to enforce them.
 	HasPolicies bool
-	// Volumes has those on the nodes that are leaving.
+	// Volumes has those on the nodes that are leaving. It is nil if the API could not say.
 	Volumes map[string][]kube.Volume
 }
 
@@ -71,4 +71,9 @@ func (o Observation) Trouble(n state.Node) error {
 // RunsPods reports whether any Node is Ready, which takes a pod network.
 func (o Observation) RunsPods() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(o.Nodes)), func(n kube.Node) bool { return n.NotReady() == nil })
+}
+
+func (o Observation) exceedsMTU(name string, mtu int) bool {
+	facts := o.Facts[name]
+	return facts != nil && facts.Mesh != nil && facts.Mesh.MTU > mtu
 }

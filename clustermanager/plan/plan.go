@@ -118,6 +118,7 @@ const (
 	Leave        graph.Kind = "leave"
 	Retire       graph.Kind = "retire"
 	Delete       graph.Kind = "delete"
+	Later        graph.Kind = "later" // only in a preview, for what a later round does
 )
 
 // IfWanted marks a step that is only for a node that wants a reboot by then.

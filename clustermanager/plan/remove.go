@@ -31,8 +31,7 @@ func (p *planner) removeLeavers() {
 	order := slices.Concat(where(p.leavers, func(t *track) bool { return !t.IsMaster() }), where(p.leavers, (*track).IsMaster))
 	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {
 		phases := []string{t.phase()}
-		// A dead node's pods cannot be evicted: they go with its Node.
-		if object, registered := p.Seen.Nodes[t.Name]; registered && object.NotReady() == nil && t.facts.Units["kubelet.service"].Active {
+		if p.mayRunPods(t) {
 			last = p.add(t, graph.Step{Name: "drain", Kind: Drain, Phases: phases, Changes: changes(graph.Restart, "its pods, elsewhere")}, last, t.balancer, t.peered)
 		}
 		last = p.add(t, graph.Step{Name: "leave Kubernetes", Kind: Leave, Phases: phases, Changes: slices.Concat(updates("remove its Node"), p.volumes(t))}, last)
@@ -66,6 +65,15 @@ func (p *planner) removeLeavers() {
 	for _, t := range p.leavers {
 		p.deleted = append(p.deleted, p.add(t, graph.Step{Name: "delete", Kind: Delete, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others))
 	}
+}
+
+// mayRunPods is false only for a node that is known to run none that could be evicted. A dead node's pods go with its Node.
+func (p *planner) mayRunPods(t *track) bool {
+	if p.Seen.Gone[t.Name] || p.Seen.Off[t.Name] || p.answers(t) && !t.facts.Units["kubelet.service"].Active {
+		return false
+	}
+	object, registered := p.Seen.Nodes[t.Name]
+	return p.Seen.Nodes == nil && t.Member() || registered && object.NotReady() == nil
 }
 
 func (p *planner) deletion(t *track) []graph.Change {

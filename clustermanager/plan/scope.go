@@ -13,9 +13,9 @@ import (
 // Narrow keeps only the steps of the state's operation, and warns of the rest:
 // those on the nodes that it is about, and on others what the change affects.
 // A worker affects only peers, and a master or etcd member also the balancers
-// and API servers. In an unfinished upgrade, the control plane gets the new
+// and API servers. A node with a smaller MTU lowers every node's. In an unfinished upgrade, the control plane gets the new
 // version before a node joins with it or an API server is set up anew.
-func (p *Plan) Narrow(s *state.State) {
+func (p *Plan) Narrow(s *state.State, seen Observation) {
 	own := map[string]bool{}
 	moving, ordering, joining := false, false, false
 	for _, n := range s.Nodes {
@@ -37,13 +37,15 @@ func (p *Plan) Narrow(s *state.State) {
 		case step.Kind == Prepare:
 			return ordering
 		case step.Kind == Balance:
-			return moving && !step.Has(graph.Create) && !step.Has(graph.Restart) && !step.Has(graph.Destroy)
+			return moving && !step.Has(graph.Create) && !step.Disrupts()
 		case step.Kind == Snapshot:
 			return upgrading
 		case upgrading && (step.Kind == Download || step.Kind == Images || step.Of == component.EtcdName || step.Of == component.ControlPlaneName):
 			return true
 		case step.Kind == Addons, step.Of == component.BalancerName, step.Of == component.ControlPlaneName:
 			return s.Operation.Control || own[step.Node] && s.Operation.Pending == nil
+		case s.Operation.Pending == nil && (step.Of == component.MeshName || step.Of == component.CNIName) && seen.exceedsMTU(step.Node, s.MTU):
+			return true
 		case step.Kind == Peers, step.Kind == Register, step.Kind == Route:
 			return moving
 		case s.Operation.Pending != nil:
@@ -62,15 +64,8 @@ func (p *Plan) OnlyPhase(phase string) error {
 	for _, step := range needed {
 		// Drift elsewhere is no obstacle, but a step that makes or takes away something is.
 		if step.Has(graph.Create) || step.Kind == Leave || step.Kind == EtcdExit || step.Kind == Retire || step.Kind == Roll {
-			return fmt.Errorf("the %s phase needs the %s phase first (%s)", phase, step.Phases[0], label(step))
+			return fmt.Errorf("the %s phase needs the %s phase first (%s)", phase, step.Phases[0], step.Label())
 		}
 	}
 	return nil
-}
-
-func label(step *graph.Step) string {
-	if step.Node == "" {
-		return step.Name
-	}
-	return step.Node + ": " + step.Name
 }

@@ -88,7 +88,7 @@ func TestNarrow(t *testing.T) {
 				ready("m", spec.Master, ""), ready("e", spec.Etcd, state.Voter), ready("w", spec.Worker, ""), c.subject,
 			}}
 			p := drifted(s)
-			p.Narrow(s)
+			p.Narrow(s, Observation{})
 			for node, want := range map[string]string{"": c.cluster, "m": c.master, "e": c.etcd, "w": c.worker} {
 				if got := stepsOn(p, node); got != want {
 					t.Errorf("%q gets %q, want %q", node, got, want)
@@ -118,7 +118,7 @@ func TestNarrowOverRandomChanges(t *testing.T) {
 			s.Nodes, s.Operation.Control = append(s.Nodes, n), s.Operation.Control || n.InMotion() && n.IsControl()
 		}
 		whole, p := drifted(s), drifted(s)
-		p.Narrow(s)
+		p.Narrow(s, Observation{})
 
 		moving := slices.ContainsFunc(s.Nodes, state.Node.InMotion)
 		for i, step := range whole.Graph {
@@ -129,7 +129,7 @@ func TestNarrowOverRandomChanges(t *testing.T) {
 			serves := step.Of == component.BalancerName || step.Of == component.ControlPlaneName
 			want := n.InMotion() || step.Kind == Peers && moving || serves && s.Operation.Control
 			if kept := !p.Graph[i].Meeting(); kept != want {
-				t.Errorf("seed %d: %s is kept: %t, want %t", seed, label(step), kept, want)
+				t.Errorf("seed %d: %s is kept: %t, want %t", seed, step.Label(), kept, want)
 			}
 		}
 		if len(p.Graph.Work())+len(p.Warnings) != len(whole.Graph) {

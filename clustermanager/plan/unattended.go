@@ -14,7 +14,7 @@ func (p *Plan) OnlySafe() (safe, unsafe []string) {
 	harmless := []graph.Kind{"", Prepare, Balance, Route, Packages, Download, Apply, Peers, Admit, Authority, Register, Addons, Dismiss}
 	held := map[*graph.Step]bool{}
 	for _, s := range p.Graph {
-		held[s] = !slices.Contains(harmless, s.Kind) || s.Has(graph.Restart) || s.Has(graph.Destroy) || s.Kind == Balance && s.Has(graph.Create) ||
+		held[s] = !slices.Contains(harmless, s.Kind) || s.Disrupts() || s.Kind == Balance && s.Has(graph.Create) ||
 			slices.ContainsFunc(s.Needs, func(need *graph.Step) bool { return held[need] })
 	}
 	dropped, _ := p.Graph.Keep(func(s *graph.Step) bool { return !held[s] })
@@ -26,7 +26,7 @@ func lines(steps graph.Graph) []string {
 	var list []string
 	for _, s := range steps {
 		if len(s.Changes) > 0 {
-			list = append(list, label(s)+" ("+s.Changes[0].What+")")
+			list = append(list, s.Label()+" ("+s.Changes[0].What+")")
 		}
 	}
 	return list

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hk/hk/provisioner/release"
@@ -58,6 +59,22 @@ type Operation struct {
 	Unattended bool `json:"unattended,omitempty"`
 	// Pending has the nodes that a rolling operation has yet to finish.
 	Pending []string `json:"pending,omitempty"`
+	// SetAside is the unfinished operation that this one interrupted. It comes back when this one ends.
+	SetAside *Operation `json:"setAside,omitempty"`
+}
+
+// Outstanding returns the operation, or the one that it set aside, if that has work left which
+// no other command would do: nodes that await their turn, an upgrade or a rotation. Else it returns nil.
+func (s *State) Outstanding(o *Operation) *Operation {
+	switch {
+	case o == nil:
+		return nil
+	case slices.ContainsFunc(o.Pending, func(name string) bool { return s.Node(name) != nil }):
+		return o
+	case o.SetAside == nil && (s.Upgrade != nil || s.Rotation != nil):
+		return o
+	}
+	return s.Outstanding(o.SetAside)
 }
 
 // RepairMemory is how long a Repair counts against its pool's limit.

@@ -98,7 +98,7 @@ func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, er
 			return false, refusef("nothing was changed")
 		}
 	case w.Interrupts():
-		return false, refusef("this restarts or removes something, and there is no terminal to ask at: pass --yes")
+		return false, refusef("this restarts or removes something, or takes access away, and there is no terminal to ask at: pass --yes")
 	}
 
 	ctx, interrupt := context.WithCancel(ctx)

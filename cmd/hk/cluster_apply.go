@@ -33,5 +33,6 @@ func (f *changeFlags) addApply(command *cobra.Command) {
 	f.addUntested(command)
 	addPhaseFlag(command, f)
 	command.Flags().BoolVar(&f.AllowDestroy, "allow-destroy", false, "allow removing nodes")
+	command.Flags().BoolVar(&f.Abandon, "abandon", false, "call off the rest of an unfinished patch, reboot or restart")
 	command.Flags().BoolVar(&f.Overwrite, "overwrite", false, "let the file undo what commands have changed since it was last applied")
 }

@@ -25,7 +25,7 @@ hosts. Volumes and load balancers that the cluster's controllers made are listed
 		a.conclude("Deleted " + args[0] + ".")
 		return nil
 	})
-	command.Flags().BoolVar(&force, "force", false, "give up on hosts that do not answer, and on a project that holds nothing of the cluster")
+	command.Flags().BoolVar(&force, "force", false, "give up on hosts that do not answer and on a project that holds nothing of the cluster, and go by labels if there is no state")
 	f.addBasic(command)
 	return command
 }

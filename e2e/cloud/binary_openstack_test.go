@@ -2,15 +2,20 @@ package cloud
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/gophercloud/gophercloud/v2"
+	gopher "github.com/gophercloud/gophercloud/v2/openstack"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/e2e/lab/openstackapi"
 	"github.com/hk/hk/provisioner/remote"
 )
@@ -130,4 +135,51 @@ func (o *operator) checkReferences(module string) {
 		}
 		return nil
 	})
+}
+
+func TestHKDeletesInOneCloudWhenTheOtherHoldsNothing(t *testing.T) {
+	o, s := newTenant(t)
+	o.write("cluster.yaml", []byte(`{apiVersion: hk/v1, kind: Cluster, name: shop, pools: [
+  {name: master, roles: [master], count: 1, hetzner: {}},
+  {name: worker, roles: [worker], count: 1, openstack: {flavor: m1.medium, image: debian-13}}]}`))
+	o.hk(0, createFromFile)
+	o.mentions(fmt.Sprint(s.census()), "shop-worker-01")
+
+	empty := hetznerapi.New(&hetznerapi.Memory{}, hetznerapi.Options{Tokens: []string{token}})
+	web := httptest.NewServer(empty)
+	t.Cleanup(empty.Close)
+	t.Cleanup(web.Close)
+	o.env = append(o.env, "HCLOUD_ENDPOINT="+web.URL+"/v1")
+	o.hk(2, "cluster delete shop --yes")
+	_, errOut := o.hk(0, "cluster delete shop --yes --force")
+	o.mentions(errOut, "this hetzner project holds nothing of the cluster")
+	o.equal("what is left at OpenStack", len(s.census()), 0)
+}
+
+func TestAKeyPairDoesNotProveTheProject(t *testing.T) {
+	o, s := newTenant(t)
+	o.atOpenStack("", "flavor: m1.medium, image: debian-13")
+	o.hk(0, createFromFile)
+
+	// The same user's other project shows their key pairs, and nothing else.
+	other := newStack(o.cloud)
+	pages, err := keypairs.List(s.nova(), nil).AllPages(t.Context())
+	o.must(err)
+	keys, err := keypairs.ExtractKeyPairs(pages)
+	o.must(err)
+	o.equal("key pairs", len(keys), 1)
+	o.must(keypairs.Create(t.Context(), other.nova(), keypairs.CreateOpts{Name: keys[0].Name, PublicKey: keys[0].PublicKey}).Err)
+	o.env = append(o.env, "OS_AUTH_URL="+other.account.Auth.IdentityEndpoint)
+	for _, command := range []string{"cluster delete shop --yes", "cluster apply shop --phase infrastructure"} {
+		_, errOut := o.hk(2, command)
+		o.mentions(errOut, "probably for another one")
+	}
+}
+
+func (s *stack) nova() *gophercloud.ServiceClient {
+	provider, err := gopher.AuthenticatedClient(s.t.Context(), s.account.Auth)
+	s.must(err)
+	client, err := gopher.NewComputeV2(provider, gophercloud.EndpointOpts{})
+	s.must(err)
+	return client
 }

@@ -83,6 +83,7 @@ func (p *Provider) shared(s survey) (all []provisioner.Removable) {
 	}
 	for _, name := range s.keys {
 		add("key pair", name, name, func(ctx context.Context) error { return keypairs.Delete(ctx, p.nova, name, nil).Err })
+		all[len(all)-1].OfUser = true
 	}
 	for _, g := range s.firewalls {
 		add("security group", g.Name, g.ID, func(ctx context.Context) error { return groups.Delete(ctx, p.neutron, g.ID).Err })

@@ -62,7 +62,9 @@ elif ! settled 240; then
 	for part in "${!running[@]}"; do
 		pgrep -f "^$part " >/dev/null || tail -qn 3 /var/log/pods/kube-system_"$part"-*/"$part"/*.log | tail -n 3 || true
 	done
+	revert_files
 	for manifest in "$before"/kube-*.yaml; do replace "$manifests/${manifest##*/}" 600 <"$manifest"; done
-	await 120 "the old control plane" control_plane_answers 2>/dev/null || true
-	die "the control plane did not start with the new settings, so this master has its old ones again"
+	await 120 "the old control plane" control_plane_answers 2>/dev/null ||
+		die "the control plane did not start with the new settings, and does not answer with its old ones either"
+	die "the control plane did not start with the new settings, so this master has its old ones again. Correct the cluster file, and apply that: a plain apply would try the same settings again"
 fi

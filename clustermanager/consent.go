@@ -1,0 +1,76 @@
+package clustermanager
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+)
+
+// Interrupts reports whether the change, in any of its rounds, restarts or removes
+// anything or takes anyone's access away. It then needs consent.
+func (ch *Change) Interrupts() bool {
+	revokes := slices.ContainsFunc(ch.state().Revoked, func(key string) bool { return !slices.Contains(ch.before.Revoked, key) })
+	return ch.plan.Rescue || revokes && len(ch.before.Nodes) > 0 || ch.dismisses() ||
+		slices.ContainsFunc(slices.Concat(ch.plan.Graph, ch.laterSteps()), (*graph.Step).Disrupts)
+}
+
+func (ch *Change) dismisses() bool {
+	return slices.ContainsFunc(ch.plan.Graph, func(s *graph.Step) bool { return s.Kind == plan.Dismiss && len(s.Changes) > 0 })
+}
+
+// laterSteps stand in the preview for what later rounds restart or destroy. They are never run.
+func (ch *Change) laterSteps() (steps graph.Graph) {
+	add := func(node, name string, effect graph.Effect, what string) {
+		steps = append(steps, &graph.Step{Node: node, Name: name, Kind: plan.Later, Changes: []graph.Change{{Effect: effect, What: what}}})
+	}
+	s := ch.state()
+	if ch.command == state.Apply && ch.options.Phase == "" {
+		outdated := topology.Outdated(s.Spec, s.Nodes)
+		for _, name := range outdated {
+			add(name, "replace", graph.Destroy, "its server, for a new one, when its turn comes")
+		}
+		if slices.ContainsFunc(outdated, func(name string) bool { return s.Node(name).IsControl() }) {
+			add("", "then the control planes", graph.Restart, "each control plane, when etcd's members change")
+		}
+	}
+	for _, later := range ch.laterUpgrades() {
+		add("", "then Kubernetes "+later.Kubernetes, graph.Restart, "each control plane, containerd, kubelet and pod once more, for Kubernetes "+later.Kubernetes)
+	}
+	if s.Restore != nil && !s.Restore.Swapped {
+		add("", "then the kubelets", graph.Restart, "each kubelet and control plane, with new certificates")
+	}
+	if ch.plan.Rescue {
+		for _, n := range s.Where(func(n state.Node) bool { return n.Leaving }) {
+			add(n.Name, "remove", graph.Destroy, "its server, if it still has one, once the masters can be reached")
+		}
+	}
+	return steps
+}
+
+// checkConsent returns an error if a later round has a step that restarts or destroys what the preview did not name.
+func checkConsent(previewed, round graph.Graph) error {
+	for _, step := range round {
+		if step.Disrupts() && !slices.ContainsFunc(previewed, func(shown *graph.Step) bool { return covers(shown, step) }) {
+			what := step.Changes[slices.IndexFunc(step.Changes, graph.Change.Disrupts)]
+			return fmt.Errorf("hk stopped before a step that the plan did not show, so that you can review it: %s would %s %s", step.Label(), what.Effect, what.What)
+		}
+	}
+	return nil
+}
+
+// covers reports whether consent to one step is consent to another in a later round.
+func covers(shown, step *graph.Step) bool {
+	switch {
+	case !shown.Disrupts():
+		return false
+	case step.Node != "" && shown.Node == step.Node:
+		return shown.Has(graph.Destroy) || !step.Has(graph.Destroy)
+	case shown.Node == "" && (shown.Kind == plan.Later || shown.Kind == plan.Advance): // these speak of every node
+		return !step.Has(graph.Destroy)
+	}
+	return shown.Node == step.Node && shown.Kind == step.Kind && shown.Of == step.Of
+}

@@ -1,0 +1,59 @@
+package clustermanager
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hk/hk/clustermanager/spec"
+)
+
+func (s *sim) needsConsent(file *spec.Cluster) bool {
+	change, err := s.hk.Apply(s.t.Context(), shop, file, Options{DryRun: true})
+	s.must(err)
+	defer change.Close()
+	return change.Interrupts()
+}
+
+func TestARemovalInALaterRoundNeedsConsent(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		more := sized(1, 0, 2)
+		if s.needsConsent(more) {
+			s.t.Error("an addition needs consent")
+		}
+		if more.Pools[1].Hetzner.Type = "cx33"; !s.needsConsent(more) {
+			s.t.Error("a new type needs none")
+		}
+	})
+}
+
+func TestTakingAccessAwayNeedsConsent(t *testing.T) {
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		s.admins["hk:"+login()] = true
+		if !s.needsConsent(staffed(sized(1, 0, 0), owner)) {
+			s.t.Error("the first operators take the rights of a kubeconfig unasked")
+		}
+		s.must(applying(staffed(sized(1, 0, 0), owner, leaver))(s))
+		if s.needsConsent(staffed(sized(1, 0, 0), owner, leaver, colleague)) || !s.needsConsent(staffed(sized(1, 0, 0), owner)) {
+			s.t.Error("want consent for the key that goes, and none for the key that comes")
+		}
+	})
+}
+
+func TestALaterRoundRestartsNothingThatThePreviewDidNotName(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.watch = func() {
+			if m := s.named(full("master-01")); s.named(full("worker-03")) != nil {
+				m.write("/etc/hk/kubelet/50-hk.conf", "edited meanwhile", 0o644)
+			}
+		}
+		bigger := sized(1, 0, 2)
+		bigger.Pools[1].Hetzner.Type = "cx33"
+		s.checkFails(applying(bigger), "the plan did not show, so that you can review it: shop-master-01: kubelet would restart the kubelet")
+		if strings.Contains(strings.Join(s.journal, "\n"), "master-01 applies kubelet") {
+			s.t.Error("the kubelet was restarted")
+		}
+		s.watch = func() {}
+		s.must(applying(nil)(s))
+		s.checkSettled()
+	})
+}

@@ -1,0 +1,60 @@
+package clustermanager
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/pki"
+)
+
+func TestAnotherCommandSetsAnUnfinishedOneAside(t *testing.T) {
+	for kind, c := range map[state.Command]struct {
+		command func(*sim) error
+		after   string
+	}{
+		state.Reboot:    {rolling(state.Reboot), "worker-01 has its Node written"},
+		state.Rotate:    {rotating(pki.EncryptionKey), "master-01 gets secrets in " + strings.TrimSuffix(pki.Folder, "/")},
+		state.UpgradeTo: {upgrading("1.35"), "master-01 applies control-plane"},
+	} {
+		t.Run(string(kind), func(t *testing.T) {
+			withCluster(t, sized(1, 0, 1), func(s *sim) {
+				s.killAfter(c.after, c.command)
+				for _, other := range []func(*sim) error{scaling("worker", 1), adding(spec.Worker)} {
+					s.must(other(s))
+					if status, err := s.hk.Status(s.t.Context(), shop); err != nil || status.Unfinished != string(kind) {
+						s.t.Fatalf("status has %q as unfinished (%v)", status.Unfinished, err)
+					}
+				}
+				s.must(c.command(s))
+				s.checkSettled()
+				if boots := s.named(full("worker-01")).boots + s.named(full("master-01")).boots; kind == state.Reboot && boots != 2 {
+					s.t.Errorf("there were %d reboots", boots)
+				}
+			})
+		})
+	}
+}
+
+func TestAnUnfinishedRebootCanBeAbandoned(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		s.killAfter("worker-01 has its Node written", rolling(state.Reboot))
+		s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{Abandon: true})))
+		if s.checkSettled(); s.named(full("worker-01")).boots > 0 {
+			s.t.Error("the worker was rebooted")
+		}
+	})
+}
+
+func TestABackupNamesTheRotationThatIsInItsWay(t *testing.T) {
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		for _, m := range s.record(rotating(pki.EncryptionKey)) {
+			s.world = m.world
+			s.must(m.restore(s.hk))
+			if err := backingUp(s); err != nil && !strings.Contains(err.Error(), "rotate encryption-key") {
+				s.t.Fatalf("after %s: %v", m.name, err)
+			}
+		}
+	})
+}
