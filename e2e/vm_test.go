@@ -51,12 +51,13 @@ var vmMaster = flag.Bool("vm-master", false, "make the master a VM too, which ho
 
 // TestVM has etcd and two workers on kernels of their own, beside ordinary machines, and cuts their power.
 // etcd has a VM to itself: an emulated one that also runs pods answers so slowly that the API server fails its probes.
+// The second worker comes last, since three emulated VMs that work at once need more than two cores.
 func TestVM(t *testing.T) {
 	o := newOperator(t, "kernel")
 	o.needsDefaults()
 	o.makeKey()
-	etcd, worker, second, ordinary := o.host("etcd", "--vm"), o.host("worker", "--vm"), o.host("second", "--vm"), o.host("ordinary")
-	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster)), []machine{etcd, worker, second}
+	etcd, worker, ordinary := o.host("etcd", "--vm"), o.host("worker", "--vm"), o.host("ordinary")
+	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster)), []machine{etcd, worker}
 	if *vmMaster {
 		vms = append(vms, master)
 	}
@@ -65,12 +66,12 @@ func TestVM(t *testing.T) {
 pools:
   - {name: control, roles: [master], hosts: [%s]}
   - {name: store, roles: [etcd], hosts: [%s]}
-  - {name: rack, roles: [worker], hosts: [%s, %s, %s]}
-`, o.keyPath(), entry(master), entry(etcd), entry(worker), entry(second), entry(ordinary))
+  - {name: rack, roles: [worker], hosts: [%s, %s]}
+`, o.keyPath(), entry(master), entry(etcd), entry(worker), entry(ordinary))
 	create := []string{"create", "-f", "cluster.yaml"}
 	intact := func(o *operator) {
 		o.awaitHealthy()
-		o.runs(artifacts.NewestKubernetes, o.settled(1, 1, 3))
+		o.runs(artifacts.NewestKubernetes, o.settled(1, 1, 2))
 		for _, m := range vms {
 			o.whole(m)
 		}
@@ -94,17 +95,8 @@ pools:
 		o.must(create...)
 		intact(o)
 	})
-	o.step("pods talk over the kernel's WireGuard, at the full MTU", func(o *operator) {
-		o.podsTalk(second.Name, worker.Name, ordinary.Name)
-		for _, m := range vms {
-			o.contains(o.on(m.Name, "ip -d link show wg0; ! pgrep wireguard-go"), "\n    wireguard ")
-		}
-		for from, to := range map[machine]machine{second: worker, worker: ordinary, ordinary: second} {
-			o.equal("a pod's MTU", o.kubectl("exec", "on-"+from.Name, "--", "cat", "/sys/class/net/eth0/mtu"), "1420")
-			o.on(from.Name, `nsenter -n -t "$(pgrep -o httpd)" ping -M do -s 1392 -c 3 -w 30 `+o.kubectl("get", "pod", "on-"+to.Name, "-o", "jsonpath={.status.podIP}"))
-		}
-	})
 	o.step("AppArmor and cgroup v2 confine a pod", func(o *operator) {
+		o.podsTalk(worker.Name, ordinary.Name)
 		o.equal("the profile", o.kubectl("exec", "on-"+worker.Name, "--", "cat", "/proc/self/attr/current"), "cri-containerd.apparmor.d (enforce)")
 		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: greedy}, spec: {nodeName: %s, restartPolicy: Never, containers: [{name: greedy, image: %q,
   resources: {limits: {memory: 32Mi}}, command: [sh, -c, "cat /sys/fs/cgroup/memory.max; sleep 5; dd if=/dev/zero of=/dev/null bs=100M count=1"]}]}}`, worker.Name, os.Getenv("HK_LAB_IMAGE")))
@@ -138,7 +130,6 @@ pools:
 		intact(o)
 		o.equal("the file", o.on(worker.Name, "jq -Rr . /etc/hk-note"), "whole")
 		o.contains(o.on(master.Name, "pgrep -a kube-apiserver"), "--event-ttl=2h")
-		o.podsTalk(worker.Name, ordinary.Name)
 	})
 	o.step("swap is off after a reboot", func(o *operator) {
 		o.machine("stop", worker.Name)
@@ -146,13 +137,29 @@ pools:
 		o.equal("swap", o.on(worker.Name, "until systemctl -q is-active kubelet; do sleep 2; done; grep -q swap /etc/fstab; swapon --show"), "")
 		o.awaitHealthy()
 	})
+	o.step("pods talk over the kernel's WireGuard, at the full MTU", func(o *operator) {
+		second := o.host("second", "--vm")
+		o.editFile(entry(worker), entry(worker)+", "+entry(second))
+		o.applyFile()
+		o.podsTalk(second.Name, worker.Name, ordinary.Name)
+		for _, m := range append(vms, second) {
+			o.contains(o.on(m.Name, "ip -d link show wg0; ! pgrep wireguard-go"), "\n    wireguard ")
+		}
+		for from, to := range map[machine]machine{second: worker, worker: ordinary, ordinary: second} {
+			o.equal("a pod's MTU", o.kubectl("exec", "on-"+from.Name, "--", "cat", "/sys/class/net/eth0/mtu"), "1420")
+			o.on(from.Name, `nsenter -n -t "$(pgrep -o httpd)" ping -M do -s 1392 -c 3 -w 30 `+o.kubectl("get", "pod", "on-"+to.Name, "-o", "jsonpath={.status.podIP}"))
+		}
+	})
 }
 
 const bootID = "cat /proc/sys/kernel/random/boot_id"
 
 const atOnce = ""
 
-func appears(path string) string { return "until [[ -e " + path + " ]]; do sleep 0.2; done" }
+// appears waits up to five minutes for a file. It starts no sleep, which an emulated processor would be busy with.
+func appears(path string) string {
+	return "exec 9<> <(:); until [[ -e " + path + " ]]; do ((SECONDS < 300)); read -rt 0.2 -u 9 || true; done"
+}
 
 // cutPowerAt runs hk cluster ARGS, and cuts the power of the event's node once a script there
 // has ended after the event. hk is killed too, so that the next run finds what the disk kept.

@@ -43,8 +43,9 @@ func (a Agent) Run(ctx context.Context, args []string, stdin []byte) (Result, er
 		Capture bool     `json:"capture-output"`
 	}{"/usr/bin/env", append([]string{"--", "HOME=/root"}, args...), stdin, true})
 	var result Result
-	for err == nil && !result.Exited {
-		time.Sleep(200 * time.Millisecond)
+	// The agent logs each poll, which takes much of an emulated processor.
+	for pause := 200 * time.Millisecond; err == nil && !result.Exited; pause = min(pause*5/4, time.Second) {
+		time.Sleep(pause)
 		result, err = call[Result](ctx, a, "guest-exec-status", started)
 	}
 	if result.Signal != 0 {

@@ -51,11 +51,12 @@ var hardwareVirtualisation = regexp.MustCompile(`\b(vmx|svm)\b`)
 func processor() []string {
 	info, _ := os.ReadFile("/proc/cpuinfo")
 	if _, err := os.Stat("/dev/kvm"); err == nil && hardwareVirtualisation.Match(info) {
-		return []string{"-accel", "kvm", "-cpu", "host"}
+		return []string{"-accel", "kvm", "-cpu", "host", "-smp", "2"}
 	}
 	// Wider vector instructions are slower to emulate than to do without.
-	// With a thread for each processor, QEMU before 8.1 can crash a kernel that patches its own code.
-	return []string{"-accel", "tcg,thread=single", "-cpu", "Westmere,+rdrand"}
+	// Two emulated processors either take turns in one thread, and spin while each waits for the
+	// other, or have a thread each, with which QEMU before 8.1 can crash a kernel that patches its code.
+	return []string{"-accel", "tcg,thread=single", "-cpu", "Westmere,+rdrand", "-smp", "1"}
 }
 
 func (v *vm) start(ctx context.Context) (*os.Process, error) {
@@ -66,7 +67,7 @@ func (v *vm) start(ctx context.Context) (*os.Process, error) {
 	d := v.disk
 	// The kernel has NVMe and ext4 built in, so it needs no initrd. QEMU ends at a reboot, as at a poweroff.
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", append(processor(),
-		"-machine", "q35", "-smp", "2", "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
+		"-machine", "q35", "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
 		"-kernel", d.image+"/vmlinuz", "-append", "root=/dev/nvme0n1 rw console=ttyS0 net.ifnames=0 mitigations=off loglevel=3 systemd.show_status=error",
 		"-drive", "id=root,if=none,format=raw,cache=unsafe,file="+d.path("root.img"), "-device", "nvme,serial=root,drive=root",
 		"-drive", "if=virtio,format=raw,cache=unsafe,file="+d.path("swap.img"),
