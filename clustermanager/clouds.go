@@ -17,7 +17,7 @@ import (
 // identity is what a provider knows of the cluster.
 func (c *cluster) identity(provider string, s *state.State) provisioner.Cluster {
 	identity := provisioner.Cluster{
-		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey, Balancers: s.Spec.BalancersAt(provider),
+		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey, Balancers: s.BalancersAt(provider),
 		Door: plan.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}
 	exposure := plan.Exposure(s.Spec.Access)
@@ -73,6 +73,7 @@ func (e wrongProject) Error() string {
 func (c *cluster) observeClouds(ctx context.Context, strict bool) error {
 	c.clouds = map[string]provisioner.Provider{}
 	c.seen.Clouds, c.seen.Gone, c.seen.Off, c.seen.Open = map[string]provisioner.Inventory{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	c.seen.Withdrawn = map[string]bool{}
 	var empty error
 	for _, name := range c.state().Providers {
 		cloud, err := c.cloud(name, c.state(), strict)
@@ -124,7 +125,7 @@ func (c *cluster) absorb(s *state.State, provider string, inventory provisioner.
 			if adoptOrdered(n, machine); s.Spec.IsExternal() {
 				borrow(n)
 			}
-			c.seen.Off[n.Name] = !machine.Running
+			c.seen.Off[n.Name], c.seen.Withdrawn[n.Name] = !machine.Running, machine.Withdrawn && !s.Spec.IsExternal()
 			// What this command opened for itself is no drift.
 			c.seen.Open[n.Name] = machine.Open && len(c.doors) == 0
 		}

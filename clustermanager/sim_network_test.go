@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -86,7 +87,12 @@ func (c simCloud) observeBalancers(inventory *provisioner.Inventory) {
 		makes := slices.Contains(missing, purpose)
 		inventory.Balancing = append(inventory.Balancing, provisioner.Change{What: "load balancer for " + purpose, Makes: makes, Removes: !makes})
 	}
-	inventory.Balancers = slices.Collect(maps.Values(c.balancers))
+	for _, order := range c.cluster.Balancers {
+		if !slices.Contains(missing, string(order.Purpose)) && !slices.Equal(c.targets[string(order.Purpose)], order.Pools) {
+			inventory.Balancing = append(inventory.Balancing, provisioner.Change{What: "aim at " + strings.Join(order.Pools, ", ")})
+		}
+	}
+	inventory.Balancers, inventory.HealthCheckDelay = slices.Collect(maps.Values(c.balancers)), 6*time.Second
 }
 
 func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
@@ -102,8 +108,15 @@ func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
 		c.balancers[purpose] = provisioner.Balancer{Purpose: provisioner.Purpose(purpose), ID: strconv.Itoa(c.ordered), Address: address, Source: netip.PrefixFrom(address, 32)}
 		c.did("cloud", "makes the load balancer for "+purpose)
 	}
+	for _, order := range c.cluster.Balancers {
+		if purpose := string(order.Purpose); !slices.Equal(c.targets[purpose], order.Pools) {
+			c.targets[purpose] = order.Pools
+			c.did("cloud", "aims the load balancer for "+purpose)
+		}
+	}
 	for _, purpose := range unwanted {
 		delete(c.balancers, purpose)
+		delete(c.targets, purpose)
 		c.did("cloud", "deletes the load balancer for "+purpose)
 	}
 	return slices.Collect(maps.Values(c.balancers)), nil
@@ -112,9 +125,23 @@ func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
 func (c simCloud) Withdraw(_ context.Context, id string) error {
 	defer c.visit()()
 	m := c.server(id)
-	m.withdrawn = true
+	m.Withdrawn = true
 	c.did(m.Node, "is withdrawn")
 	return nil
+}
+
+func (c simCloud) Reinstate(_ context.Context, id, _ string) error {
+	defer c.visit()()
+	if m := c.server(id); m.Withdrawn {
+		m.Withdrawn = false
+		c.did(m.Node, "is reinstated")
+	}
+	return nil
+}
+
+// isTarget reports whether a load balancer sends traffic to a machine, if that passes its health check.
+func (w *world) isTarget(m *machine, purpose string) bool {
+	return slices.Contains(w.targets[purpose], m.Pool) && !m.Withdrawn
 }
 
 // checkNetwork tests that the state has the cloud's load balancers, and that each reaches the nodes behind it and no others.
@@ -126,7 +153,7 @@ func (s *sim) checkNetwork(saved *state.State) {
 	for _, m := range s.machines {
 		n := saved.Node(m.Node)
 		switch {
-		case n == nil && m.label != "" && len(s.balancers) > 0 && !m.withdrawn:
+		case n == nil && m.label != "" && len(s.balancers) > 0 && !m.Withdrawn:
 			s.t.Errorf("%s is no node, and still behind the load balancers", m.Node)
 		case n == nil:
 		case !s.getsOut(m):

@@ -27,6 +27,8 @@ type world struct {
 	closed bool
 	// balancers has the cloud's by purpose.
 	balancers map[string]provisioner.Balancer
+	// targets has the pools behind each.
+	targets map[string][]string
 	// wayOut is where the private network's route leads.
 	wayOut netip.Addr
 	// held says that something of somebody else's keeps the firewall in use.
@@ -91,8 +93,8 @@ type machine struct {
 	sshKey string
 	// authorized has the keys that may log in.
 	authorized map[string]bool
-	// abandoned says that a restore may leave it behind, and withdrawn that no load balancer aims at it.
-	abandoned, withdrawn bool
+	// abandoned says that a restore may leave it behind.
+	abandoned bool
 	// It is starting until upAt, as are its etcd and its API server until theirs.
 	upAt, etcdUpAt, apiUpAt  time.Time
 	boots, restarts, patches int
@@ -144,6 +146,7 @@ type file struct {
 
 func (w world) clone() world {
 	w.members, w.objects, w.balancers = slices.Clone(w.members), w.objects.clone(), copyOf(w.balancers)
+	w.targets = copyOf(w.targets)
 	w.machines = slices.Clone(w.machines)
 	for i, m := range w.machines {
 		w.machines[i] = m.clone()

@@ -29,7 +29,7 @@ type task struct {
 func action(kind graph.Kind) func(task, context.Context) error {
 	return map[graph.Kind]func(task, context.Context) error{
 		plan.Prepare: task.prepareCloud, plan.Order: task.order, plan.Connect: task.firstContact, plan.HostKey: task.replaceHostKey,
-		plan.Balance: task.balance, plan.LeaveCloud: task.leaveCloud, plan.Route: task.route, plan.MTU: task.chooseMTU, plan.Lease: task.takeLease,
+		plan.Balance: task.balance, plan.DropPools: task.dropPools, plan.LeaveCloud: task.leaveCloud, plan.Route: task.route, plan.MTU: task.chooseMTU, plan.Lease: task.takeLease,
 		plan.Packages: task.packages, plan.Download: task.download, plan.Apply: task.apply, plan.Images: task.images,
 		plan.MeshKey: task.meshKey, plan.Peers: task.peers, plan.MeshCheck: task.checkMesh, plan.Admit: task.setAccess,
 		plan.Authority: task.shareAuthority, plan.Certificates: task.certificates,

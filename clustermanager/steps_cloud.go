@@ -40,14 +40,6 @@ func (t task) leaveCloud(ctx context.Context) error {
 	})
 }
 
-func (t task) balance(ctx context.Context) error {
-	balancers, err := t.clouds[t.step.Of].Balance(ctx)
-	if err != nil {
-		return err
-	}
-	return t.live.Update(func(s *state.State) { s.SetBalancers(t.step.Of, balancers) })
-}
-
 func (t task) route(ctx context.Context) error {
 	return t.clouds[t.n.Provider].Route(ctx, t.n.Private.Addr())
 }

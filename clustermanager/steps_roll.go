@@ -44,7 +44,7 @@ func (t task) gate(ctx context.Context, stopsEtcd bool) error {
 		}
 		// The node's own probe may fail while its member serves, so the members are asked too.
 		m, err := t.membership(ctx)
-		if _, refused := errors.AsType[*remote.ExitError](err); refused && !facts.Is[node.EtcdHealthy] {
+		if _, refused := errors.AsType[*remote.ExitError](err); refused && !facts.Is[node.EtcdHealthy] && (!facts.Units["etcd.service"].Active || !t.othersMayHaveQuorum(ctx)) {
 			return nil
 		} else if err != nil {
 			return err
@@ -57,6 +57,17 @@ func (t task) gate(ctx context.Context, stopsEtcd bool) error {
 			return err
 		}
 		return t.stepDown(ctx, m)
+	})
+}
+
+// othersMayHaveQuorum reports whether another member passes its own probe, or cannot be seen.
+func (t task) othersMayHaveQuorum(ctx context.Context) bool {
+	return slices.ContainsFunc(t.state().Nodes, func(n state.Node) bool {
+		if n.Etcd != state.Voter || n.Name == t.n.Name || t.seen.Gone[n.Name] || t.seen.Off[n.Name] {
+			return false
+		}
+		facts, err := t.refresh(ctx, n)
+		return err != nil || facts.Is[node.EtcdHealthy]
 	})
 }
 
@@ -99,19 +110,29 @@ func (t task) drain(ctx context.Context) error {
 	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Cordon(ctx, t.n.Name) }); err != nil {
 		return err
 	}
+	if err = t.withdraw(ctx); err == nil {
+		err = t.evict(ctx, api)
+	}
+	if err == nil {
+		return nil
+	}
+	undoing, cancel := afterwards(ctx)
+	defer cancel()
+	return errors.Join(err, api.Uncordon(undoing, t.n.Name), t.reinstate(undoing))
+}
+
+func (t task) evict(ctx context.Context, api *kube.Client) error {
 	t.waiting("waiting for its pods to leave")
 	draining, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if t.n.Leaving && t.facts(t.n.Name) == nil {
 		go func() { stop(t.awaitDeath(draining, api)) }()
 	}
-	err = api.Drain(draining, t.n.Name, cmp.Or(t.options.DrainTimeout, DefaultDrainTimeout), t.output)
-	if err == nil || errors.Is(context.Cause(draining), errDead) {
+	err := api.Drain(draining, t.n.Name, cmp.Or(t.options.DrainTimeout, DefaultDrainTimeout), t.output)
+	if errors.Is(context.Cause(draining), errDead) {
 		return nil
 	}
-	undoing, cancel := afterwards(ctx)
-	defer cancel()
-	return errors.Join(err, api.Uncordon(undoing, t.n.Name))
+	return err
 }
 
 var errDead = errors.New("neither hk nor Kubernetes hears from the node")
@@ -184,6 +205,9 @@ func (t task) resume(ctx context.Context) error {
 		if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Uncordon(ctx, t.n.Name) }); err != nil {
 			return err
 		}
+	}
+	if err := t.reinstate(ctx); err != nil {
+		return err
 	}
 	renewed := slices.ContainsFunc(t.plan.Graph, func(s *graph.Step) bool { return s.Kind == plan.Renew && s.Node == t.n.Name })
 	return t.live.Update(func(s *state.State) {

@@ -39,6 +39,9 @@ func surroundings() []operation {
 
 		{name: "add load balancers", from: sized(1, 0, 1), command: applying(fronted(1, 1)), want: pair, each: hasBalancers(2)},
 		{name: "remove load balancers", from: fronted(1, 1), command: applying(sized(1, 0, 1)), want: pair, each: hasBalancers(0)},
+		{name: "rename the pool behind a load balancer", from: fronted(1, 1), command: applying(edited(fronted(1, 1), renamingWorkers)), want: "app-01 " + lone},
+		{name: "reboot behind load balancers", from: fronted(1, 2), command: rolling(state.Reboot), want: pair + " worker-02",
+			each: func(_ *sim, m *machine) bool { return m.boots > 0 && !m.Withdrawn }},
 		{name: "restore behind load balancers", from: fronted(1, 0), before: inTurn(backedUp, overwritten, cutOff("master-01")),
 			command: restoring(true), want: lone + " master-02:etcd", each: asBackedUp},
 
@@ -65,6 +68,8 @@ func withAddons(c *spec.Cluster) { c.Addons = spec.Addons{chart("web", "db"), ch
 func withBalancers(c *spec.Cluster) {
 	c.API.LoadBalancer, c.Ingress.LoadBalancer = &spec.Balancer{}, &spec.IngressBalancer{}
 }
+
+func renamingWorkers(c *spec.Cluster) { c.Pools[len(c.Pools)-1].Name = "app" }
 
 func withTimer(c *spec.Cluster) { c.Backups.Schedule = "daily" }
 

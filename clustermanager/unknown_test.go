@@ -102,6 +102,22 @@ func TestAFailedHealthProbeDoesNotOpenTheQuorumGate(t *testing.T) {
 	})
 }
 
+func TestAFailedProbeAndAFailedEtcdctlDoNotOpenTheQuorumGate(t *testing.T) {
+	withCluster(t, sized(3, 0, 0), func(s *sim) {
+		s.named(full("master-03")).setActive(etcdUnit, false)
+		s.named(full("master-01")).healthBlocked = true
+		s.intercept = func(_ *machine, c remote.Command) error {
+			if c.Script == scripts.Etcd {
+				return &remote.ExitError{}
+			}
+			return nil
+		}
+		s.checkFails(func(s *sim) error {
+			return s.run(s.hk.Roll(s.t.Context(), shop, state.Reboot, "name="+full("master-01"), Options{}))
+		}, "the others to carry the cluster")
+	})
+}
+
 // TestAnyOneProbeMayFail lets one read of each operation fail, at seeded places. The
 // model's rules must hold throughout, and the operation must then be possible to finish.
 func TestAnyOneProbeMayFail(t *testing.T) {

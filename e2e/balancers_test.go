@@ -3,12 +3,14 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -54,13 +56,19 @@ pools:
 
 	o.step("ingress reaches a pod, through workers that change", func(o *operator) {
 		o.serveIngress()
+		// With the pod on a master, a request that fails while workers change was lost on its way there.
+		o.kubectl("patch", "deployment", "echo", "-p", `{"spec": {"template": {"spec": {"nodeName": "`+o.node("master", 2)+`"}}}}`)
+		o.kubectl("rollout", "status", "deployment/echo", "--timeout", "2m")
 		o.greets(ingress, "hello")
 		s, _ := o.status()
 		if labAnswers(s.node(o.node("worker", 1)).Address, 30080) {
 			o.Fatal("the node port answers others than the balancer")
 		}
-		o.must("replace-node", o.name, o.node("worker", 1), "--yes")
-		o.greets(ingress, "hello")
+		o.editFile("{name: worker, roles: [worker], count: 1", "{name: app, roles: [worker], count: 2")
+		o.servesThroughout(ingress, "apply", "-f", "cluster.yaml", "--yes", "--allow-destroy")
+		o.must("plan", "-f", "cluster.yaml", "--exit-code")
+		o.editFile("[worker], count: 2", "[worker], count: 1")
+		o.servesThroughout(ingress, "apply", "-f", "cluster.yaml", "--yes", "--allow-destroy")
 		o.editFile("ingress: {loadBalancer: {}}", "ingress: {loadBalancer: {proxyProtocol: true}}")
 		o.contains(o.exits(2, "apply", "-f", "cluster.yaml"), "drop the listener on port 80", "--yes")
 		o.applyFile()
@@ -70,7 +78,7 @@ pools:
 	o.step("one that leaves the file goes", func(o *operator) {
 		o.editFile("ingress: {loadBalancer: {proxyProtocol: true}}\n", "")
 		o.applyFile()
-		o.on(o.node("worker", 2), "! grep -q 30080 /etc/hk/firewall.nft")
+		o.on(o.node("app", 1), "! grep -q 30080 /etc/hk/firewall.nft")
 		o.must("delete", o.name, "--yes")
 		left, err := cloud().LoadBalancer.All(o.Context())
 		labCheck(o.T, err)
@@ -111,19 +119,45 @@ func (o *operator) serveIngress() {
 // greets says hello at port 80, until the answer starts as wanted.
 func (o *operator) greets(address, want string) {
 	o.Helper()
-	o.eventually("an answer through the ingress balancer", func() error {
-		conn, err := net.DialTimeout("tcp", address+":80", 3*time.Second)
-		if err != nil {
-			return err
+	o.eventually("an answer through the ingress balancer", func() error { return greet(address, want) })
+}
+
+func greet(address, want string) error {
+	conn, err := net.DialTimeout("tcp", address+":80", 3*time.Second)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	_, _ = fmt.Fprintln(conn, "hello")
+	if got, err := io.ReadAll(conn); !strings.HasPrefix(string(got), want) {
+		return fmt.Errorf("got %q: %w", got, err)
+	}
+	return nil
+}
+
+// servesThroughout runs hk cluster ARGS while a client sends ten requests a second, of which none may fail.
+func (o *operator) servesThroughout(address string, args ...string) {
+	o.Helper()
+	ctx, stop := context.WithCancel(o.Context())
+	defer stop()
+	var client sync.WaitGroup
+	var failures []string
+	sent := 0
+	client.Go(func() {
+		for ; ctx.Err() == nil; sent++ {
+			if err := greet(address, "hello"); err != nil {
+				failures = append(failures, fmt.Sprint(time.Now().Format(time.TimeOnly), " ", err))
+			}
+			time.Sleep(100 * time.Millisecond)
 		}
-		defer func() { _ = conn.Close() }()
-		_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
-		_, _ = fmt.Fprintln(conn, "hello")
-		if got, err := io.ReadAll(conn); !strings.HasPrefix(string(got), want) {
-			return fmt.Errorf("got %q: %w", got, err)
-		}
-		return nil
 	})
+	out := o.must(args...)
+	stop()
+	client.Wait()
+	if o.Logf("%d of %d requests failed", len(failures), sent); len(failures) > 0 {
+		o.Errorf("%s\nduring:\n%s", strings.Join(failures, "\n"), out)
+	}
 }
 
 // TestOwnPodNetwork begins without one, and gets it as an addon of the user's.

@@ -64,6 +64,9 @@ func (External) MarkEstablished(context.Context) error { return nil }
 // Withdraw does nothing.
 func (External) Withdraw(context.Context, string) error { return nil }
 
+// Reinstate does nothing.
+func (External) Reinstate(context.Context, string, string) error { return nil }
+
 // Prepare refuses.
 func (External) Prepare(context.Context, []Order) error { return errExternal }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"time"
 )
 
 // Provider is one cloud account, bound to one cluster and its pools. Every
@@ -33,6 +34,8 @@ type Provider interface {
 	Balance(ctx context.Context) ([]Balancer, error)
 	// Withdraw takes a machine out of its pool, so that no load balancer aims at it.
 	Withdraw(ctx context.Context, id string) error
+	// Reinstate undoes Withdraw. A machine that is gone is no error for either.
+	Reinstate(ctx context.Context, id, pool string) error
 	// Route sends what leaves the private network through the machine at that address.
 	Route(ctx context.Context, gateway netip.Addr) error
 	// PowerCycle cuts a machine's power, and turns it on.
@@ -134,6 +137,8 @@ type Machine struct {
 	Running bool
 	// Open is true between an Admit and its end.
 	Open bool
+	// Withdrawn is true between a Withdraw and a Reinstate. Pool may then be empty.
+	Withdrawn bool
 	// HostKey is the fingerprint that was ordered or last published. Where the
 	// order's NextHostKey was published at once, FirstHostKey is its HostKey.
 	HostKey, FirstHostKey string
@@ -174,6 +179,8 @@ type Inventory struct {
 	Balancers        []Balancer
 	Balancing        []Change
 	BalancersMonthly Price
+	// HealthCheckDelay is the longest that a load balancer takes to notice that a target came or went.
+	HealthCheckDelay time.Duration
 	// WayOut is what Route was last given.
 	WayOut netip.Addr
 	// Obstacle says why the cluster cannot be as it is wanted. It can still be seen and deleted.

@@ -67,7 +67,7 @@ func (p *planner) orderServers() {
 
 	connected := func(t *track) step { return t.connected }
 	if p.State.MTU == 0 {
-		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Kind: MTU, Phases: []string{Provision}, Changes: creates("the mesh's MTU")},
+		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Kind: MTU, Phases: []string{Provision}, Changes: creates("a packet size for the WireGuard mesh that suits the nodes' networks")},
 			points(where(p.tracks, (*track).IsControl), connected)...)
 	}
 	// Where a master has joined, the lease is taken before the run begins.
@@ -86,6 +86,24 @@ func (p *planner) balance() {
 		}
 		if len(s.Changes) > 0 {
 			p.balanced = p.all(p.balanced, p.add(nil, s, p.prepared))
+		}
+	}
+}
+
+// dropPools takes out of the load balancers the pools that were behind them only until others could serve.
+// It follows the deletions, at each of which a provider may aim them at the pools that the run began with.
+func (p *planner) dropPools() {
+	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
+		s := graph.Step{Name: "load balancer targets at " + provider, Kind: DropPools, Of: provider, Phases: []string{AddonsPhase}}
+		final := p.State.Spec.BalancersAt(provider)
+		for i, order := range p.State.BalancersAt(provider) {
+			for _, pool := range order.Pools[len(final[i].Pools):] {
+				s.Changes = append(s.Changes, updates(fmt.Sprintf("drop the pool %s from the %s load balancer, once the other nodes serve", pool, order.Purpose))...)
+			}
+		}
+		if len(s.Changes) > 0 {
+			s.After = p.deleted
+			p.add(nil, s, p.settled, p.joined, p.balanced)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 func (p *planner) shareAuthority() {
 	phases := []string{Etcd, Masters}
 	if p.State.Authority == "" {
-		p.authority = p.add(nil, graph.Step{Name: "certificate authorities", Kind: Authority, Phases: phases, Changes: creates("the cluster's CAs, on every master")}, p.lease)
+		p.authority = p.add(nil, graph.Step{Name: "certificate authorities", Kind: Authority, Phases: phases, Changes: creates("the cluster's certificate authorities, on every master")}, p.lease)
 	}
 	for _, t := range p.tracks {
 		t.certified = p.authority
@@ -75,7 +75,7 @@ func (p *planner) founder(t *track) bool {
 func (p *planner) initialise() {
 	for _, cloud := range p.Seen.Clouds {
 		if !p.initialising() && !cloud.Established && len(cloud.Machines) > 0 && !p.State.Spec.IsExternal() {
-			p.add(nil, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: updates("give the cloud the mark that forbids another init")})
+			p.add(nil, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: updates("record in the cloud that the cluster exists, so that hk never starts an empty one in its place")})
 			break
 		}
 	}
@@ -84,7 +84,7 @@ func (p *planner) initialise() {
 		if !t.facts.Is[node.Joined] || !t.component(component.ControlPlaneName).Compare(t.facts).None() {
 			ready = p.add(t, graph.Step{Name: "kubeadm init", Kind: Apply, Of: component.ControlPlaneName, Phases: []string{Masters}, Changes: creates("the first control plane")}, ready)
 		}
-		p.established = p.add(t, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: creates("the mark that forbids another init")}, ready)
+		p.established = p.add(t, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: creates("a record that the cluster exists, so that hk never starts an empty one in its place")}, ready)
 		t.working = p.established
 	}
 }
@@ -131,7 +131,7 @@ func (p *planner) installAddons() {
 		s := graph.Step{Name: "kube-proxy and CoreDNS", Kind: Addons, Phases: []string{AddonsPhase}, Changes: updates("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
 		s.After = []step{p.joined}
 		if p.State.Published == "" {
-			s.Changes = creates("kube-proxy and CoreDNS")
+			s.Changes = creates("kube-proxy and CoreDNS, for Services and their names")
 			// After the joins, so that CoreDNS's pods are spread over the nodes, but while the later control planes start.
 			s.After = points(p.tracks, func(t *track) step { return t.registered })
 		}

@@ -28,7 +28,7 @@ func (p *planner) connectMesh() {
 	peers := func(t *track, name string, keys, need step) step {
 		s := graph.Step{Name: name, Kind: Peers, Phases: network, Changes: updates("add the new nodes as peers")}
 		if wg0 := t.facts.Mesh; wg0 == nil {
-			s.Changes = creates("peers")
+			s.Changes = creates("WireGuard tunnels to the other nodes")
 		} else if wg0.Peers != roster.Digest(t.MeshKey) {
 			s.Changes = updates("its WireGuard peers are not the cluster's nodes and operators")
 		} else if keys == nil {

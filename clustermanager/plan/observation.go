@@ -19,6 +19,8 @@ type Observation struct {
 	Gone, Off map[string]bool
 	// Open has those to which the cloud lets in more than its firewall says.
 	Open map[string]bool
+	// Withdrawn has those that hk took out of the load balancers.
+	Withdrawn map[string]bool
 	// Facts has the nodes that answered, and Silent why each other one did not.
 	Facts  map[string]*node.Facts
 	Silent map[string]error

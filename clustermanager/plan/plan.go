@@ -62,6 +62,7 @@ func Make(in Input) (Plan, error) {
 	p.installCharts()   // the user's addons, each after those that it requires
 	p.scheduleBackups() // the masters' timers
 	p.removeLeavers()   // drain, leave Kubernetes, etcd and the mesh; then the machine
+	p.dropPools()       // load balancers let go of the pools that others have relieved
 	p.leaveClouds()     // what is left in a cloud without pools
 	p.dismiss()         // former operators' rights
 	p.rotate()          // a root secret's next stage; then hk plans again
@@ -73,6 +74,7 @@ func Make(in Input) (Plan, error) {
 const (
 	Prepare      graph.Kind = "prepare"     // Of a provider
 	Balance      graph.Kind = "balance"     // likewise
+	DropPools    graph.Kind = "drop-pools"  // likewise
 	LeaveCloud   graph.Kind = "leave-cloud" // likewise
 	Route        graph.Kind = "route"
 	Order        graph.Kind = "order"

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
@@ -123,7 +122,7 @@ func (p *planner) apply(t *track, name, phase string, needs ...step) step {
 	if d.None() || p.putBy(t, c) {
 		return p.all(needs...)
 	}
-	return p.add(t, graph.Step{Name: title(name), Kind: Apply, Of: name, Phases: []string{phase}, Changes: describe(c, d)}, needs...)
+	return p.add(t, graph.Step{Name: title(name), Kind: Apply, Of: name, Phases: []string{phase}, Changes: p.describe(c, d)}, needs...)
 }
 
 // hooks adds the node's hooks for one side of a stage, in the order of the spec.
@@ -136,46 +135,6 @@ func (p *planner) hooks(t *track, stage spec.Stage, before bool, phase string, n
 	}
 	return last
 }
-
-func describe(c node.Component, d node.Difference) []graph.Change {
-	if d.First {
-		return creates(title(c.Name))
-	}
-	var changes []graph.Change
-	for _, file := range d.Write {
-		change := graph.Change{Effect: graph.Update, What: file.Path, Path: file.Path}
-		if file.Link != "" {
-			change = graph.Change{Effect: graph.Update, What: file.Path + " to " + file.Link}
-		}
-		changes = append(changes, change)
-	}
-	for _, path := range d.Remove {
-		changes = append(changes, updates("remove "+path)...)
-	}
-	changes = append(changes, updates(d.Faults...)...)
-	if len(changes) == 0 {
-		return updates("finish an interrupted change")
-	}
-	return changes
-}
-
-func title(name string) string {
-	if hook, ok := strings.CutPrefix(name, component.HookPrefix); ok {
-		return "hook " + hook
-	}
-	return strings.ReplaceAll(name, "-", " ")
-}
-
-func changes(effect graph.Effect, whats ...string) []graph.Change {
-	list := make([]graph.Change, len(whats))
-	for i, what := range whats {
-		list[i] = graph.Change{Effect: effect, What: what}
-	}
-	return list
-}
-
-func creates(whats ...string) []graph.Change { return changes(graph.Create, whats...) }
-func updates(whats ...string) []graph.Change { return changes(graph.Update, whats...) }
 
 func present(steps []step) []step {
 	return slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return s == nil })

@@ -32,9 +32,9 @@ func (p *planner) removeLeavers() {
 	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {
 		phases := []string{t.phase()}
 		if p.mayRunPods(t) {
-			last = p.add(t, graph.Step{Name: "drain", Kind: Drain, Phases: phases, Changes: changes(graph.Restart, "its pods, elsewhere")}, last, t.balancer, t.peered)
+			last = p.add(t, p.drain(t, ""), last, t.balancer, t.peered)
 		}
-		last = p.add(t, graph.Step{Name: "leave Kubernetes", Kind: Leave, Phases: phases, Changes: slices.Concat(updates("remove its Node"), p.volumes(t))}, last)
+		last = p.add(t, graph.Step{Name: "leave Kubernetes", Kind: Leave, Phases: phases, Changes: slices.Concat(updates("remove its Node"), p.Seen.VolumeChanges(t.Name))}, last)
 	}
 	for _, t := range slices.Concat(p.brokenFirst(p.tracks), p.leavers) {
 		if t.Etcd == state.Exiting && (!t.Leaving || !p.exitsFirst(t)) {
@@ -86,9 +86,10 @@ func (p *planner) deletion(t *track) []graph.Change {
 	return changes(graph.Destroy, fmt.Sprintf("server %s in %s%s", t.Server.Type, t.Location, t.Server.Monthly.Suffix()))
 }
 
-func (p *planner) volumes(t *track) []graph.Change {
+// VolumeChanges says what becomes of a node's volumes when it leaves.
+func (o Observation) VolumeChanges(name string) []graph.Change {
 	var list []graph.Change
-	for _, volume := range p.Seen.Volumes[t.Name] {
+	for _, volume := range o.Volumes[name] {
 		if volume.Local {
 			list = append(list, changes(graph.Destroy, "the data of the local volume "+volume.Claim)...)
 		} else {

@@ -28,7 +28,7 @@ func (p *planner) putBy(t *track, c node.Component) bool {
 	if p.restoring() && (c.Name == component.EtcdName || c.Name == component.ControlPlaneName) {
 		return false
 	}
-	t.restarts[c.Name] = append(describe(c, d), graph.Change{Effect: graph.Restart, What: c.Restarts})
+	t.restarts[c.Name] = append(p.describe(c, d), graph.Change{Effect: graph.Restart, What: c.Restarts})
 	return true
 }
 
@@ -93,7 +93,7 @@ func (p *planner) turn(t *track, after step) step {
 	}
 	object, registered := p.Seen.Nodes[t.Name]
 	cordoned := registered && object.Cordoned()
-	if command == "" && !cordoned && !t.Renew && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
+	if command == "" && !cordoned && !p.Seen.Withdrawn[t.Name] && !t.Renew && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
 		return nil
 	}
 
@@ -115,7 +115,7 @@ func (p *planner) turn(t *track, after step) step {
 	// Pods outlive a restart of the kubelet, but not always a new version of it.
 	newKubelet := t.HasKubelet() && t.facts.Files["/usr/local/bin/kubelet"].Link != p.State.Versions.Kube("kubelet", t.Arch).Folder()+"/kubelet"
 	if t.HasKubelet() && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
-		last = p.add(t, graph.Step{Name: "drain", Kind: Drain, Of: condition, Phases: phases, Changes: changes(graph.Restart, phrase("its pods, elsewhere", condition))}, last, t.downloaded)
+		last = p.add(t, p.drain(t, condition), last, t.downloaded)
 	}
 	last = p.roll(t, component.ContainerdName, t.phase(), last)
 	last = p.roll(t, component.KubeletName, t.phase(), last)
@@ -129,7 +129,18 @@ func (p *planner) turn(t *track, after step) step {
 	if cordoned {
 		s.Changes = updates("lift hk's cordon")
 	}
+	if p.Seen.Withdrawn[t.Name] {
+		s.Changes = append(s.Changes, updates("put it back behind the load balancers")...)
+	}
 	return p.add(t, s, last)
+}
+
+func (p *planner) drain(t *track, condition string) graph.Step {
+	s := graph.Step{Name: "drain", Kind: Drain, Of: condition, Phases: []string{t.phase()}, Changes: changes(graph.Restart, phrase("its pods, elsewhere", condition))}
+	if p.State.WithdrawsForDrain(t.Node) {
+		s.Changes = append(s.Changes, updates("first take it out of the load balancers")...)
+	}
+	return s
 }
 
 func phrase(what, condition string) string {

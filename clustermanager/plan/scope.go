@@ -7,6 +7,7 @@ import (
 	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 )
 
@@ -37,7 +38,9 @@ func (p *Plan) Narrow(s *state.State, seen Observation) {
 		case step.Kind == Prepare:
 			return ordering
 		case step.Kind == Balance:
-			return moving && !step.Has(graph.Create) && !step.Disrupts()
+			return (moving || s.Operation.Pending == nil) && !step.Has(graph.Create) && !step.Disrupts()
+		case step.Kind == DropPools: // it makes every change that the balancers need
+			return !slices.ContainsFunc(seen.Clouds[step.Of].Balancing, func(c provisioner.Change) bool { return effectOf(c) != graph.Update })
 		case step.Kind == Snapshot:
 			return upgrading
 		case upgrading && (step.Kind == Download || step.Kind == Images || step.Of == component.EtcdName || step.Of == component.ControlPlaneName):

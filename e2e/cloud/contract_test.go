@@ -219,6 +219,25 @@ func TestContractForeignResourcesSurvive(t *testing.T) {
 	})
 }
 
+func TestContractWithdrawAndReinstate(t *testing.T) {
+	forEachProvider(t, func(c contract) {
+		ctx, machines := c.t.Context(), c.build(1)
+		observed := func() provisioner.Machine {
+			inv, err := c.run().Observe(ctx, nil)
+			c.must(err)
+			return inv.Machines[slices.Index(ids(inv.Machines), machines[0].ID)]
+		}
+		before := observed()
+		c.must(c.run().Withdraw(ctx, before.ID))
+		c.equal("withdrawn, before and after", []bool{before.Withdrawn, observed().Withdrawn}, []bool{false, true})
+		c.must(c.run().Reinstate(ctx, before.ID, before.Pool))
+		c.equal("the machine", observed(), before)
+		c.settled(machines)
+		c.demolish(machines)
+		c.must(errors.Join(c.run().Withdraw(ctx, before.ID), c.run().Reinstate(ctx, before.ID, before.Pool)))
+	})
+}
+
 func TestContractFinalErrorsAreNotRepeated(t *testing.T) {
 	forEachProvider(t, func(c contract) {
 		ctx, id := c.t.Context(), c.build(1)[0].ID

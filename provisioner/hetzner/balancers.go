@@ -32,7 +32,7 @@ func (p *Provider) observeBalancers(ctx context.Context, s survey, inv *provisio
 	if err != nil {
 		return err
 	}
-	inv.Balancers = describeBalancers(s, prices)
+	inv.Balancers, inv.HealthCheckDelay = describeBalancers(s, prices), 2*checkEvery
 	chores, monthly, obstacle := p.balancing(s, prices)
 	for _, c := range chores {
 		inv.Balancing = append(inv.Balancing, c.Change)
@@ -133,11 +133,12 @@ func (p *Provider) Balance(ctx context.Context) ([]provisioner.Balancer, error) 
 
 // Withdraw implements provisioner.Provider.
 func (p *Provider) Withdraw(ctx context.Context, machineID string) error {
-	server, err := p.ownServer(ctx, machineID)
-	if server == nil {
-		return err
-	}
-	return p.labelServer(ctx, server, labelPool, "")
+	return p.Reinstate(ctx, machineID, "")
+}
+
+// Reinstate implements provisioner.Provider.
+func (p *Provider) Reinstate(ctx context.Context, machineID, pool string) error {
+	return p.setLabel(ctx, machineID, labelPool, pool)
 }
 
 // checkZones says why a balancer that is yet to be made could not join its pools' network.
@@ -149,7 +150,8 @@ func (p *Provider) checkZones(ctx context.Context) error {
 	}
 	for _, order := range p.cluster.Balancers {
 		for _, pool := range order.Pools {
-			if theirs := slices.Concat(p.pools[pool].Locations, []string{"fsn1"})[0]; zones[theirs] != zones[order.Location] {
+			settings, stays := p.pools[pool]
+			if theirs := slices.Concat(settings.Locations, []string{"fsn1"})[0]; stays && zones[theirs] != zones[order.Location] {
 				return provisioner.Refusef("a load balancer in %s cannot join the private network of servers in %s", order.Location, theirs)
 			}
 		}

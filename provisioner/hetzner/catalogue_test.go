@@ -26,8 +26,8 @@ func TestDeprecatedTypeIsSoldUntilItsDate(t *testing.T) {
 
 func TestServerWhoseImageAndPriceWereWithdrawn(t *testing.T) {
 	ps := prices{currency: "EUR", ipv4: map[string]string{"fsn1": "0.50"}}
-	got := ps.machine(&hcloud.Server{ID: 7, ServerType: &hcloud.ServerType{Name: "cx11"}, Location: &hcloud.Location{Name: "fsn1"}})
-	want := provisioner.Machine{ID: "7", ProviderID: "hcloud://7", Quote: provisioner.Quote{
+	got := ps.machine(&hcloud.Server{ID: 7, Labels: map[string]string{labelPool: "web"}, ServerType: &hcloud.ServerType{Name: "cx11"}, Location: &hcloud.Location{Name: "fsn1"}})
+	want := provisioner.Machine{ID: "7", Pool: "web", ProviderID: "hcloud://7", Quote: provisioner.Quote{
 		Type: "cx11", Location: "fsn1", Arch: "amd64", Monthly: provisioner.Price{Currency: "EUR"},
 	}}
 	if got != want {

@@ -77,6 +77,7 @@ func (ps *prices) machine(s *hcloud.Server) provisioner.Machine {
 	return provisioner.Machine{
 		ID: formatID(s.ID), Node: s.Labels[labelNode], Pool: s.Labels[labelPool], Quote: quote, Address: addressOf(s.PublicNet.IPv4.IP),
 		Running:      s.Status == hcloud.ServerStatusRunning || s.Status == hcloud.ServerStatusMigrating,
+		Withdrawn:    s.Labels[labelPool] == "",
 		HostKey:      hostKeyFingerprint(s.Labels[labelHostKey]),
 		FirstHostKey: hostKeyFingerprint(s.Labels[labelFirstKey]),
 		ProviderID:   "hcloud://" + formatID(s.ID),

@@ -79,6 +79,26 @@ func (p *Provider) MarkEstablished(ctx context.Context) error {
 	return nil
 }
 
+// setLabel reads a server's labels afresh, to keep any that somebody else has added. A server that is gone is no error.
+func (p *Provider) setLabel(ctx context.Context, machineID, key, value string) error {
+	id, err := parseID(machineID)
+	if err != nil {
+		return err
+	}
+	p.relabelling.RLock()
+	defer p.relabelling.RUnlock()
+	switch server, err := p.api.server(ctx, id); {
+	case server == nil:
+		return err
+	case !p.owns(server.Labels):
+		return p.notOurs(server)
+	case server.Labels[key] == value:
+		return nil
+	default:
+		return p.labelServer(ctx, server, key, value)
+	}
+}
+
 func (p *Provider) labelServer(ctx context.Context, server *hcloud.Server, key, value string) error {
 	labelled, err := call(ctx, p.api, "label server "+server.Name, func() (*hcloud.Server, *hcloud.Response, error) {
 		return p.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: withLabel(server.Labels, key, value)})

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
 
@@ -57,6 +58,7 @@ func (p *Provider) Observe(ctx context.Context, known []string) (inv provisioner
 	for _, c := range chores {
 		inv.Balancing = append(inv.Balancing, c.Change)
 	}
+	inv.HealthCheckDelay = 2 * checkEvery * time.Second
 	if inv.Balancers = p.describeBalancers(s, ground); p.octavia == nil && len(p.cluster.Balancers) > 0 {
 		inv.Obstacle = errNoOctavia
 	}
@@ -65,7 +67,7 @@ func (p *Provider) Observe(ctx context.Context, known []string) (inv provisioner
 
 func (p *Provider) machine(s survey, from server) provisioner.Machine {
 	m := provisioner.Machine{
-		ID: from.ID, Node: from.node(), Pool: from.Metadata[keyPool], Running: from.running(),
+		ID: from.ID, Node: from.node(), Pool: from.Metadata[keyPool], Running: from.running(), Withdrawn: from.Metadata[keyWithdrawn] != "",
 		Quote:   provisioner.Quote{Type: from.Flavor.Name, Location: from.Zone, Image: from.Metadata[keyImage], Arch: from.Metadata[keyArch]},
 		HostKey: from.Metadata[keyHostKey], ProviderID: "openstack:///" + from.ID,
 	}

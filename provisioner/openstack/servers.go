@@ -45,7 +45,16 @@ func (p *Provider) MarkEstablished(ctx context.Context) error {
 
 // Withdraw implements provisioner.Provider.
 func (p *Provider) Withdraw(ctx context.Context, id string) error {
-	found, err := p.note(ctx, id, keyWithdrawn, "true")
+	return p.setWithdrawn(ctx, id, "true")
+}
+
+// Reinstate implements provisioner.Provider.
+func (p *Provider) Reinstate(ctx context.Context, id, _ string) error {
+	return p.setWithdrawn(ctx, id, "")
+}
+
+func (p *Provider) setWithdrawn(ctx context.Context, id, value string) error {
+	found, err := p.note(ctx, id, keyWithdrawn, value)
 	if found == nil || err != nil {
 		return err
 	}
