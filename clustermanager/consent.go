@@ -32,6 +32,8 @@ func (ch *Change) laterSteps() (steps graph.Graph) {
 		outdated := topology.Outdated(s.Spec, s.Nodes)
 		for _, name := range outdated {
 			add(name, "replace", graph.Destroy, "its server, for a new one, when its turn comes")
+			last := steps[len(steps)-1]
+			last.Changes = append(last.Changes, ch.seen.VolumeChanges(name)...)
 		}
 		if slices.ContainsFunc(outdated, func(name string) bool { return s.Node(name).IsControl() }) {
 			add("", "then the control planes", graph.Restart, "each control plane, when etcd's members change")
@@ -54,19 +56,22 @@ func (ch *Change) laterSteps() (steps graph.Graph) {
 // checkConsent returns an error if a later round has a step that restarts or destroys what the preview did not name.
 func checkConsent(previewed, round graph.Graph) error {
 	for _, step := range round {
-		if step.Disrupts() && !slices.ContainsFunc(previewed, func(shown *graph.Step) bool { return covers(shown, step) }) {
-			what := step.Changes[slices.IndexFunc(step.Changes, graph.Change.Disrupts)]
-			return fmt.Errorf("hk stopped before a step that the plan did not show, so that you can review it: %s would %s %s", step.Label(), what.Effect, what.What)
+		for _, what := range step.Changes {
+			if what.Disrupts() && !slices.ContainsFunc(previewed, func(shown *graph.Step) bool { return covers(shown, step, what) }) {
+				return fmt.Errorf("hk stopped before a step that the plan did not show, so that you can review it: %s would %s %s", step.Label(), what.Effect, what.What)
+			}
 		}
 	}
 	return nil
 }
 
-// covers reports whether consent to one step is consent to another in a later round.
-func covers(shown, step *graph.Step) bool {
+// covers reports whether consent to one step is consent to a change of another in a later round.
+func covers(shown, step *graph.Step, change graph.Change) bool {
 	switch {
 	case !shown.Disrupts():
 		return false
+	case step.Kind == plan.Leave: // each volume is named
+		return slices.Contains(shown.Changes, change)
 	case step.Node != "" && shown.Node == step.Node:
 		return shown.Has(graph.Destroy) || !step.Has(graph.Destroy)
 	case shown.Node == "" && (shown.Kind == plan.Later || shown.Kind == plan.Advance): // these speak of every node

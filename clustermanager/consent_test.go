@@ -57,3 +57,23 @@ func TestALaterRoundRestartsNothingThatThePreviewDidNotName(t *testing.T) {
 		s.checkSettled()
 	})
 }
+
+func TestEachVolumeThatALaterRoundDestroysNeedsConsent(t *testing.T) {
+	bigger := edited(sized(1, 0, 2), func(c *spec.Cluster) { c.Pools[1].Hetzner.Type = "cx33" })
+	options := Options{AllowDestroy: true, DeleteData: true}
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		change, err := s.hk.Apply(s.t.Context(), shop, bigger, options)
+		s.volumes = append(s.volumes, localVolume(full("worker-02")))
+		s.checkFails(func(s *sim) error { return s.run(change, err) }, "would destroy the data of the local volume db/data")
+		s.checkSays(s.planned(bigger).outline(), "destroy the data of the local volume db/data")
+	})
+}
+
+func TestAPreviewNamesTheVolumesOfLaterRounds(t *testing.T) {
+	bigger := edited(sized(1, 0, 2), func(c *spec.Cluster) { c.Pools[1].Hetzner.Type = "cx33" })
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.volumes = append(s.volumes, localVolume(full("worker-02")))
+		s.checkSays(s.planned(bigger).outline(), "shop-worker-02: replace: destroy the data of the local volume db/data")
+		s.must(s.run(s.hk.Apply(s.t.Context(), shop, bigger, Options{AllowDestroy: true, DeleteData: true})))
+	})
+}

@@ -29,7 +29,7 @@ func (m *Manager) Create(ctx context.Context, wanted spec.Cluster, options Optio
 	if wanted.Name == "" {
 		wanted.Name = m.nameFor(r)
 	}
-	if err := cmp.Or(wanted.Validate(), provisioner.Refuse(wanted.Lopsided())); err != nil {
+	if err := cmp.Or(wanted.Validate(), wanted.CheckTypes(), provisioner.Refuse(wanted.Lopsided())); err != nil {
 		return nil, err
 	}
 	c, err := m.begin(wanted.Name, options.lockFor(r.command))
@@ -114,7 +114,9 @@ func (c *cluster) found(ctx context.Context, wanted spec.Cluster, options Option
 			keys, err = remote.LoadKeys(remote.KeyOptions{Path: c.ownKeyPath()})
 		}
 	}
-	if err != nil {
+	if errors.Is(err, remote.ErrNoKey) {
+		return refusef("%w, and hk makes none for machines that it does not order. Name the key that is to log in to them with ssh.privateKey in the cluster file or with --ssh-private-key, or make one with ssh-keygen -t ed25519", err)
+	} else if err != nil {
 		return provisioner.Refuse(err)
 	}
 	c.useKeys(keys)

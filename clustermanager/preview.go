@@ -1,24 +1,17 @@
 package clustermanager
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
-
-	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/node"
 )
 
 // Preview is a Change as the user reviews it.
@@ -35,6 +28,8 @@ type Preview struct {
 	MonthlyAfter  provisioner.Price `json:"monthlyAfter"`
 	Notes         []string          `json:"notes"`
 	Warnings      []string          `json:"warnings"`
+	// Digest ties a saved plan to the settings that it was made from, which its steps do not show in full.
+	Digest string `json:"digest,omitempty"`
 }
 
 // Preview describes the change. It reads the files that would be rewritten, to show how.
@@ -69,7 +64,12 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		}
 		p.Notes = append(p.Notes, fmt.Sprintf("this upgrades Kubernetes from %s to %s", s.Upgrade.From.Kubernetes, strings.Join(path, ", then to ")))
 	}
-	p.Changed = len(p.Steps) > 0
+	if lone := plan.LoneControl(s, ch.plan.Graph); lone != "" {
+		p.Notes = append(p.Notes, "the Kubernetes API will be down during the restart on "+lone+", for which no other node can stand in. Pods on other nodes keep running")
+	}
+	if p.Changed = len(p.Steps) > 0; !p.New {
+		p.Digest = ch.digest()
+	}
 
 	poolPrice := map[string]provisioner.Price{}
 	for _, n := range s.Nodes {
@@ -109,68 +109,4 @@ func (ch *Change) allWarnings() []string {
 		warnings = append(warnings, fmt.Sprintf("labels, taints and addons were not checked: %v", ch.seen.APIError))
 	}
 	return append([]string{}, warnings...)
-}
-
-// addDiffs reads each node's files in one command.
-func (ch *Change) addDiffs(ctx context.Context, steps graph.Graph) {
-	byNode := map[string][]*graph.Change{}
-	for _, step := range steps {
-		for i := range step.Changes {
-			if step.Changes[i].Path != "" {
-				byNode[step.Node] = append(byNode[step.Node], &step.Changes[i])
-			}
-		}
-	}
-	redactor := events.NewService()
-	redactor.Hide(ch.values.Secrets()...)
-	defer func() { _ = redactor.Close() }()
-
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	wants := plan.NewWants(ch.state(), ch.values)
-	var reads sync.WaitGroup
-	for name, changes := range byNode {
-		reads.Go(func() {
-			n, facts := *ch.state().Node(name), ch.facts(name)
-			wanted := map[string]node.File{}
-			for _, c := range wants.Node(n, facts).Components() {
-				for _, file := range c.Files {
-					wanted[file.Path] = file
-				}
-			}
-			var paths []string
-			for _, change := range changes {
-				paths = append(paths, change.Path)
-			}
-			contents, err := ch.machine(n).Read(ctx, paths)
-			for i, change := range changes {
-				if err == nil {
-					change.Diff = redactor.Redact(diff(contents[i], facts.Files[change.Path], wanted[change.Path]))
-				}
-			}
-		})
-	}
-	reads.Wait()
-}
-
-// diff shows how a file changes. What is secret, or was kept from other users
-// and may have been, shows only as a fingerprint, like what is no text.
-func diff(old []byte, had node.FileFact, want node.File) string {
-	isText := func(data []byte) bool { return len(data) <= 64<<10 && utf8.Valid(data) && !bytes.ContainsRune(data, 0) }
-	private := had.Sum != "" && had.Mode&0o044 == 0 || had.Sum == "" && old != nil
-	switch {
-	case old != nil && bytes.Equal(old, want.Content):
-		return "its mode\n"
-	case want.Secret || private || !isText(old) || !isText(want.Content):
-		return fmt.Sprintf("-%s\n+%s\n", fingerprint(old), fingerprint(append([]byte{}, want.Content...)))
-	}
-	unified := []byte(udiff.Unified("", "", string(old), string(want.Content)))
-	return string(unified[max(bytes.Index(unified, []byte("@@")), 0):])
-}
-
-func fingerprint(data []byte) string {
-	if data == nil {
-		return "(no file)"
-	}
-	return "sha256:" + node.Sum(data)[:12]
 }

@@ -26,8 +26,8 @@ func (m *Manager) Apply(ctx context.Context, name string, file *spec.Cluster, op
 		}
 		w.spec = m.withDefaults(*file)
 		w.spec.SSH = w.now.Spec.SSH
-		if options.Overwrite {
-			return nil
+		if err := w.spec.CheckTypes(); err != nil || options.Overwrite {
+			return err
 		}
 		return checkEdits(w.now, w.spec)
 	}}, options)

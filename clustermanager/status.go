@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/node"
@@ -144,20 +143,4 @@ func (m *Manager) MasterAddress(ctx context.Context, name string) (master, addre
 	defer c.close()
 	address, _ = c.host(ready[0]).Resolved()
 	return ready[0].Name, address, nil
-}
-
-// Export returns the cluster's spec, as the masters have it if theirs is newer.
-func (m *Manager) Export(ctx context.Context, name string) (spec.Cluster, error) {
-	c, err := m.open(ctx, name, access{})
-	if err != nil {
-		return spec.Cluster{}, err
-	}
-	defer c.close()
-	err = c.observeMasters(ctx)
-	exported := c.state().Spec
-	// The version is the one that runs, so that the file makes the same cluster again.
-	if exported.Kubernetes.Version == "" {
-		exported.Kubernetes.Version = c.state().Versions.Kubernetes
-	}
-	return exported, err
 }

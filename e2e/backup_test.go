@@ -116,6 +116,7 @@ pools:
 		o.eventually("a new backup, and the oldest pruned", func() error {
 			var list struct{ Backups []struct{ Place string } }
 			r := o.hk("cluster", "backup", "list", "-o", "json")
+			labCheck(o.T, r.err())
 			labCheck(o.T, json.Unmarshal([]byte(r.stdout), &list))
 			for _, b := range list.Backups {
 				if newest = b.Place; !slices.Contains(seen, newest) {

@@ -47,7 +47,11 @@ pools:
 		o.podsTalk(o.node("master", 1), sudo.Name, plain.Name)
 		o.write("exported.yaml", o.hk("cluster", "export").stdout)
 		o.must("plan", "-f", "exported.yaml", "--exit-code")
+		o.write("exported.yaml", o.hk("cluster", "export", "--full").stdout)
+		o.contains(o.must("validate", "-f", "exported.yaml")+o.run("", "cat", "exported.yaml").stdout, "is valid", "image: debian-13", "mtu: 1420")
+		o.must("plan", "-f", "exported.yaml", "--exit-code")
 	})
+	o.step("a saved plan, and output for scripts", func(o *operator) { o.savedPlan(plain.Name) })
 	o.step("an empty home folder changes nothing", func(o *operator) {
 		running := o.processes()
 		o.contains(o.colleague().must("apply", "-f", o.home+"/cluster.yaml"), "needs no change")

@@ -209,7 +209,7 @@ func (o *operator) status() (status, int) {
 	o.Helper()
 	var s status
 	r := o.hk("cluster", "status", o.name, "-o", "json")
-	if err := json.Unmarshal([]byte(r.stdout), &s); err != nil {
+	if err := json.Unmarshal([]byte(r.stdout), &s); err != nil || r.code != 0 && r.code != 3 {
 		o.Fatalf("status: %v\n%s", err, r.stderr)
 	}
 	return s, r.code

@@ -140,7 +140,7 @@ func (r *nodeRow) activity() string {
 		step := r.running[len(r.running)-1]
 		name := step.name
 		if others := len(r.running) - 1; others > 0 {
-			name += " +" + strconv.Itoa(others)
+			name += " and " + strconv.Itoa(others) + " more"
 		}
 		return joinSet(": ", name, step.wait)
 	case r.wait != "":

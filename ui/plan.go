@@ -1,55 +1,32 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/hk/hk/clustermanager"
-	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 )
 
 // Plan prints what a change would do. Nodes with the same changes share an
 // entry. Unless verbose, a new node shows only what it is made from.
-func Plan(out io.Writer, p clustermanager.Preview, verbose bool) {
-	colours := lipgloss.NewRenderer(out)
-	var names []string
-	steps := map[string]graph.Graph{}
-	for _, step := range p.Steps {
-		if steps[step.Node] == nil {
-			names = append(names, step.Node)
-		}
-		steps[step.Node] = append(steps[step.Node], step)
-	}
-	slices.Sort(names)
-
-	var entries []string
-	sharing := map[string][]string{}
-	for _, name := range names {
-		entry := planEntry(colours, steps[name], verbose)
-		if sharing[entry] == nil {
-			entries = append(entries, entry)
-		}
-		sharing[entry] = append(sharing[entry], name)
-	}
-
+func Plan(out io.Writer, p clustermanager.Preview, verbose bool) error {
 	var b strings.Builder
 	switch {
 	case !p.Changed:
 		fmt.Fprintf(&b, "%s needs no change.\n", p.Cluster)
 	case p.New:
-		fmt.Fprintf(&b, "Plan for the new cluster %s, with Kubernetes %s:\n", p.Cluster, p.Kubernetes)
+		fmt.Fprintf(&b, "Plan for the new cluster %s, with Kubernetes %s:\n%s\n", p.Cluster, p.Kubernetes, totals(p.Steps))
 	default:
-		fmt.Fprintf(&b, "Plan for %s:\n", p.Cluster)
+		fmt.Fprintf(&b, "Plan for %s:\n%s\n", p.Cluster, totals(p.Steps))
 	}
-	for _, entry := range entries {
-		if entry != "" {
-			fmt.Fprintf(&b, "\n%s\n%s", colours.NewStyle().Bold(true).Render(heading(sharing[entry])), entry)
-		}
+	colours, diffs := lipgloss.NewRenderer(out), map[string]string{}
+	for _, entry := range planEntries(p.Steps, verbose) {
+		b.WriteString(entry.render(colours, diffs))
 	}
 	if p.Changed {
 		b.WriteString("\n")
@@ -61,47 +38,70 @@ func Plan(out io.Writer, p clustermanager.Preview, verbose bool) {
 	for _, note := range p.Notes {
 		fmt.Fprintf(&b, "Note: %s\n", Clean(note))
 	}
-	_, _ = io.WriteString(out, b.String())
-	Warnings(out, p.Warnings)
+	Warnings(&b, p.Warnings)
+	_, err := io.WriteString(out, b.String())
+	return err
 }
 
-func heading(names []string) string {
-	const most = 6
-	names = slices.Clone(names)
-	if names[0] == "" {
-		names[0] = "the cluster"
-	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
-}
-
-func planEntry(colours *lipgloss.Renderer, steps graph.Graph, verbose bool) string {
-	paint := func(colour, text string) string {
-		return colours.NewStyle().Foreground(lipgloss.Color(colour)).Render(text)
-	}
-	marks := map[graph.Effect]string{
-		graph.Create: paint("2", "+ create "), graph.Update: paint("3", "~ change "),
-		graph.Restart: paint("5", "! restart"), graph.Destroy: paint("1", "- destroy"),
-	}
-	var b strings.Builder
-	harmless := !steps.Has(graph.Restart) && !steps.Has(graph.Destroy)
-	if first := steps[0]; !verbose && harmless && (first.Name == "order server" || first.Name == "connect") {
-		return fmt.Sprintf("  %s a node on %s\n", marks[graph.Create], Clean(first.Changes[0].What))
-	}
-	for _, step := range steps {
-		for _, change := range step.Changes {
-			what := Clean(change.What)
-			if change.Effect == graph.Update {
-				what = step.Name + ": " + what
+// totals counts each node by the most that happens to it, and each change to the cluster as a whole.
+func totals(steps graph.Graph) string {
+	nodes, others := map[graph.Effect]int{}, map[graph.Effect]int{}
+	for name, own := range byNode(steps) {
+		switch changes := changesOf(own); {
+		case name == "":
+			for _, change := range changes {
+				others[change.Effect]++
 			}
-			fmt.Fprintf(&b, "  %s %s\n", marks[change.Effect], what)
-			for line := range strings.Lines(events.Printable(change.Diff)) {
-				colour := map[byte]string{'+': "2", '-': "1"}[line[0]]
-				fmt.Fprintf(&b, "      %s\n", paint(colour, strings.TrimSuffix(line, "\n")))
-			}
+		case own.Has(graph.Destroy):
+			nodes[graph.Destroy]++
+		case own.Has(graph.Restart):
+			nodes[graph.Restart]++
+		case isNew(own):
+			nodes[graph.Create]++
+		case len(changes) > 0:
+			nodes[graph.Update]++
 		}
 	}
-	return b.String()
+	count := func(effect graph.Effect, ofNodes string) string {
+		var parts []string
+		if n := nodes[effect]; n > 0 {
+			parts = append(parts, ofNodes+counted(n, "node"))
+		}
+		if n := others[effect]; n > 0 {
+			parts = append(parts, counted(n, "cluster-wide item"))
+		}
+		return cmp.Or(strings.Join(parts, " and "), "nothing")
+	}
+	return fmt.Sprintf("It adds %s, changes %s, restarts %s, and destroys %s.",
+		count(graph.Create, ""), count(graph.Update, ""), count(graph.Restart, "something on "), count(graph.Destroy, ""))
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func byNode(steps graph.Graph) map[string]graph.Graph {
+	nodes := map[string]graph.Graph{}
+	for _, step := range steps {
+		nodes[step.Node] = append(nodes[step.Node], step)
+	}
+	return nodes
+}
+
+func isNew(own graph.Graph) bool { return own[0].Name == "order server" || own[0].Name == "connect" }
+
+// changesOf lists the steps' changes, in which a mere update is named by its step.
+func changesOf(steps graph.Graph) (changes []graph.Change) {
+	for _, step := range steps {
+		for _, change := range step.Changes {
+			if change.Effect == graph.Update {
+				change.What = step.Name + ": " + change.What
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }

@@ -21,7 +21,7 @@ func planned(node, name string, effect graph.Effect, what string) *graph.Step {
 func planText(p clustermanager.Preview, verbose bool) string {
 	var out strings.Builder
 	p.Cluster, p.Changed = "shop", len(p.Steps) > 0
-	Plan(&out, p, verbose)
+	_ = Plan(&out, p, verbose)
 	return out.String()
 }
 
@@ -42,6 +42,7 @@ func TestPlanGroupsNodesWithTheSameChanges(t *testing.T) {
 	expectText(t, planText(clustermanager.Preview{
 		Steps: steps, MonthlyBefore: euros(1047), MonthlyAfter: euros(698), Notes: []string{hostile}, Warnings: []string{"one\ntwo"},
 	}, false), `Plan for shop:
+It adds 1 cluster-wide item, changes 1 node, restarts something on 2 nodes, and destroys 1 node.
 
 the cluster
   + create  CoreDNS
@@ -70,7 +71,7 @@ func TestPlanOfManyNewNodesIsShortUnlessVerbose(t *testing.T) {
 		p.Steps = append(p.Steps, planned(workerName(i), "order server", graph.Create, "server cx23"), planned(workerName(i), "packages", graph.Create, "haproxy"))
 	}
 	short := planText(p, false)
-	expectShown(t, short, "new cluster shop, with Kubernetes 1.34.3", "shop-worker-04 and 95 more + create a node on server cx23", "349.00 EUR a month without VAT (+349.00)")
+	expectShown(t, short, "It adds 100 nodes, changes nothing, restarts nothing, and destroys nothing.", "new cluster shop, with Kubernetes 1.34.3", "shop-worker-04 and 95 more + create a node on server cx23", "349.00 EUR a month without VAT (+349.00)")
 	if strings.Contains(short, "haproxy") || strings.Count(short, "\n") > 8 {
 		t.Errorf("this is not short:\n%s", short)
 	}
@@ -88,4 +89,38 @@ func TestShortPlanHidesNoRestartOrLoss(t *testing.T) {
 func TestEmptyPlanStillWarns(t *testing.T) {
 	expectText(t, planText(clustermanager.Preview{MonthlyBefore: euros(349), MonthlyAfter: euros(349), Warnings: []string{"w1 does not answer"}}, false),
 		"shop needs no change.\nWarning: w1 does not answer\n")
+}
+
+func TestPlanShowsADiffOnceAndWithoutAnotherNodesContext(t *testing.T) {
+	tuned := func(name, hunk, added string) *graph.Step {
+		step := planned(name, "kubelet", graph.Update, "/etc/kubelet.conf")
+		step.Changes[0].Diff = hunk + "\n kind: Kubelet\n+" + added + "\n providerID: " + name + "\n"
+		return step
+	}
+	expectText(t, planText(clustermanager.Preview{Steps: graph.Graph{
+		tuned("m1", "@@ -1,2 +1,3 @@", "maxPods: 150"), planned("m1", "etcd", graph.Restart, "etcd"),
+		tuned("m2", "@@ -4,2 +4,3 @@", "maxPods: 150"), planned("m2", "etcd", graph.Restart, "etcd"),
+		tuned("w1", "@@ -1,2 +1,3 @@", "maxPods: 150"), tuned("w2", "@@ -1,2 +1,3 @@", "maxPods: 15"),
+	}}, false), `Plan for shop:
+It adds nothing, changes 2 nodes, restarts something on 2 nodes, and destroys nothing.
+
+m1, m2
+  ~ change  kubelet: /etc/kubelet.conf
+      @@ -1,2 +1,3 @@
+       kind: Kubelet
+      +maxPods: 150
+  ! restart etcd
+
+w1
+  ~ change  kubelet: /etc/kubelet.conf
+      as on m1
+
+w2
+  ~ change  kubelet: /etc/kubelet.conf
+      @@ -1,2 +1,3 @@
+       kind: Kubelet
+      +maxPods: 15
+       providerID: w2
+
+`)
 }

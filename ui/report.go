@@ -133,10 +133,12 @@ func Summary(outcome clustermanager.Outcome, created bool) []string {
 }
 
 // Results prints each node's output, with the node's name before each line.
-func Results(out, errOut io.Writer, results []clustermanager.Result) {
+func Results(out, errOut io.Writer, results []clustermanager.Result) error {
 	for _, r := range results {
 		for line := range strings.Lines(events.Printable(r.Stdout)) {
-			_, _ = fmt.Fprintf(out, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n"))
+			if _, err := fmt.Fprintf(out, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n")); err != nil {
+				return err
+			}
 		}
 		for line := range strings.Lines(events.Printable(joinSet("\n", strings.TrimSuffix(r.Stderr, "\n"), r.Error))) {
 			_, _ = fmt.Fprintf(errOut, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n"))
@@ -145,4 +147,5 @@ func Results(out, errOut io.Writer, results []clustermanager.Result) {
 			_, _ = fmt.Fprintf(errOut, "%s: exit code %d\n", r.Node, r.ExitCode)
 		}
 	}
+	return nil
 }

@@ -49,7 +49,7 @@ func TestSummaryNamesTheNextCommand(t *testing.T) {
 
 func TestResultsNameTheNodeOnEveryLine(t *testing.T) {
 	var out, errOut strings.Builder
-	Results(&out, &errOut, []clustermanager.Result{
+	_ = Results(&out, &errOut, []clustermanager.Result{
 		{Node: "m1", Stdout: hostile + "\nno newline"},
 		{Node: "w1", Stderr: "denied\n", ExitCode: 2},
 		{Node: "w2", Stderr: "half a li", Error: "the connection dropped", ExitCode: -1},

@@ -15,7 +15,7 @@ const layered = base + `  - name: w
     hetzner: {locations: [fsn1]}
     labels: {b: pool}
     taints: ["a=pool:NoSchedule"]
-    kubelet: {evictionHard: {b: pool}, list: [2]}
+    kubelet: {evictionHard: {b: pool}, allowedUnsafeSysctls: [b]}
     packages: [jq, git]
     cloudInit: "#!pool"
     automaticUpdates: false
@@ -24,7 +24,7 @@ const layered = base + `  - name: w
 nodes:
   labels: {a: all, b: all}
   taints: ["a=all:NoSchedule", "a:NoExecute"]
-  kubelet: {evictionHard: {a: all, b: all}, list: [1], maxPods: 9}
+  kubelet: {evictionHard: {a: all, b: all}, allowedUnsafeSysctls: [a], maxPods: 9}
   packages: [git]
   sysctls: {vm.a: 1}
   cloudInit: "#!all"
@@ -39,7 +39,7 @@ func TestSettingsFor(t *testing.T) {
 	equal(t, got, mustLoad(t, base+`nodes:
   labels: {a: all, b: pool}
   taints: ["a=pool:NoSchedule", "a:NoExecute"]
-  kubelet: {evictionHard: {a: all, b: pool}, list: [2], maxPods: 9}
+  kubelet: {evictionHard: {a: all, b: pool}, allowedUnsafeSysctls: [b], maxPods: 9}
   packages: [git, jq]
   sysctls: {vm.a: 1}
   cloudInit: "#!pool"
@@ -58,7 +58,7 @@ func TestCloneSharesNothing(t *testing.T) {
 	copied := c.Clone()
 	equal(t, copied, c)
 	p := &copied.Pools[1]
-	p.Name, p.Hetzner.Locations[0], p.Labels["b"], p.Kubelet["list"][1], *p.AutomaticUpdates = "x", "x", "x", '3', true
+	p.Name, p.Hetzner.Locations[0], p.Labels["b"], p.Kubelet["allowedUnsafeSysctls"][2], *p.AutomaticUpdates = "x", "x", "x", '3', true
 	equal(t, c, mustLoad(t, layered))
 }
 

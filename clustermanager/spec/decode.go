@@ -41,6 +41,11 @@ func (d *decoder) refuse(at keyPath, n *yaml.Node, format string, args ...any) {
 
 func (d *decoder) refuseLine(at keyPath, line int, format string, args ...any) {
 	d.problems = append(d.problems, at.problem(line, format, args...))
+	d.skip(at)
+}
+
+// skip silences the problems that follow from a value that was not read.
+func (d *decoder) skip(at keyPath) {
 	d.unread[at] = true
 	for p := range at.upwards {
 		d.incomplete[p] = true

@@ -7,7 +7,7 @@ import (
 )
 
 // Fields is part of a Kubernetes component's own configuration. Its shape
-// depends on the Kubernetes version, so hk passes it through.
+// depends on the Kubernetes version, so hk checks it and passes it through as it is.
 type Fields map[string]json.RawMessage
 
 // Merge lays over on top of f. Objects are merged key by key; anything else,

@@ -26,7 +26,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	for _, text := range []string{
 		base, "\xff\xfea\x00:\x00", "&a [*a]", "? [a]\n: !!binary b", "a: |+2\n\n\t", `{"a":[1e9,"\ud83d"]}`,
-		base + `nodes: {kubelet: {a: &a {"<<": [<b>, -0, 1e400, "", {}, [], ~]}, b: {<<: *a}}, labels: {}, taints: []}`,
+		base + "nodes: {labels: {}, taints: []}\n" + withValues + `{a: &a {"<<": [<b>, -0, 1e400, "", {}, [], ~]}, b: {<<: *a}}}]`,
 	} {
 		f.Add(text)
 	}
@@ -60,9 +60,9 @@ func FuzzTextSurvives(f *testing.F) {
 		if !utf8.ValidString(text) {
 			t.Skip("a cluster file is UTF-8")
 		}
-		c := mustLoad(t, base)
+		c := mustLoad(t, base+withValues+"{}}]")
 		c.Nodes.Files = []File{{Path: "/a", Content: Content{Text: text}}}
-		c.Nodes.Kubelet = Fields{"a": must(json.Marshal(map[string][]string{text: {text}}))}
+		c.Addons[0].Values = Fields{"a": must(json.Marshal(map[string][]string{text: {text}}))}
 		roundTrips(t, c)
 	})
 }

@@ -90,7 +90,7 @@ func keyDocs() keyDocTable {
 		"nodes":                           {meaning: "Settings for every node. A pool's own are laid over them."},
 		"nodes.labels":                    {meaning: "Kubernetes node labels."},
 		"nodes.taints":                    {meaning: "Kubernetes node taints, as `key=value:Effect` or `key:Effect`."},
-		"nodes.kubelet":                   {meaning: "KubeletConfiguration fields, except `apiVersion`, `kind`, `staticPodPath`, `cgroupDriver`, `containerRuntimeEndpoint`, `providerID`, `tlsCertFile`, `tlsPrivateKeyFile` and `serverTLSBootstrap`."},
+		"nodes.kubelet":                   {meaning: "KubeletConfiguration fields, except `apiVersion`, `kind`, `staticPodPath`, `cgroupDriver`, `containerRuntimeEndpoint`, `providerID`, `tlsCertFile`, `tlsPrivateKeyFile` and `serverTLSBootstrap`. hk refuses a field or a value that Kubernetes' own type does not take."},
 		"nodes.packages":                  {meaning: "More apt packages, by name."},
 		"nodes.sysctls":                   {meaning: "Kernel parameters, each with a value of one line. `net.ipv4.ip_forward` can only be 1."},
 		"nodes.cloudInit":                 {meaning: "More user data for new cloud servers. It starts with `#cloud-config` or `#!`."},

@@ -19,7 +19,13 @@ const (
 // Load reads, parses and validates a cluster file; "-" is stdin. Its error is
 // always Problems. Relative paths in the file become absolute against the
 // file's folder, and those under ~ stay as they are.
-func Load(path string, stdin io.Reader) (Cluster, error) {
+func Load(path string, stdin io.Reader) (Cluster, error) { return loadFile(path, stdin, false) }
+
+// LoadOffline is Load without running Terraform, whose backend may need credentials.
+// A pool that has its hosts from a Terraform folder keeps that key, and has none.
+func LoadOffline(path string, stdin io.Reader) (Cluster, error) { return loadFile(path, stdin, true) }
+
+func loadFile(path string, stdin io.Reader, offline bool) (Cluster, error) {
 	name, folder := path, filepath.Dir(path)
 	if path == "-" {
 		name = "stdin"
@@ -40,14 +46,14 @@ func Load(path string, stdin io.Reader) (Cluster, error) {
 	if err != nil {
 		return Cluster{}, Problems{{File: name, Message: err.Error()}}
 	}
-	c, ps := parse(data, folder)
+	c, ps := parse(data, folder, offline)
 	if len(ps) > 0 {
 		return Cluster{}, ps.inFile(name)
 	}
 	return c, nil
 }
 
-func parse(data []byte, folder string) (Cluster, Problems) {
+func parse(data []byte, folder string, offline bool) (Cluster, Problems) {
 	document, ps := parseDocument(data)
 	if len(ps) > 0 {
 		return Cluster{}, ps
@@ -67,12 +73,18 @@ func parse(data []byte, folder string) (Cluster, Problems) {
 	if key := c.SSH.PrivateKey; validKeyPath(key) == nil {
 		c.SSH.PrivateKey = d.absolute(key)
 	}
-	d.terraformHosts(&c)
+	d.terraformHosts(&c, offline)
 	ps = append(ps, d.problems...)
 	if d.full() {
 		return Cluster{}, ps
 	}
-	for _, p := range c.problems() {
+	problems := c.problems()
+	for _, p := range c.typeProblems() {
+		if !slices.ContainsFunc(problems, func(earlier Problem) bool { return earlier.Path == p.Path }) {
+			problems = append(problems, p)
+		}
+	}
+	for _, p := range problems {
 		if !d.explains(keyPath(p.Path)) {
 			p.Line = d.line(keyPath(p.Path))
 			ps = append(ps, p)

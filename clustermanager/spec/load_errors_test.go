@@ -122,7 +122,7 @@ func hostsFile(n int) string {
 
 // nested has this many levels, counting the file itself.
 func nested(levels int) string {
-	return base + "nodes: {kubelet: {a: " + strings.Repeat("[", levels-3) + strings.Repeat("]", levels-3) + "}}\n"
+	return base + withValues + "{a: " + strings.Repeat("[", levels-4) + strings.Repeat("]", levels-4) + "}}]\n"
 }
 
 type oversized struct{ name, text, want string }

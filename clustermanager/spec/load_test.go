@@ -18,6 +18,9 @@ const (
 	base = header + "pools:\n  - {name: master, roles: [master], count: 1, hetzner: {}}\n"
 )
 
+// withValues begins an addon's values, which may have any shape. "}]" ends them.
+const withValues = "addons: [{name: a, chart: {repository: 'https://charts.example', version: 1.0.0}, values: "
+
 func load(text string) (Cluster, error) { return Load("-", strings.NewReader(text)) }
 
 func mustLoad(t *testing.T, text string) Cluster {
@@ -119,19 +122,18 @@ nodes:
   sysctls:
     net.ipv4.ip_forward: 1
     net.ipv4.tcp_rmem: 4096	87380	6291456
-  kubelet: {a: 1.50, b: "1", c: True, d: ~, e: 5m, f: {z: [1, x], y: 12345678901234567890}}
   files:
     - {path: /a, mode: 0644, content: ""}
     - path: /b
       content: |-
-        kept  `+"\n")
+        kept  `+"\n"+withValues+`{a: 1.50, b: "1", c: True, d: ~, e: 5m, f: {z: [1, x], y: 12345678901234567890}}}]`)
 	equal(t, c.Kubernetes.Version, "1.30")
 	equal(t, c.DeletionProtection, true)
 	equal(t, c.Network.MTU, 1400)
 	equal(t, c.Firewall.Rules, []Rule{{Name: "007", Port: "80", From: []string{"2001:db8::/32", "::/0"}}})
 	equal(t, c.Nodes.Labels, map[string]string{"a": "yes", "b": "1e3", "c": "0x10", "d": "", "1.10": "null", "e": "2026-01-02"})
 	equal(t, c.Nodes.Sysctls, map[string]string{"net.ipv4.ip_forward": "1", "net.ipv4.tcp_rmem": "4096\t87380\t6291456"})
-	equal(t, string(must(json.Marshal(c.Nodes.Kubelet))), `{"a":1.50,"b":"1","c":true,"d":null,"e":"5m","f":{"y":12345678901234567890,"z":[1,"x"]}}`)
+	equal(t, string(must(json.Marshal(c.Addons[0].Values))), `{"a":1.50,"b":"1","c":true,"d":null,"e":"5m","f":{"y":12345678901234567890,"z":[1,"x"]}}`)
 	equal(t, c.Nodes.Files, []File{{Path: "/a", Mode: "0644"}, {Path: "/b", Content: Content{Text: "kept  "}}})
 }
 

@@ -71,6 +71,17 @@ func (p Pool) Server() (serverType, image string, locations []string) {
 	return "", "", nil
 }
 
+// FillIn sets what the pool leaves open about its servers.
+func (p Pool) FillIn(serverType, image string, locations []string) {
+	if h := p.Hetzner; h != nil {
+		if h.Type, h.Image = cmp.Or(h.Type, serverType), cmp.Or(h.Image, image); len(h.Locations) == 0 {
+			h.Locations = locations
+		}
+	} else if o := p.OpenStack; o != nil && len(o.Zones) == 0 {
+		o.Zones = slices.DeleteFunc(locations, func(zone string) bool { return zone == "" })
+	}
+}
+
 // Fits reports whether a server of this type and image is what the pool asks for.
 func (p Pool) Fits(serverType, image string) bool {
 	wantType, wantImage, _ := p.Server()

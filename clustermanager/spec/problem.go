@@ -16,6 +16,8 @@ type Problem struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
+	// unread marks a reference that could not be read, as against one whose content is wrong.
+	unread bool
 }
 
 // String gives "file:line: path: message", without the parts that are unknown.

@@ -53,12 +53,17 @@ type TerraformHosts struct {
 }
 
 // terraformHosts reads the hosts of every pool that has them from Terraform.
-func (d *decoder) terraformHosts(c *Cluster) {
+func (d *decoder) terraformHosts(c *Cluster, offline bool) {
 	read := map[Folder][]byte{}
 	for i := range c.Pools {
 		p, pool := &c.Pools[i], keyPath("pools").index(i)
 		at, source := pool.key("terraform"), p.Terraform
 		if p.Terraform = nil; source == nil || d.incomplete[at] {
+			continue
+		}
+		if offline && source.Folder != "" && source.File == "" && source.Output != "" && len(p.Hosts) == 0 && p.Provider() == "" {
+			p.Terraform = source
+			d.skip(at)
 			continue
 		}
 		hosts, err := source.hosts(read)

@@ -45,6 +45,7 @@ func (c Cluster) ReadAll() (Values, error) {
 		switch {
 		case r.err != nil:
 			ps.check(u.at, r.err)
+			ps[len(ps)-1].unread = true
 		case u.prepare == nil:
 			ps.check(u.at, v.addPassword(u.content.Secret, r.data))
 		default:
@@ -75,6 +76,20 @@ func (c Cluster) ReadAll() (Values, error) {
 	slices.SortFunc(v.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	v.secrets = slices.Compact(v.secrets)
 	return v, nil
+}
+
+// CheckReferences is ReadAll for a machine that has no secrets. It checks each reference
+// that can be read, and returns a sentence for each that cannot.
+func (c Cluster) CheckReferences() (unread []string, err error) {
+	_, err = c.ReadAll()
+	ps, _ := errors.AsType[Problems](err)
+	ps = slices.DeleteFunc(ps, func(p Problem) bool {
+		if p.unread {
+			unread = append(unread, "not checked: "+p.String())
+		}
+		return p.unread
+	})
+	return unread, ps.err()
 }
 
 func (v *Values) addPassword(s Secret, raw []byte) error {

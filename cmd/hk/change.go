@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +16,8 @@ type changeFlags struct {
 	clustermanager.Options
 	yes, timings bool
 	trace        string
+	// reviewed is a saved plan, which the change must match.
+	reviewed *clustermanager.Preview
 }
 
 func (f *changeFlags) addBasic(command *cobra.Command) {
@@ -79,20 +80,24 @@ func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(conte
 	if a.reportTimes(f, change.Spans()); !ran || err != nil {
 		return err
 	}
-	a.conclude(ui.Summary(change.Outcome(), command.Name() == "create")...)
-	return nil
+	return a.conclude(ui.Summary(change.Outcome(), command.Name() == "create")...)
 }
 
 // carryOut shows the plan, gets consent and runs it. It reports whether any step ran.
 func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, error) {
 	ctx := command.Context()
 	preview := w.Preview(ctx)
+	if f.reviewed != nil {
+		if err := preview.CheckAgainst(*f.reviewed); err != nil {
+			return false, err
+		}
+	}
 	if f.DryRun {
 		return false, a.showPlan(preview)
 	}
-	ui.Plan(a.errOut, preview, a.settings.GetBool("verbose"))
+	_ = ui.Plan(a.errOut, preview, a.settings.GetBool("verbose")) // like progress, it is no result
 	switch {
-	case f.yes || !preview.Changed:
+	case f.yes || f.reviewed != nil || !preview.Changed:
 	case a.interactive():
 		if !a.confirm(ctx, "Go ahead?") {
 			return false, refusef("nothing was changed")
@@ -114,16 +119,14 @@ func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, er
 			service.Publish(events.Event{Status: events.Warning, Message: warning})
 		}
 	}
+	a.ran = &runResult{Cluster: preview.Cluster, Changed: preview.Changed}
 	err := w.Run(ctx, service)
 	<-shown
 	return preview.Changed, err
 }
 
 func (a *app) showPlan(preview clustermanager.Preview) error {
-	return a.report(preview, func() error {
-		ui.Plan(a.out, preview, a.settings.GetBool("verbose"))
-		return nil
-	})
+	return a.report(preview, func() error { return ui.Plan(a.out, preview, a.settings.GetBool("verbose")) })
 }
 
 func (a *app) show(title string, stream <-chan events.Event, busy bool, interrupt func()) {
@@ -138,18 +141,4 @@ func (a *app) show(title string, stream <-chan events.Event, busy bool, interrup
 	default:
 		ui.Plain(stream, a.errOut, verbose)
 	}
-}
-
-// conclude prints a run's result, as events where those were asked for.
-func (a *app) conclude(lines ...string) {
-	stream := make(chan events.Event, len(lines))
-	for _, line := range lines {
-		if !a.wantsJSON() {
-			_, _ = a.out.Write([]byte(ui.Clean(line) + "\n"))
-			continue
-		}
-		stream <- events.Event{Time: time.Now(), Status: events.Info, Message: line}
-	}
-	close(stream)
-	ui.JSONLines(stream, a.out)
 }

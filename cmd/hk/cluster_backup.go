@@ -22,6 +22,9 @@ func (a *app) backupCreateCommand() *cobra.Command {
 		Short:   "Make a backup, encrypted to the operators' keys; volumes are not in it",
 		Example: "  hk cluster backup create shop\n  hk cluster backup create shop --out s3://backups/shop/",
 	}, func(command *cobra.Command, name string) error {
+		if err := notStdout("out", out); err != nil {
+			return err
+		}
 		made, err := a.manager.CreateBackup(command.Context(), name, out)
 		if err != nil {
 			return err

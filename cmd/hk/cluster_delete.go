@@ -22,8 +22,7 @@ hosts. Volumes and load balancers that the cluster's controllers made are listed
 		if ran, err := a.carryOut(command, &f, deletion); !ran || err != nil {
 			return err
 		}
-		a.conclude("Deleted " + args[0] + ".")
-		return nil
+		return a.conclude("Deleted " + args[0] + ".")
 	})
 	command.Flags().BoolVar(&force, "force", false, "give up on hosts that do not answer and on a project that holds nothing of the cluster, and go by labels if there is no state")
 	f.addBasic(command)

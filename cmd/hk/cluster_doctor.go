@@ -22,7 +22,9 @@ func (a *app) doctorCommand() *cobra.Command {
 	}, func(command *cobra.Command, name string) error {
 		var logs bytes.Buffer
 		var bundle io.Writer
-		if path != "" {
+		if err := notStdout("bundle", path); err != nil {
+			return err
+		} else if path != "" {
 			if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 				return refusef("%s exists already, or cannot be made", path)
 			}

@@ -5,12 +5,13 @@ import (
 )
 
 func (a *app) exportCommand() *cobra.Command {
-	return a.onCluster(&cobra.Command{
+	var full bool
+	command := a.onCluster(&cobra.Command{
 		Use:     "export [NAME]",
 		Short:   "Print a cluster as a cluster file",
-		Example: "  hk cluster export shop > cluster.yaml",
+		Example: "  hk cluster export shop > cluster.yaml\n  hk cluster export shop --full",
 	}, func(command *cobra.Command, name string) error {
-		exported, err := a.manager.Export(command.Context(), name)
+		exported, err := a.manager.Export(command.Context(), name, full)
 		if err != nil {
 			return err
 		}
@@ -22,4 +23,6 @@ func (a *app) exportCommand() *cobra.Command {
 			return err
 		})
 	})
+	command.Flags().BoolVar(&full, "full", false, "also print what hk chose: versions, address ranges, the MTU, and each pool's type, image and locations")
+	return command
 }

@@ -65,7 +65,7 @@ that the cluster's role bindings give to them and their groups.`,
 		switch {
 		case err != nil:
 			return err
-		case toStdout:
+		case toStdout || out == "-":
 			result.Kubeconfig = string(text)
 			return a.reportLines(result, strings.TrimSuffix(string(text), "\n"))
 		case merge:
@@ -89,7 +89,7 @@ that the cluster's role bindings give to them and their groups.`,
 	flags := command.Flags()
 	flags.BoolVarP(&toStdout, "print", "p", false, "print it")
 	flags.BoolVar(&merge, "merge", false, "add it to $KUBECONFIG or ~/.kube/config, which keeps all that it has")
-	flags.StringVar(&out, "out", "", "write it to this file, or add it if the file exists")
+	flags.StringVar(&out, "out", "", "write it to this file, or add it if the file exists; - prints it")
 	flags.StringVar(&id.User, "user", "", "issue it for this person")
 	flags.StringArrayVar(&id.Groups, "group", nil, "a group of that person's; can be repeated")
 	flags.StringVar(&ttl, "ttl", "90d", "how long it lasts, such as 8h or 30d")

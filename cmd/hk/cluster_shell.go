@@ -50,7 +50,7 @@ are passed as they are. The exit code is 1 if it fails on any node.`,
 			}
 			results, err := a.manager.Exec(command.Context(), name, selector, args[dash:])
 			if err == nil {
-				err = a.report(results, func() error { ui.Results(a.out, a.errOut, results); return nil })
+				err = a.report(results, func() error { return ui.Results(a.out, a.errOut, results) })
 			}
 			if err == nil && slices.ContainsFunc(results, func(r clustermanager.Result) bool { return r.ExitCode != 0 }) {
 				return exitCode(exitFailed)

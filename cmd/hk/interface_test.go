@@ -23,7 +23,7 @@ import (
 
 // jsonResults has what each command prints with -o json. That of export is the cluster file.
 var jsonResults = map[string]any{
-	"any change": events.Event{}, "any plan": clustermanager.Preview{}, "terraform": terraformResult{},
+	"any change": events.Event{}, "any end": result{}, "validate": validateResult{}, "any plan": clustermanager.Preview{}, "terraform": terraformResult{},
 	"addon list": clustermanager.Addon{}, "assets": clustermanager.Assets{}, "backup list": clustermanager.Backups{},
 	"certs": clustermanager.Certificates{}, "doctor": doctor.Report{}, "exec": clustermanager.Result{}, "export": spec.Cluster{},
 	"forget": forgetResult{}, "kubeconfig": issued{}, "list": clustermanager.Summary{}, "master-ip": masterIPResult{},

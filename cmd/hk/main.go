@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/spf13/cobra"
+
 	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
@@ -41,24 +43,35 @@ func run(ctx context.Context, a *app, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
-	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
-		return int(code)
+	if a.settings == nil { // the command line was refused, and may still ask for JSON
+		_ = a.readSettings(command)
 	}
-
-	failure, ran := errors.AsType[*clustermanager.RunError](err)
-	code := exitFailed
-	switch {
-	case ran && failure.Interrupted:
-		code = exitInterrupted
-	case ctx.Err() != nil:
-		code, err = exitInterrupted, errors.New("interrupted")
-	case !a.started:
-		code, err = exitRefused, fmt.Errorf("%w\nSee %s --help", err, command.CommandPath())
-	case clustermanager.Refused(err):
-		code = exitRefused
+	code, err := a.explain(ctx, command, err)
+	if unprinted := a.printResult(code, err); err == nil && unprinted != nil {
+		code, err = exitFailed, unprinted
 	}
-	ui.Error(a.errOut, err)
+	if err != nil {
+		ui.Error(a.errOut, err)
+	}
 	return code
+}
+
+// explain returns the exit code for a command's error, and what is left to say.
+func (a *app) explain(ctx context.Context, command *cobra.Command, err error) (int, error) {
+	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
+		return int(code), nil
+	}
+	switch failure, ran := errors.AsType[*clustermanager.RunError](err); {
+	case ran && failure.Interrupted:
+		return exitInterrupted, err
+	case ctx.Err() != nil:
+		return exitInterrupted, errors.New("interrupted")
+	case !a.started:
+		return exitRefused, fmt.Errorf("%w\nSee %s --help", err, command.CommandPath())
+	case clustermanager.Refused(err):
+		return exitRefused, err
+	}
+	return exitFailed, err
 }
 
 func refusef(format string, args ...any) error {

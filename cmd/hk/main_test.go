@@ -109,6 +109,9 @@ func TestBadInputIsRefusedBeforeTheCloudIsAsked(t *testing.T) {
 		"cluster delete":                                          "1 arg",
 		"cluster delete ../shop --yes":                            "../shop",
 		"cluster plan --file=":                                    "--file is empty",
+		"cluster reboot shop --trace -":                           "standard output",
+		"cluster doctor shop --bundle -":                          "standard output",
+		"cluster backup create shop --out -":                      "standard output",
 		"cluster scale shop --pool worker":                        "count",
 		"cluster reboot shop --max-unavailable 0":                 "above zero",
 		"cluster kubeconfig shop --user a --group system:masters": "system:",
@@ -137,5 +140,5 @@ func TestReportsAreOneJSONDocument(t *testing.T) {
 	if err := json.Unmarshal([]byte(out), &list); err != nil || len(list) != 1 || list[0].Name != "shop" || list[0].State != "unreadable" {
 		t.Errorf("got %s (%v)", out, err)
 	}
-	refused(t, "cluster create shop -o json", "exists already")
+	refused(t, "cluster create shop", "exists already")
 }

@@ -21,6 +21,8 @@ type app struct {
 	manager  *clustermanager.Manager
 	// started is set once flags and arguments have been accepted.
 	started bool
+	// ran is set once a change has been agreed to.
+	ran     *runResult
 	openSSH bool
 	old     oldConfig
 }
@@ -55,7 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 func (a *app) clusterCommand() *cobra.Command {
 	command := group("cluster", "Create, inspect, change and delete clusters", "  hk cluster create shop --ha\n  hk cluster status shop",
 		a.createCommand(), a.listCommand(), a.statusCommand(), a.watchCommand(), a.doctorCommand(), a.masterIPCommand(), a.kubeconfigCommand(),
-		a.planCommand(), a.applyCommand(), a.exportCommand(), a.assetsCommand(),
+		a.validateCommand(), a.planCommand(), a.applyCommand(), a.exportCommand(), a.assetsCommand(),
 		a.addWorkerCommand(), a.addMasterCommand(), a.scaleCommand(), a.removeNodeCommand(), a.replaceNodeCommand(),
 		a.upgradeCommand(), a.patchCommand(), a.rebootCommand(), a.restartCommand(),
 		a.addonCommand(), a.backupCommand(), a.certsCommand(), a.rotateCommand(), a.connectCommand(), a.forgetCommand(),

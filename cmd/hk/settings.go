@@ -53,19 +53,19 @@ func (a *app) readSettings(command *cobra.Command) error {
 	a.settings.SetEnvPrefix("HK")
 	a.settings.SetEnvKeyReplacer(strings.NewReplacer(".", "_", "-", "_"))
 	a.settings.AutomaticEnv()
-	named, _ := command.Flags().GetString("config")
-	if named, err = a.readOldConfig(named, userHome); err != nil {
-		return provisioner.Refuse(err)
-	}
-	if err := a.readSettingsFile(cmp.Or(named, filepath.Join(home, "settings.yaml"))); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return provisioner.Refuse(err)
-	}
 	for _, key := range settingKeys() {
 		if flag := command.Flags().Lookup(strings.ReplaceAll(key, ".", "-")); flag != nil {
 			if err := a.settings.BindPFlag(key, flag); err != nil {
 				return err
 			}
 		}
+	}
+	named, _ := command.Flags().GetString("config")
+	if named, err = a.readOldConfig(named, userHome); err != nil {
+		return provisioner.Refuse(err)
+	}
+	if err := a.readSettingsFile(cmp.Or(named, filepath.Join(home, "settings.yaml"))); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return provisioner.Refuse(err)
 	}
 	if output := a.setting("output"); output != "text" && output != "json" {
 		return refusef("the output is text or json, not %q", output)
@@ -74,20 +74,24 @@ func (a *app) readSettings(command *cobra.Command) error {
 }
 
 func (a *app) readSettingsFile(path string) error {
-	a.settings.SetConfigFile(path)
-	a.settings.SetConfigType("yaml")
-	if err := a.settings.ReadInConfig(); err != nil {
+	file := viper.New()
+	file.SetConfigFile(path)
+	file.SetConfigType("yaml")
+	if err := file.ReadInConfig(); err != nil {
 		return refusef("%s: %w", path, err)
 	}
-	for _, key := range a.settings.AllKeys() {
+	for _, key := range file.AllKeys() {
 		if !slices.Contains(settingKeys(), key) {
 			return refusef("%s: there is no setting %s. The settings are %s, and each is text", path, key, strings.Join(settingKeys(), ", "))
 		}
-		if _, isNumber := a.settings.Get(key).(float64); isNumber {
+		switch file.Get(key).(type) {
+		case float64:
 			return refusef("%s: write %s in quotes, or 1.30 is read as 1.3", path, key)
+		case []any:
+			return refusef("%s: %s is text, not a list", path, key)
 		}
 	}
-	return nil
+	return a.settings.MergeConfigMap(file.AllSettings())
 }
 
 func (a *app) makeManager(home, userHome string) error {

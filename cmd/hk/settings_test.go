@@ -82,12 +82,20 @@ func TestABadSettingsFileIsRefused(t *testing.T) {
 	path := filepath.Join(isolate(t), "settings.yaml")
 	refused(t, "cluster list --config "+path, path)
 	for content, want := range map[string]string{
-		"format: json":                "no setting format",
-		"kubernetes: {version: 1.30}": "in quotes",
-		"output: [":                   path,
-		"nodes: {kubelet: maxPods}":   "nodes.kubelet",
+		"format: json":                  "no setting format",
+		"kubernetes: {version: 1.30}":   "in quotes",
+		"kubernetes: {version: [1.33]}": "not a list",
+		"output: [":                     path,
+		"nodes: {kubelet: maxPods}":     "nodes.kubelet",
 	} {
 		write(t, path, content)
 		refused(t, "cluster list", want)
 	}
+}
+
+func TestAWrongKubeletSettingStopsOnlyTheCommandsThatUseIt(t *testing.T) {
+	isolate(t)
+	t.Setenv("HK_NODES_KUBELET", "{maxPod: 9}")
+	refused(t, "cluster create shop", "nodes.kubelet.maxPod: unknown key: did you mean maxPods?")
+	hk(t, 0, "cluster list")
 }

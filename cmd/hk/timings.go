@@ -11,8 +11,8 @@ import (
 
 // checkTracePath refuses a --trace that could not be saved, before the run that it is for.
 func checkTracePath(path string) error {
-	if path == "" {
-		return nil
+	if path == "" || path == "-" {
+		return notStdout("trace", path)
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return refusef("--trace needs a file, and %s is a folder", path)
@@ -26,7 +26,7 @@ func checkTracePath(path string) error {
 // reportTimes does what --timings and --trace ask for, also after a run that failed.
 func (a *app) reportTimes(f *changeFlags, spans []graph.Span) {
 	if f.timings {
-		a.conclude(ui.CriticalPath(spans)...)
+		_ = a.conclude(ui.CriticalPath(spans)...) // the run's own result follows
 	}
 	if f.trace == "" || len(spans) == 0 {
 		return
