@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
@@ -36,11 +37,11 @@ func TestCtrlCInEveryPhase(t *testing.T) {
 					}
 					return nil
 				}
-				change, err := s.hk.Create(ctx, *file, Options{})
+				change, err := s.hk.Create(ctx, *file, engine.Options{})
 				s.must(err)
 				err = change.Run(ctx, events.NewService())
 				change.Close()
-				if failure, ran := errors.AsType[*RunError](err); !ran || !failure.Interrupted || len(failure.Problems) > 0 {
+				if failure, ran := errors.AsType[*engine.RunError](err); !ran || !failure.Interrupted || len(failure.Problems) > 0 {
 					s.t.Fatalf("got %v, want only an interruption", err)
 				}
 				// The model's scripts and boots do not heed a context.

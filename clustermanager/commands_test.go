@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/hetzner"
@@ -45,55 +47,77 @@ func withFlag(c *spec.Cluster, flag string) *spec.Cluster {
 }
 
 func creating(file *spec.Cluster) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.Create(s.t.Context(), *file, Options{})) }
+	return func(s *sim) error { return s.run(s.hk.Create(s.t.Context(), *file, engine.Options{})) }
 }
 
 func applying(file *spec.Cluster) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.Apply(s.t.Context(), shop, file, Options{AllowDestroy: true})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Apply(s.t.Context(), shop, file, engine.Options{AllowDestroy: true}))
+	}
 }
 
 func adding(role spec.Role) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.Add(s.t.Context(), shop, role, "", 0, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.Add(role, "", 0), engine.Options{}))
+	}
 }
 
 func scaling(pool string, count int) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.Scale(s.t.Context(), shop, pool, count, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.Scale(pool, count), engine.Options{}))
+	}
 }
 
 func removing(name, heir string) func(*sim) error {
 	return func(s *sim) error {
-		return s.run(s.hk.RemoveNode(s.t.Context(), shop, full(name), full(heir), Options{}))
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.RemoveNode(full(name), full(heir)), engine.Options{}))
 	}
 }
 
 func replacing(name string) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.ReplaceNode(s.t.Context(), shop, full(name), Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.ReplaceNode(full(name)), engine.Options{}))
+	}
 }
 
 func removingWorker(name string) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.RemoveWorker(s.t.Context(), shop, full(name), Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.RemoveWorker(full(name)), engine.Options{}))
+	}
 }
 
 func addingHost(address string) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.AddHost(s.t.Context(), shop, address, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.AddHost(address), engine.Options{}))
+	}
 }
 
 func removingHost(address string) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.RemoveHost(s.t.Context(), shop, address, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.RemoveHost(address), engine.Options{}))
+	}
 }
 
 func installing(addon spec.Addon) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.InstallAddon(s.t.Context(), shop, addon, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.InstallAddon(addon), engine.Options{}))
+	}
 }
 
-func mending(s *sim) error { return s.run(s.hk.Mend(s.t.Context(), shop, Options{})) }
+func mending(s *sim) error {
+	return s.run(s.hk.Change(s.t.Context(), shop, ops.Reconcile(), engine.Options{}))
+}
 
 func upgrading(version string) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.Upgrade(s.t.Context(), shop, version, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.Upgrade(version), engine.Options{}))
+	}
 }
 
 func rolling(command state.Command) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.Roll(s.t.Context(), shop, command, "", Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.Roll(command, ""), engine.Options{}))
+	}
 }
 
 func deleting(s *sim) error {

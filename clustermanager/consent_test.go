@@ -4,11 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
 func (s *sim) needsConsent(file *spec.Cluster) bool {
-	change, err := s.hk.Apply(s.t.Context(), shop, file, Options{DryRun: true})
+	change, err := s.hk.Apply(s.t.Context(), shop, file, engine.Options{DryRun: true})
 	s.must(err)
 	defer change.Close()
 	return change.Interrupts()
@@ -28,7 +30,7 @@ func TestARemovalInALaterRoundNeedsConsent(t *testing.T) {
 
 func TestTakingAccessAwayNeedsConsent(t *testing.T) {
 	withCluster(t, sized(1, 0, 0), func(s *sim) {
-		s.admins["hk:"+login()] = true
+		s.admins["hk:"+cluster.Login()] = true
 		if !s.needsConsent(staffed(sized(1, 0, 0), owner)) {
 			s.t.Error("the first operators take the rights of a kubeconfig unasked")
 		}
@@ -60,12 +62,12 @@ func TestALaterRoundRestartsNothingThatThePreviewDidNotName(t *testing.T) {
 
 func TestEachVolumeThatALaterRoundDestroysNeedsConsent(t *testing.T) {
 	bigger := edited(sized(1, 0, 2), func(c *spec.Cluster) { c.Pools[1].Hetzner.Type = "cx33" })
-	options := Options{AllowDestroy: true, DeleteData: true}
+	options := engine.Options{AllowDestroy: true, DeleteData: true}
 	withCluster(t, sized(1, 0, 2), func(s *sim) {
 		change, err := s.hk.Apply(s.t.Context(), shop, bigger, options)
 		s.volumes = append(s.volumes, localVolume(full("worker-02")))
 		s.checkFails(func(s *sim) error { return s.run(change, err) }, "would destroy the data of the local volume db/data")
-		s.checkSays(s.planned(bigger).outline(), "destroy the data of the local volume db/data")
+		s.checkSays(s.planned(bigger).Outline(), "destroy the data of the local volume db/data")
 	})
 }
 
@@ -73,7 +75,7 @@ func TestAPreviewNamesTheVolumesOfLaterRounds(t *testing.T) {
 	bigger := edited(sized(1, 0, 2), func(c *spec.Cluster) { c.Pools[1].Hetzner.Type = "cx33" })
 	withCluster(t, sized(1, 0, 2), func(s *sim) {
 		s.volumes = append(s.volumes, localVolume(full("worker-02")))
-		s.checkSays(s.planned(bigger).outline(), "shop-worker-02: replace: destroy the data of the local volume db/data")
-		s.must(s.run(s.hk.Apply(s.t.Context(), shop, bigger, Options{AllowDestroy: true, DeleteData: true})))
+		s.checkSays(s.planned(bigger).Outline(), "shop-worker-02: replace: destroy the data of the local volume db/data")
+		s.must(s.run(s.hk.Apply(s.t.Context(), shop, bigger, engine.Options{AllowDestroy: true, DeleteData: true})))
 	})
 }

@@ -4,16 +4,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
 func TestAColleagueSeesThatTheClusterIsBeingDeleted(t *testing.T) {
 	withCluster(t, sized(3, 0, 1), func(s *sim) {
 		theirs := s.operator(colleague, newHome(s.t))
-		_, err := theirs.Connect(s.t.Context(), shop, Way{})
+		_, err := theirs.Connect(s.t.Context(), shop, ops.Way{})
 		s.must(err)
 		s.killAfter("is deleted", deleting)
-		time.Sleep(2 * leaseTerm)
+		time.Sleep(2 * cluster.LeaseTerm)
 		s.hk = theirs
 		s.checkRefused(applying(nil), "half deleted")
 	})

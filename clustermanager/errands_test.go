@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
 )
@@ -28,7 +30,9 @@ func errands() []operation {
 		clear(s.named(full("worker-01")).peers)
 		s.named(full("master-01")).setActive(firewallUnit, false)
 	}
-	cycling := func(s *sim) error { return s.run(s.hk.PowerCycle(s.t.Context(), shop, full("worker-01"), Options{})) }
+	cycling := func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.PowerCycle(full("worker-01")), engine.Options{}))
+	}
 
 	return []operation{
 		{name: "add own host", from: sized(1, 0, 0), before: blankHost, command: addingHost(own), want: "external-01 " + lone},
@@ -39,7 +43,7 @@ func errands() []operation {
 
 		{name: "add-worker of another type", from: sized(1, 0, 1), want: pair + " worker-cx33-01(cx33)",
 			command: func(s *sim) error {
-				return s.run(s.hk.AddServers(s.t.Context(), shop, Servers{Type: "cx33"}, 0, Options{}))
+				return s.run(s.hk.Change(s.t.Context(), shop, ops.AddServers(ops.Servers{Type: "cx33"}, 0), engine.Options{}))
 			}},
 		{name: "remove-worker as in hetzner-kube", from: sized(1, 0, 1), command: removingWorker("worker-01"), want: lone},
 		{name: "create by phases", command: inPhases, finish: inPhases, want: lone},
@@ -67,7 +71,7 @@ func unattended(command func(*sim) error) func(*sim) error {
 		s.hk.Daemon = true
 		defer func() { s.hk.Daemon = false }()
 		if o := s.state().Operation; o != nil {
-			return s.run(s.hk.Resume(s.t.Context(), shop, *o, Options{}))
+			return s.run(s.hk.Change(s.t.Context(), shop, ops.Resume(*o), engine.Options{}))
 		}
 		return command(s)
 	}
@@ -85,10 +89,10 @@ func thenBooted(command func(*sim) error) func(*sim) error {
 // inPhases makes a lone master by every phase in turn, beginning again with the first.
 func inPhases(s *sim) error {
 	if names, _ := s.hk.Store.Names(); !slices.Contains(names, shop) {
-		s.must(s.run(s.hk.Create(s.t.Context(), *sized(1, 0, 0), Options{Phase: plan.Infrastructure})))
+		s.must(s.run(s.hk.Create(s.t.Context(), *sized(1, 0, 0), engine.Options{Phase: plan.Infrastructure})))
 	}
 	for _, phase := range plan.Phases() {
-		if err := s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{Phase: phase})); err != nil {
+		if err := s.run(s.hk.Apply(s.t.Context(), shop, nil, engine.Options{Phase: phase})); err != nil {
 			return err
 		}
 	}
@@ -96,7 +100,7 @@ func inPhases(s *sim) error {
 }
 
 func connecting(s *sim) error {
-	_, err := s.hk.Connect(s.t.Context(), shop, Way{})
+	_, err := s.hk.Connect(s.t.Context(), shop, ops.Way{})
 	return err
 }
 

@@ -5,17 +5,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/access"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
 
-// In every test, the simulator's rules see to it that there is no second init, CA or etcd.
-
 func TestApplyReplacesADeletedFirstMaster(t *testing.T) {
 	withCluster(t, sized(3, 0, 1), func(s *sim) {
 		destroyed("master-01")(s)
-		s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{})))
+		s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, engine.Options{})))
 		s.checkShape("master-02:etcd master-03:etcd master-04:etcd worker-01")
 		s.checkSettled()
 		if s.named(full("master-04")).read(kubeadmPKI+"ca.crt") != s.founder.read(kubeadmPKI+"ca.crt") || s.secrets[plainSecret].value != firstPassword {
@@ -49,7 +50,7 @@ func TestABlankHostPutFirstOnlyJoins(t *testing.T) {
 		s.checkShape("a:etcd b:etcd blank c:etcd")
 		s.checkSettled()
 
-		s.must(s.run(s.hk.RemoveNode(s.t.Context(), shop, "a", "", Options{})))
+		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.RemoveNode("a", ""), engine.Options{})))
 		s.checkShape("b:etcd blank:etcd c:etcd")
 		s.checkSettled()
 		s.must(deleting(s))
@@ -106,7 +107,7 @@ func TestCommandsWorkWithoutTheFirstMaster(t *testing.T) {
 		if master, _, err := s.hk.MasterAddress(s.t.Context(), shop); master != full("master-02") {
 			s.t.Errorf("the way in is %q (%v), want the second master", master, err)
 		}
-		access, err := s.hk.Kubeconfig(s.t.Context(), shop, Identity{Lifetime: day})
+		access, err := s.hk.Kubeconfig(s.t.Context(), shop, access.Identity{Lifetime: day})
 		if s.must(err); access.Servers[0].Name != full("master-02") {
 			s.t.Errorf("the kubeconfig has %v, want the second master first", access.Servers)
 		}

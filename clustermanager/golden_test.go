@@ -1,8 +1,5 @@
 package clustermanager
 
-// The files under testdata record what hk plans and what it puts on nodes, so that
-// a change to either shows in a review. go test -run Recorded -update writes them anew.
-
 import (
 	"errors"
 	"fmt"
@@ -16,6 +13,7 @@ import (
 
 	"gotest.tools/v3/golden"
 
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/component"
@@ -44,7 +42,7 @@ func TestPlansAreAsRecorded(t *testing.T) {
 				if op.before != nil {
 					op.before(s)
 				}
-				s.review = func(p Preview) error {
+				s.review = func(p engine.Preview) error {
 					golden.Assert(s.t, planText(p), "plans/"+strings.ReplaceAll(op.name, " ", "-")+".txt")
 					return reviewed
 				}
@@ -57,7 +55,7 @@ func TestPlansAreAsRecorded(t *testing.T) {
 }
 
 // planText shows each step with what it changes, and the steps that it waits for.
-func planText(p Preview) string {
+func planText(p engine.Preview) string {
 	var text strings.Builder
 	for _, step := range p.Steps {
 		fmt.Fprintln(&text, stepName(step))
@@ -100,9 +98,9 @@ func TestNodeFilesAreAsRecorded(t *testing.T) {
 				t.Fatal(err)
 			}
 			simulate(t, newHome(t), moment{}, func(s *sim) {
-				change, err := s.hk.Create(s.t.Context(), file, Options{})
+				change, err := s.hk.Create(s.t.Context(), file, engine.Options{})
 				s.must(err)
-				checkPinned(s.t, name+" request", change.state().Operation.Request, "the same command no longer resumes an unfinished create")
+				checkPinned(s.t, name+" request", change.State().Operation.Request, "the same command no longer resumes an unfinished create")
 				s.must(s.run(change, nil))
 				golden.Assert(s.t, s.nodeFiles(), "clusters/"+name+".txt")
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager/atomicfile"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/state"
 )
 
@@ -32,7 +33,7 @@ func statePath(store state.Store) string { return filepath.Join(store.Folder(sho
 func (s *sim) moment() moment {
 	saved, _ := os.ReadFile(statePath(s.hk.Store)) // none, before create and after delete
 	m := moment{time: time.Now(), world: s.clone(), state: saved, backups: map[string][]byte{}}
-	store := s.hk.ownBackups(shop)
+	store := s.hk.env().OwnBackups(shop)
 	entries, _ := store.List(s.t.Context(), shop)
 	for _, entry := range entries {
 		m.backups[entry.Name], _ = os.ReadFile(store.Path(entry.Name))
@@ -41,7 +42,7 @@ func (s *sim) moment() moment {
 }
 
 func (m moment) restore(hk *Manager) error {
-	store := hk.ownBackups(shop)
+	store := hk.env().OwnBackups(shop)
 	err := errors.Join(hk.Store.Remove(shop), os.RemoveAll(string(store)))
 	for name, content := range m.backups {
 		err = errors.Join(err, atomicfile.Write(store.Path(name), content, 0o600))
@@ -105,7 +106,7 @@ func TestInterruptions(t *testing.T) {
 					t.Run(killed.name+", then "+way.name, func(t *testing.T) {
 						simulate(t, home, killed, func(s *sim) {
 							// Long enough for a reboot, and too short for the lease to lapse.
-							time.Sleep(leaseTerm / 2)
+							time.Sleep(cluster.LeaseTerm / 2)
 							s.must(way.finish(s))
 							if op.check(s); s.ordered != orders {
 								s.t.Errorf("%d servers and load balancers were ordered, and %d without an interruption", s.ordered, orders)
@@ -140,7 +141,7 @@ func (op operation) ways(killed moment) []way {
 		return []way{apply}
 	case killed.world.openToColleague():
 		return []way{again, apply, {"a colleague's apply", func(s *sim) error {
-			time.Sleep(leaseTerm)
+			time.Sleep(cluster.LeaseTerm)
 			s.hk = s.operator(colleague, newHome(s.t))
 			return applying(nil)(s)
 		}}}
@@ -152,7 +153,7 @@ func (op operation) ways(killed moment) []way {
 // server can be verified by the host key that the cloud has for it.
 func (w *world) openToColleague() bool {
 	knows := func(m *machine) bool {
-		shared, err := state.Decode([]byte(m.read(sharedState)))
+		shared, err := state.Decode([]byte(m.read(cluster.SharedState)))
 		return err == nil && m.Running && m.HostKey == m.sshKey && shared.Operation != nil && !needsBackup(shared)
 	}
 	return w.find(knows) != nil && w.find(func(m *machine) bool { return m.HostKey != m.sshKey && m.FirstHostKey != m.sshKey }) == nil

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
@@ -15,9 +16,9 @@ func TestWithOneMemberDownAHealthyOneStays(t *testing.T) {
 		poweredOff("master-03")(s)
 		s.checkRefused(removing("master-01", ""), "master-03 is down")
 		s.checkRefused(replacing("master-01"), "master-03 is down")
-		s.checkRefused(rolling(state.Reboot), "master-03")
+		s.checkRefused(rolling(ops.Reboot), "master-03")
 		s.checkFails(func(s *sim) error {
-			return s.run(s.hk.Roll(s.t.Context(), shop, state.Restart, "name="+full("master-01"), Options{}))
+			return s.run(s.hk.Change(s.t.Context(), shop, ops.Roll(ops.Restart, "name="+full("master-01")), engine.Options{}))
 		}, "etcd would have 1 healthy")
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hk/hk/clustermanager/backup"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
@@ -77,11 +78,11 @@ func operations() []operation {
 		{name: "upgrade over two minors", from: sized(1, 0, 1), command: upgrading("1.36"), want: "master-01:etcd worker-01",
 			each: func(_ *sim, m *machine) bool { return m.kubelet == newestPatch("1.36") }},
 
-		{name: "patch", from: sized(3, 0, 1), command: rolling(state.Patch), want: three + " worker-01",
+		{name: "patch", from: sized(3, 0, 1), command: rolling(ops.Patch), want: three + " worker-01",
 			each: func(_ *sim, m *machine) bool { return m.patches > 0 && m.boots == 1 }},
-		{name: "reboot", from: sized(2, 3, 0), command: rolling(state.Reboot), want: isolated + " master-01 master-02",
+		{name: "reboot", from: sized(2, 3, 0), command: rolling(ops.Reboot), want: isolated + " master-01 master-02",
 			each: func(_ *sim, m *machine) bool { return m.boots > 0 }},
-		{name: "restart", from: sized(3, 0, 1), command: rolling(state.Restart), want: three + " worker-01",
+		{name: "restart", from: sized(3, 0, 1), command: rolling(ops.Restart), want: three + " worker-01",
 			each: func(_ *sim, m *machine) bool { return m.restarts > 0 }},
 		{name: "delete", from: sized(3, 0, 1), command: deleting},
 	}

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/remote"
@@ -54,10 +57,10 @@ func TestDeleteKeepsWhatItCouldNotRemove(t *testing.T) {
 
 func TestASecondRunNamesTheFirst(t *testing.T) {
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
-		first, err := s.hk.Scale(s.t.Context(), shop, "worker", 2, Options{})
+		first, err := s.hk.Change(s.t.Context(), shop, ops.Scale("worker", 2), engine.Options{})
 		s.must(err)
 		for _, second := range []func(*sim) error{adding(spec.Worker), applying(nil), deleting} {
-			s.checkRefused(second, "hk cluster scale, by "+login())
+			s.checkRefused(second, "hk cluster scale, by "+cluster.Login())
 		}
 		s.must(s.run(first, nil))
 		s.checkSettled()
@@ -70,7 +73,7 @@ func TestALostLeaseStartsNoFurtherStep(t *testing.T) {
 		s.intercept = func(_ *machine, c remote.Command) error {
 			if worker := s.named(full("worker-01")); worker != nil && c.Script == scripts.Lease {
 				if worker.boots == 0 {
-					worker.boots, worker.upAt = 1, time.Now().Add(2*leaseTerm)
+					worker.boots, worker.upAt = 1, time.Now().Add(2*cluster.LeaseTerm)
 				}
 				return errNoAnswer
 			}
@@ -90,12 +93,12 @@ func TestTheLeaseKeepsAColleagueOut(t *testing.T) {
 	withCluster(t, sized(3, 0, 1), func(s *sim) {
 		s.killAfter("worker-02 is ordered", adding(spec.Worker))
 		for _, master := range s.machines[:len(s.machines)-1] {
-			master.lease.until = time.Now().Add(leaseTerm)
+			master.lease.until = time.Now().Add(cluster.LeaseTerm)
 		}
 		mine := s.hk
 		s.hk = s.operator(colleague, newHome(s.t))
 		s.checkRefused(applying(nil), "another run holds the lease")
-		time.Sleep(leaseTerm)
+		time.Sleep(cluster.LeaseTerm)
 		s.must(applying(nil)(s))
 
 		// The colleague's lease was given back, and the masters' state outranks the one here.
@@ -121,7 +124,7 @@ func TestAFileDoesNotUndoACommand(t *testing.T) {
 		s.must(adding(spec.Worker)(s))
 		s.checkRefused(applying(sized(1, 0, 1)), "+   count: 2")
 		s.checkRefused(func(s *sim) error {
-			return s.run(s.hk.Apply(s.t.Context(), shop, sized(1, 0, 1), Options{Overwrite: true}))
+			return s.run(s.hk.Apply(s.t.Context(), shop, sized(1, 0, 1), engine.Options{Overwrite: true}))
 		}, "--allow-destroy")
 		s.must(applying(sized(1, 0, 2))(s))
 		s.must(applying(sized(1, 0, 1))(s))
@@ -133,7 +136,7 @@ func TestAnOlderHKRefuses(t *testing.T) {
 	withCluster(t, sized(1, 0, 0), func(s *sim) {
 		s.hk.Version = "1.1.9"
 		s.checkRefused(adding(spec.Worker), "--allow-older-hk")
-		s.must(s.run(s.hk.Add(s.t.Context(), shop, spec.Worker, "", 1, Options{OlderHK: true})))
+		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.Add(spec.Worker, "", 1), engine.Options{OlderHK: true})))
 		if shape := s.shape(); !strings.Contains(shape, "worker-01") {
 			s.t.Errorf("the machines are %s, want a worker too", shape)
 		}

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/remote"
 )
 
-func (s *sim) previewOf(change *Change, err error) Preview {
+func (s *sim) previewOf(change *engine.Change, err error) engine.Preview {
 	s.t.Helper()
 	s.must(err)
 	defer change.Close()
@@ -21,9 +22,9 @@ func (s *sim) previewOf(change *Change, err error) Preview {
 }
 
 // planned returns the plan for a file, as it is after it has been saved and read.
-func (s *sim) planned(file *spec.Cluster) (saved Preview) {
+func (s *sim) planned(file *spec.Cluster) (saved engine.Preview) {
 	s.t.Helper()
-	data, err := json.Marshal(s.previewOf(s.hk.Apply(s.t.Context(), shop, file, Options{DryRun: true})))
+	data, err := json.Marshal(s.previewOf(s.hk.Apply(s.t.Context(), shop, file, engine.Options{DryRun: true})))
 	s.must(err)
 	s.must(json.Unmarshal(data, &saved))
 	return saved
@@ -47,12 +48,12 @@ func TestAPlanSaysWhoGetsRootAndWhereBackupsGo(t *testing.T) {
 		key := spec.Secret{FromFile: filepath.Join(s.t.TempDir(), "key")}
 		s.must(os.WriteFile(key.FromFile, []byte("a-secret-key"), 0o600))
 		file.Backups.S3 = spec.S3{Endpoint: "https://s3.example", Bucket: "vault", Prefix: "shop", AccessKey: key, SecretKey: key}
-		s.checkSays(s.planned(file).outline(), "root access for ada, with the SSH key "+pin.Fingerprint, `on the schedule "daily"`, "s3://vault/shop/ at https://s3.example")
+		s.checkSays(s.planned(file).Outline(), "root access for ada, with the SSH key "+pin.Fingerprint, `on the schedule "daily"`, "s3://vault/shop/ at https://s3.example")
 	})
 }
 
 func TestADiffHasOnlyTheLinesThatChange(t *testing.T) {
-	got := hunks("args:\n- name: a\n  value: x\n- name: z\n", "args:\n- name: a\n  value: x\n- name: event-ttl\n  value: 4h\n- name: z\n")
+	got := engine.Hunks("args:\n- name: a\n  value: x\n- name: z\n", "args:\n- name: a\n  value: x\n- name: event-ttl\n  value: 4h\n- name: z\n")
 	if want := "@@ -1,4 +1,6 @@\n args:\n - name: a\n   value: x\n+- name: event-ttl\n+  value: 4h\n - name: z\n"; got != want {
 		t.Errorf("got\n%s", got)
 	}
@@ -66,8 +67,8 @@ func TestAPlanSaysWhenTheAPIWillBeDown(t *testing.T) {
 	}{{1, 0, "master-01", true}, {1, 0, "worker-01", false}, {3, 0, "master-01", false}, {2, 1, "master-01", false}, {2, 1, "etcd-01", true}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			withCluster(t, sized(c.masters, c.etcd, 1), func(s *sim) {
-				says := func(p Preview) bool { return strings.Contains(fmt.Sprint(p.Notes), "API will be down") }
-				if p := s.previewOf(s.hk.Roll(s.t.Context(), shop, state.Reboot, "name="+full(c.rebooted), Options{DryRun: true})); says(p) != c.down {
+				says := func(p engine.Preview) bool { return strings.Contains(fmt.Sprint(p.Notes), "API will be down") }
+				if p := s.previewOf(s.hk.Change(s.t.Context(), shop, ops.Roll(ops.Reboot, "name="+full(c.rebooted)), engine.Options{DryRun: true})); says(p) != c.down {
 					s.t.Errorf("a reboot has the notes %q", p.Notes)
 				}
 				if p := s.planned(withFlag(sized(c.masters, c.etcd, 1), "event-ttl")); says(p) != (c.masters == 1) {
@@ -115,7 +116,7 @@ func TestAFullExportSaysWhatRunsAndChangesNothing(t *testing.T) {
 		s.must(err)
 		s.checkSays(string(text), "type: cx23", "image: debian-13", "locations: [fsn1]", "mtu: 1420", "cni: mesh", "etcd: "+s.state().Versions.Etcd)
 		if p := s.planned(&file); p.Changed {
-			s.t.Errorf("it would change:\n%s", p.outline())
+			s.t.Errorf("it would change:\n%s", p.Outline())
 		}
 	})
 }
@@ -125,7 +126,7 @@ func TestASavedPlanHoldsOnAMachineThatIsNewToTheMesh(t *testing.T) {
 	withCluster(t, closed, func(s *sim) {
 		s.must(os.RemoveAll(filepath.Join(s.hk.Store.Home, "mesh")))
 		s.hk.OpenSSH = true
-		saved, now := s.planned(closed), s.previewOf(s.hk.Apply(s.t.Context(), shop, closed, Options{}))
+		saved, now := s.planned(closed), s.previewOf(s.hk.Apply(s.t.Context(), shop, closed, engine.Options{}))
 		if saved.Changed || !now.Changed {
 			s.t.Errorf("want a new peer only in the real run, got %v and %v", saved.Changed, now.Changed)
 		}

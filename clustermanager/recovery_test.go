@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hk/hk/clustermanager/access"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/pki"
 )
@@ -53,20 +56,22 @@ func twoMasters(workers int) *spec.Cluster {
 
 func restoring(quorumLost bool) func(*sim) error {
 	return func(s *sim) error {
-		stored, err := s.hk.ownBackups(shop).List(s.t.Context(), shop)
+		stored, err := s.hk.env().OwnBackups(shop).List(s.t.Context(), shop)
 		s.must(err)
-		return s.run(s.hk.Restore(s.t.Context(), shop, Restoration{From: stored[0].Name, QuorumLost: quorumLost}, Options{}))
+		return s.run(s.hk.Restore(s.t.Context(), shop, ops.Restoration{From: stored[0].Name, QuorumLost: quorumLost}, engine.Options{}))
 	}
 }
 
-func renewing(s *sim) error { return s.run(s.hk.RenewCertificates(s.t.Context(), shop, Options{})) }
+func renewing(s *sim) error {
+	return s.run(s.hk.Change(s.t.Context(), shop, ops.RenewCertificates(), engine.Options{}))
+}
 
 func rotating(secret pki.Secret) func(*sim) error {
 	return func(s *sim) error {
 		if secret == pki.CAs {
 			s.rotations = 1
 		}
-		return s.run(s.hk.Rotate(s.t.Context(), shop, secret, Options{}))
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.Rotate(secret), engine.Options{}))
 	}
 }
 
@@ -95,7 +100,7 @@ func aged(by time.Duration) func(*sim) { return func(*sim) { time.Sleep(by) } }
 // admitted has the owner and the leaver each fetch a kubeconfig.
 func admitted(s *sim) {
 	for _, hk := range []*Manager{s.hk, s.operator(leaver, newHome(s.t))} {
-		_, err := hk.Kubeconfig(s.t.Context(), shop, Identity{Lifetime: day})
+		_, err := hk.Kubeconfig(s.t.Context(), shop, access.Identity{Lifetime: day})
 		s.must(err)
 	}
 }

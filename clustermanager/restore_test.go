@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
@@ -56,7 +57,7 @@ func TestRestoresAmongOtherTroubles(t *testing.T) {
 			withCluster(t, sized(1, 1, 1), func(s *sim) {
 				before(s)
 				s.secrets[plainSecret] = secret{"after the backup", s.secrets[tokenSecret].key}
-				time.Sleep(leaseTerm)
+				time.Sleep(cluster.LeaseTerm)
 				s.must(restoring(true)(s))
 				s.must(applying(nil)(s))
 				if s.checkSettled(); !asBackedUp(s, nil) {
@@ -92,12 +93,12 @@ func TestARotationGoesOnFromTheKeysInABackup(t *testing.T) {
 // backedUpByTimer runs the script without hk's checks, and keeps the file in hk's store.
 func backedUpByTimer(s *sim) {
 	ctx := s.t.Context()
-	c, err := s.hk.open(ctx, shop, access{})
+	c, err := s.hk.env().Open(ctx, shop, cluster.OpenOptions{})
 	s.must(err)
-	defer c.close()
-	n, wants := c.state().Nodes[0], plan.NewWants(c.state(), spec.Values{})
-	out, err := c.machine(n).Run(ctx, wants.Backups.Script(wants.Node(n, nil)))
+	defer c.Close()
+	n, wants := c.State().Nodes[0], desired.New(c.State(), spec.Values{})
+	out, err := c.Machine(n).Run(ctx, wants.Backups.Script(wants.Node(n, nil)))
 	s.must(err)
 	made := strings.TrimSpace(string(out))
-	s.must(s.hk.ownBackups(shop).Put(ctx, path.Base(made), c.machine(n).Open(ctx, made)))
+	s.must(s.hk.env().OwnBackups(shop).Put(ctx, path.Base(made), c.Machine(n).Open(ctx, made)))
 }

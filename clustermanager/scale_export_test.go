@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/remote"
 )
@@ -32,10 +33,10 @@ func Simulate(t testing.TB, nodes int, create func(Simulation)) {
 }
 
 // Create plans the cluster. HCLOUD_ENDPOINT must be the Simulation's Hetzner.
-func (s Simulation) Create(ctx context.Context) (*Change, error) {
+func (s Simulation) Create(ctx context.Context) (*engine.Change, error) {
 	hk := &Manager{Store: state.Store{Home: s.Home}, Version: "1.2.0", Keys: remote.KeyOptions{Home: s.Home}, Token: givenToken}
 	if err := hk.overSSH(s.SSH); err != nil {
 		return nil, err
 	}
-	return hk.Create(ctx, *large(s.Nodes), Options{})
+	return hk.Create(ctx, *large(s.Nodes), engine.Options{})
 }

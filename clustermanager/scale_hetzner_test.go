@@ -12,7 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/hk/hk/e2e/lab/hetznerapi" //nolint:depguard // Requests can be counted only where the engine meets an API.
+	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/remote"
 )
@@ -37,7 +37,7 @@ func (s *sim) atHetzner(start time.Duration) *simHetzner {
 	h.api = hetznerapi.New(h, hetznerapi.Options{Tokens: []string{simToken}})
 	s.t.Cleanup(h.api.Close)
 	s.doomed = true
-	s.hk.provide, s.hk.Client, s.hk.Token = nil, &http.Client{Transport: h}, givenToken
+	s.hk.Provide, s.hk.Client, s.hk.Token = nil, &http.Client{Transport: h}, givenToken
 	return h
 }
 

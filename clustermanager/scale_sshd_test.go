@@ -15,6 +15,7 @@ import (
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 	"github.com/hk/hk/scripts/transport"
@@ -23,7 +24,7 @@ import (
 // overSSH has hk use its real SSH client, to the address of serveSSH. A
 // connection begins with the node's name, so no made-up address is ever dialled.
 func (m *Manager) overSSH(address string) error {
-	keys, err := remote.LoadKeys(remote.KeyOptions{Path: m.ownKeyPath()})
+	keys, err := remote.LoadKeys(remote.KeyOptions{Path: m.env().OwnKeyPath()})
 	dial := func(ctx context.Context, name string, _ remote.Way) (net.Conn, error) {
 		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
 		if err == nil {
@@ -33,7 +34,7 @@ func (m *Manager) overSSH(address string) error {
 	}
 	var dialer *remote.Dialer
 	var first sync.Once
-	m.reach = func(target remote.Target, pins remote.Pins) host {
+	m.Reach = func(target remote.Target, pins remote.Pins) cluster.Host {
 		first.Do(func() { dialer = remote.NewDialer(remote.Options{Keys: keys, Pins: pins, Reach: dial}) })
 		return dialer.Host(target)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/remote"
@@ -54,8 +55,8 @@ func TestCreating500ServersTakesAtMost1000Requests(t *testing.T) {
 		}
 
 		// None was saved at the cost of a colleague, who has only the labels to verify servers by.
-		stranger, sketch := &cluster{Manager: s.hk}, &state.State{Spec: spec.Cluster{Name: shop}}
-		s.must(stranger.findServers(s.t.Context(), "hetzner", sketch))
+		stranger, sketch := &cluster.Cluster{Env: s.hk.env()}, &state.State{Spec: spec.Cluster{Name: shop}}
+		s.must(stranger.FindServers(s.t.Context(), "hetzner", sketch))
 		for _, m := range s.machines {
 			if n := sketch.Node(m.Node); n == nil || len(n.HostKeys) != 1 || n.HostKeys[0].Fingerprint != m.sshKey {
 				s.t.Fatalf("%s has the host key %s, and a colleague finds %+v", m.Node, m.sshKey, n)

@@ -19,6 +19,7 @@ import (
 	"filippo.io/age/agessh"
 
 	"github.com/hk/hk/clustermanager/backup"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/pki"
 )
@@ -37,7 +38,7 @@ func (s *script) backUp() error {
 	sum := sha256.Sum256(database)
 	s.snapshots = append(slices.Clip(s.snapshots), s.objects.clone())
 
-	members := map[string][]byte{"state.json": []byte(s.m.read(sharedState)), "etcd.snapshot": append(database, sum[:]...)}
+	members := map[string][]byte{"state.json": []byte(s.m.read(cluster.SharedState)), "etcd.snapshot": append(database, sum[:]...)}
 	for path, f := range s.m.files {
 		if name, ok := strings.CutPrefix(path, pki.Folder); ok {
 			members["pki/"+name] = []byte(f.content)
@@ -109,12 +110,12 @@ func (s *script) largeFiles() error {
 
 // backups opens those that the operators have in their stores.
 func (s *sim) backups() (all []*backup.Backup) {
-	keys := backup.LoadKeys([]string{s.operators[0].ownKeyPath()}, nil)
+	keys := backup.LoadKeys([]string{s.operators[0].env().OwnKeyPath()}, nil)
 	for _, hk := range s.operators {
-		entries, err := hk.ownBackups(shop).List(s.t.Context(), shop)
+		entries, err := hk.env().OwnBackups(shop).List(s.t.Context(), shop)
 		s.must(err)
 		for _, entry := range entries {
-			opened, err := backup.Open(s.t.Context(), hk.ownBackups(shop), entry.Name, keys)
+			opened, err := backup.Open(s.t.Context(), hk.env().OwnBackups(shop), entry.Name, keys)
 			s.must(err)
 			all = append(all, opened)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/pki"
@@ -140,7 +141,7 @@ func (s *script) secretFacts() {
 			s.fact(fact, node.Sum(whole))
 		}
 	}
-	if f, exists := s.m.files[sharedState]; exists {
+	if f, exists := s.m.files[cluster.SharedState]; exists {
 		s.fact("state", s.m.read(serialFile), f.sum)
 	}
 }

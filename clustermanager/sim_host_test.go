@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/remote"
@@ -115,7 +116,7 @@ func (h simHost) DialContext(_ context.Context, _, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	if address != apiAddress("127.0.0.1") {
+	if address != cluster.APIAddress("127.0.0.1") {
 		m = h.balance(m)
 	}
 	if !h.apiReady(m) {

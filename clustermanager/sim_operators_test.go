@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -68,15 +69,17 @@ func (s *script) activateOperators() error {
 func (s *sim) operator(who person, home string) *Manager {
 	hk := &Manager{
 		Store: state.Store{Home: home}, Version: "1.2.0", Keys: remote.KeyOptions{Home: home},
-		reach: func(target remote.Target, pins remote.Pins) host { return simHost{s, who.public(), target, pins} },
-		provide: func(c provisioner.Cluster, pools provisioner.Pools) provisioner.Provider {
+		Reach: func(target remote.Target, pins remote.Pins) cluster.Host {
+			return simHost{s, who.public(), target, pins}
+		},
+		Provide: func(c provisioner.Cluster, pools provisioner.Pools) provisioner.Provider {
 			return simCloud{s, c, provisioner.PoolsAs[hetzner.Pool](pools)}
 		},
 	}
 	key, err := ssh.MarshalPrivateKey(who.key(), "")
 	s.must(err)
-	s.must(os.MkdirAll(filepath.Dir(hk.ownKeyPath()), 0o700))
-	s.must(os.WriteFile(hk.ownKeyPath(), pem.EncodeToMemory(key), 0o600))
+	s.must(os.MkdirAll(filepath.Dir(hk.env().OwnKeyPath()), 0o700))
+	s.must(os.WriteFile(hk.env().OwnKeyPath(), pem.EncodeToMemory(key), 0o600))
 	s.operators = append(s.operators, hk)
 	return hk
 }

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/wireguard"
 )
@@ -73,7 +75,7 @@ func (s *sim) checkSettled() {
 	s.t.Helper()
 	s.outage = false
 	s.checkRules()
-	change, err := s.hk.Apply(s.t.Context(), shop, nil, Options{DryRun: true})
+	change, err := s.hk.Apply(s.t.Context(), shop, nil, engine.Options{DryRun: true})
 	s.must(err)
 	defer change.Close()
 	preview := change.Preview(s.t.Context())
@@ -109,7 +111,7 @@ func (s *sim) checkSettled() {
 		s.t.Errorf("Kubernetes has the Nodes %v", slices.Sorted(maps.Keys(s.nodes)))
 	}
 	for _, n := range saved.Nodes {
-		if trouble := change.seen.Trouble(n); trouble != nil {
+		if trouble := change.Seen.Trouble(n); trouble != nil {
 			s.t.Fatalf("%s: %v", n.Name, trouble)
 		}
 		s.checkNode(saved, n)
@@ -131,7 +133,7 @@ func (s *sim) checkNode(saved *state.State, n state.Node) {
 		}
 	}
 	if n.IsMaster() {
-		if data, _ := saved.Encode(); m.read(sharedState) != string(data) {
+		if data, _ := saved.Encode(); m.read(cluster.SharedState) != string(data) {
 			s.t.Errorf("%s has another state than the operator", n.Name)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
@@ -136,7 +137,7 @@ func (s *script) shareState() error {
 		return errors.New("this master has a newer state than this run")
 	}
 	s.m.write(serialFile, s.Vars["serial"], 0o600)
-	s.m.write(sharedState, s.m.read(s.Vars["staged"]), 0o600)
+	s.m.write(cluster.SharedState, s.m.read(s.Vars["staged"]), 0o600)
 	return s.done("gets the state")
 }
 

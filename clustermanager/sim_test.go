@@ -1,11 +1,5 @@
 package clustermanager
 
-// The files named sim_* simulate what lies beneath the engine: a cloud, nodes
-// that know package scripts, etcd and the Kubernetes API. The Manager, the
-// planner and the steps are the real ones, on the clock of testing/synctest.
-//
-// A new script gets a line in script.run, and a new operation one in a table of TestInterruptions.
-
 import (
 	"context"
 	"errors"
@@ -21,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
@@ -50,7 +45,7 @@ type sim struct {
 	// intercept, if set, may fail a script before it has any effect.
 	intercept func(*machine, remote.Command) error
 	// review, if set, is shown each plan, and may turn it down.
-	review func(Preview) error
+	review func(engine.Preview) error
 
 	// mu guards all below. It is never held while time passes.
 	mu sync.Mutex
@@ -137,7 +132,7 @@ func (s *sim) await(seconds int, what string, done func() bool) error {
 
 // run carries a change out, if there is one.
 func (s *sim) run(change interface {
-	Preview(context.Context) Preview
+	Preview(context.Context) engine.Preview
 	Run(context.Context, *events.Service) error
 	Close()
 }, err error) error {

@@ -4,8 +4,9 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/hetzner"
 )
 
@@ -40,14 +41,14 @@ func surroundings() []operation {
 		{name: "add load balancers", from: sized(1, 0, 1), command: applying(fronted(1, 1)), want: pair, each: hasBalancers(2)},
 		{name: "remove load balancers", from: fronted(1, 1), command: applying(sized(1, 0, 1)), want: pair, each: hasBalancers(0)},
 		{name: "rename the pool behind a load balancer", from: fronted(1, 1), command: applying(edited(fronted(1, 1), renamingWorkers)), want: "app-01 " + lone},
-		{name: "reboot behind load balancers", from: fronted(1, 2), command: rolling(state.Reboot), want: pair + " worker-02",
+		{name: "reboot behind load balancers", from: fronted(1, 2), command: rolling(ops.Reboot), want: pair + " worker-02",
 			each: func(_ *sim, m *machine) bool { return m.boots > 0 && !m.Withdrawn }},
 		{name: "restore behind load balancers", from: fronted(1, 0), before: inTurn(backedUp, overwritten, cutOff("master-01")),
 			command: restoring(true), want: lone + " master-02:etcd", each: asBackedUp},
 
 		{name: "replace bastion", from: private(), command: replacing("gate-01"), want: "gate-02 " + lone},
 		{name: "replace dead bastion", from: private(), before: destroyed("gate-01"), command: replacing("gate-01"), want: "gate-02 " + lone},
-		{name: "reboot bastion", from: private(), command: rolling(state.Reboot), want: "gate-01 " + lone,
+		{name: "reboot bastion", from: private(), command: rolling(ops.Reboot), want: "gate-01 " + lone,
 			each: func(_ *sim, m *machine) bool { return m.boots > 0 }},
 
 		{name: "schedule backups", from: sized(1, 0, 0), command: applying(scheduled()), want: lone, each: timed},
@@ -82,7 +83,9 @@ func behindBastion(c *spec.Cluster) {
 }
 
 func uninstalling(name string) func(*sim) error {
-	return func(s *sim) error { return s.run(s.hk.UninstallAddon(s.t.Context(), shop, name, Options{})) }
+	return func(s *sim) error {
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.UninstallAddon(name), engine.Options{}))
+	}
 }
 
 func hasReleases(count int) func(*sim, *machine) bool {

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/clustermanager/state"
 )
 
 func TestLoadBalancersAlwaysHaveATargetAndNoneThatStops(t *testing.T) {
@@ -19,7 +20,7 @@ func TestLoadBalancersAlwaysHaveATargetAndNoneThatStops(t *testing.T) {
 		"the last worker goes":   {fronted(1, 1), scaling("worker", 0)},
 		"the first worker comes": {fronted(1, 0), adding(spec.Worker)},
 		"a master is replaced":   {fronted(3, 1), replacing("master-01")},
-		"nodes reboot":           {fronted(3, 2), rolling(state.Reboot)},
+		"nodes reboot":           {fronted(3, 2), rolling(ops.Reboot)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withCluster(t, c.from, func(s *sim) {
@@ -61,7 +62,7 @@ func TestARemovalThatIsCalledOffLeavesATarget(t *testing.T) {
 	file := edited(sized(1, 0, 2), withBalancers)
 	withCluster(t, file, func(s *sim) {
 		s.killAfter("worker-02 is withdrawn", scaling("worker", 1))
-		s.must(s.run(s.hk.Apply(s.t.Context(), shop, file, Options{Overwrite: true})))
+		s.must(s.run(s.hk.Apply(s.t.Context(), shop, file, engine.Options{Overwrite: true})))
 		if s.checkShape("master-01:etcd worker-01 worker-02"); s.named(full("worker-02")).Withdrawn {
 			s.t.Error("it is still withdrawn")
 		}
@@ -72,7 +73,7 @@ func TestARemovalThatIsCalledOffLeavesATarget(t *testing.T) {
 func TestTheLastTargetThatWorksIsNotWithdrawn(t *testing.T) {
 	withCluster(t, edited(sized(1, 0, 2), withBalancers), func(s *sim) {
 		poweredOff("worker-02")(s)
-		s.must(s.run(s.hk.Roll(s.t.Context(), shop, state.Reboot, "name="+full("worker-01"), Options{})))
+		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.Roll(ops.Reboot, "name="+full("worker-01")), engine.Options{})))
 		if slices.Contains(s.journal, full("worker-01")+" is withdrawn") {
 			s.t.Error("the ingress balancer was left without a target")
 		}

@@ -3,8 +3,9 @@ package clustermanager
 import (
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/clustermanager/state"
 )
 
 func TestAListMustHaveTheOperator(t *testing.T) {
@@ -35,14 +36,14 @@ func TestADaemonIsHeldToItsRules(t *testing.T) {
 
 		s.killAfter("is ordered", replacing("worker-01"))
 		s.checkRefused(mending, "in the middle of a change")
-		s.must(s.run(s.hk.Resume(s.t.Context(), shop, *s.state().Operation, Options{})))
+		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.Resume(*s.state().Operation), engine.Options{})))
 		s.checkShape("master-01:etcd worker-02 worker-03")
 
 		poweredOff("worker-02")(s)
 		s.checkRefused(replacing("worker-02"), "dailyLimit of 1")
-		s.must(s.run(s.hk.PowerCycle(s.t.Context(), shop, full("worker-02"), Options{})))
+		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.PowerCycle(full("worker-02")), engine.Options{})))
 		s.must(mending(s))
-		if repairs := s.state().Repairs; len(repairs) != 2 || repairs[1].Kind != state.PowerCycle || s.named(full("worker-02")).boots != 1 {
+		if repairs := s.state().Repairs; len(repairs) != 2 || repairs[1].Kind != ops.PowerCycle("").Command || s.named(full("worker-02")).boots != 1 {
 			s.t.Errorf("the repairs are %v", repairs)
 		}
 

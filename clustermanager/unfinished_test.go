@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
@@ -14,9 +16,9 @@ func TestAnotherCommandSetsAnUnfinishedOneAside(t *testing.T) {
 		command func(*sim) error
 		after   string
 	}{
-		state.Reboot:    {rolling(state.Reboot), "worker-01 has its Node written"},
-		state.Rotate:    {rotating(pki.EncryptionKey), "master-01 gets secrets in " + strings.TrimSuffix(pki.Folder, "/")},
-		state.UpgradeTo: {upgrading("1.35"), "master-01 applies control-plane"},
+		ops.Reboot:              {rolling(ops.Reboot), "worker-01 has its Node written"},
+		ops.Rotate("").Command:  {rotating(pki.EncryptionKey), "master-01 gets secrets in " + strings.TrimSuffix(pki.Folder, "/")},
+		ops.Upgrade("").Command: {upgrading("1.35"), "master-01 applies control-plane"},
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			withCluster(t, sized(1, 0, 1), func(s *sim) {
@@ -29,7 +31,7 @@ func TestAnotherCommandSetsAnUnfinishedOneAside(t *testing.T) {
 				}
 				s.must(c.command(s))
 				s.checkSettled()
-				if boots := s.named(full("worker-01")).boots + s.named(full("master-01")).boots; kind == state.Reboot && boots != 2 {
+				if boots := s.named(full("worker-01")).boots + s.named(full("master-01")).boots; kind == ops.Reboot && boots != 2 {
 					s.t.Errorf("there were %d reboots", boots)
 				}
 			})
@@ -39,8 +41,8 @@ func TestAnotherCommandSetsAnUnfinishedOneAside(t *testing.T) {
 
 func TestAnUnfinishedRebootCanBeAbandoned(t *testing.T) {
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
-		s.killAfter("worker-01 has its Node written", rolling(state.Reboot))
-		s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{Abandon: true})))
+		s.killAfter("worker-01 has its Node written", rolling(ops.Reboot))
+		s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, engine.Options{Abandon: true})))
 		if s.checkSettled(); s.named(full("worker-01")).boots > 0 {
 			s.t.Error("the worker was rebooted")
 		}

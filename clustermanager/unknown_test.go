@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
@@ -49,7 +51,7 @@ func TestARemovalThatWasBegunLooksAtVolumesAgain(t *testing.T) {
 					s.t.Errorf("got %v", err)
 				}
 				s.checkShape("master-01:etcd worker-01 worker-02")
-				s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{DeleteData: true})))
+				s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, engine.Options{DeleteData: true})))
 				s.checkShape("master-01:etcd worker-02")
 				s.checkSettled()
 			})
@@ -61,7 +63,7 @@ func TestARemovalWaitsOutAnElection(t *testing.T) {
 	withCluster(t, sized(3, 0, 2), func(s *sim) {
 		s.outage = true
 		for _, m := range s.machines {
-			m.apiUpAt = time.Now().Add(electionTime / 2)
+			m.apiUpAt = time.Now().Add(engine.ElectionTime / 2)
 		}
 		s.must(removing("worker-01", "")(s))
 		s.checkSettled()
@@ -97,7 +99,7 @@ func TestAFailedHealthProbeDoesNotOpenTheQuorumGate(t *testing.T) {
 		s.named(full("master-03")).setActive(etcdUnit, false)
 		s.named(full("master-01")).healthBlocked = true
 		s.checkFails(func(s *sim) error {
-			return s.run(s.hk.Roll(s.t.Context(), shop, state.Reboot, "name="+full("master-01"), Options{}))
+			return s.run(s.hk.Change(s.t.Context(), shop, ops.Roll(ops.Reboot, "name="+full("master-01")), engine.Options{}))
 		}, "etcd would have 1 healthy")
 	})
 }
@@ -113,7 +115,7 @@ func TestAFailedProbeAndAFailedEtcdctlDoNotOpenTheQuorumGate(t *testing.T) {
 			return nil
 		}
 		s.checkFails(func(s *sim) error {
-			return s.run(s.hk.Roll(s.t.Context(), shop, state.Reboot, "name="+full("master-01"), Options{}))
+			return s.run(s.hk.Change(s.t.Context(), shop, ops.Roll(ops.Reboot, "name="+full("master-01")), engine.Options{}))
 		}, "the others to carry the cluster")
 	})
 }
@@ -142,7 +144,7 @@ func TestAnyOneProbeMayFail(t *testing.T) {
 							return nil
 						}
 						s.journal = append(s.journal, "a probe times out")
-						s.pass(probeTimeout)
+						s.pass(cluster.ProbeTimeout)
 						return errNoAnswer
 					}
 					err := op.command(s)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/provisioner/remote"
@@ -27,7 +29,7 @@ func TestAnUpgradeGoesOnlyForward(t *testing.T) {
 // upgradePlan returns the notes and the warnings of an upgrade's plan.
 func (s *sim) upgradePlan(version string) string {
 	s.t.Helper()
-	change, err := s.hk.Upgrade(s.t.Context(), shop, version, Options{DryRun: true})
+	change, err := s.hk.Change(s.t.Context(), shop, ops.Upgrade(version), engine.Options{DryRun: true})
 	s.must(err)
 	defer change.Close()
 	preview := change.Preview(s.t.Context())
@@ -198,7 +200,7 @@ func TestABudgetThatAllowsNothingStopsAnUpgrade(t *testing.T) {
 	withCluster(t, sized(1, 0, 2), func(s *sim) {
 		s.guarded = full("worker-01")
 		s.checkFails(func(s *sim) error {
-			return s.run(s.hk.Upgrade(s.t.Context(), shop, "1.35", Options{DrainTimeout: 5 * time.Second}))
+			return s.run(s.hk.Change(s.t.Context(), shop, ops.Upgrade("1.35"), engine.Options{DrainTimeout: 5 * time.Second}))
 		}, "gave up after 5s: no eviction is allowed by the disruption budget db/primary")
 		for _, name := range []string{"worker-01", "worker-02"} {
 			if m := s.named(full(name)); m.kubelet != "1.34.3" || s.nodes[m.Node].Spec.Unschedulable {

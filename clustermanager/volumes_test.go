@@ -6,6 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 )
 
 func localVolume(nodeName string) corev1.PersistentVolume {
@@ -27,7 +30,7 @@ func TestLocalVolumesNeedConsent(t *testing.T) {
 			s.checkRefused(command, "db/data on shop-worker-02, which needs --delete-data")
 		}
 		s.must(removing("worker-01", "")(s))
-		s.must(s.run(s.hk.ReplaceNode(s.t.Context(), shop, full("worker-02"), Options{DeleteData: true})))
+		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.ReplaceNode(full("worker-02")), engine.Options{DeleteData: true})))
 		s.checkShape("master-01:etcd worker-03")
 	})
 }

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
@@ -34,12 +37,12 @@ func TestWorkersOfAnotherKindGetTheirOwnPool(t *testing.T) {
 	}
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
 		first := s.state().Node(full("worker-01")).Server.ID
-		for _, servers := range []Servers{
+		for _, servers := range []ops.Servers{
 			{Type: "cx23"}, {Type: "cx33"}, {Type: "cx33"}, {},
 			{Type: "cx33", Locations: []string{"fsn1", "hel1"}}, {Type: "cx33", Locations: []string{"hel1", "fsn1"}},
 			{CloudInit: userData},
 		} {
-			s.must(s.run(s.hk.AddServers(s.t.Context(), shop, servers, 0, Options{})))
+			s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.AddServers(servers, 0), engine.Options{})))
 		}
 		s.checkPools("[master=1 worker=3 worker-cx33=2 worker-cx33-2=2 worker-cx23=1]")
 		if pool, _ := s.state().Spec.Pool("worker-cx23"); pool.Hetzner.Type != "cx23" {
@@ -55,7 +58,7 @@ func TestWorkersOfAnotherKindGetTheirOwnPool(t *testing.T) {
 func TestWorkersElsewhereAreNotHeldToATypeThatNobodyNamed(t *testing.T) {
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
 		for range 2 {
-			s.must(s.run(s.hk.AddServers(s.t.Context(), shop, Servers{Locations: []string{"ash"}}, 0, Options{})))
+			s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.AddServers(ops.Servers{Locations: []string{"ash"}}, 0), engine.Options{})))
 		}
 		s.checkPools("[master=1 worker=1 worker-cx23=2]")
 		if pool, _ := s.state().Spec.Pool("worker-cx23"); pool.Hetzner.Type != "" {
@@ -94,11 +97,11 @@ func TestRemoveWorkerTakesOnlyWorkers(t *testing.T) {
 
 func TestPhasesInHetznerKubesOrder(t *testing.T) {
 	withCluster(t, nil, func(s *sim) {
-		s.must(s.run(s.hk.Create(s.t.Context(), *sized(3, 0, 1), Options{Phase: plan.Infrastructure})))
+		s.must(s.run(s.hk.Create(s.t.Context(), *sized(3, 0, 1), engine.Options{Phase: plan.Infrastructure})))
 		for _, phase := range []string{plan.Provision, plan.Network, plan.Etcd, plan.Masters, plan.Balancer, plan.Workers, plan.AddonsPhase} {
-			s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, Options{Phase: phase})))
+			s.must(s.run(s.hk.Apply(s.t.Context(), shop, nil, engine.Options{Phase: phase})))
 		}
-		s.must(rolling(state.Restart)(s))
+		s.must(rolling(ops.Restart)(s))
 		s.checkSettled()
 	})
 }
@@ -120,7 +123,7 @@ func TestANodeThatIsOffMissesANewPeerUntilTheNextRun(t *testing.T) {
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
 		before := s.clone()
 		poweredOff("worker-01")(s)
-		change, err := s.hk.Add(s.t.Context(), shop, spec.Worker, "", 0, Options{})
+		change, err := s.hk.Change(s.t.Context(), shop, ops.Add(spec.Worker, "", 0), engine.Options{})
 		s.must(err)
 		if warnings := change.Preview(s.t.Context()).Warnings; !strings.Contains(fmt.Sprint(warnings), full("worker-01")) {
 			s.t.Errorf("the warnings are %q, want the node that is off", warnings)
@@ -147,13 +150,13 @@ func TestAShortageNeitherRaisesAPoolsTypeNorHasItsServersReplaced(t *testing.T) 
 	for i, serverType := range []string{"cx23", "cx33"} {
 		s.Nodes = append(s.Nodes, state.Node{Pool: "worker", Server: &state.Server{Type: serverType, Monthly: provisioner.Price{Cents: int64(500 + i)}}})
 	}
-	if got := orderFor(s, state.Node{Pool: "worker"}).Type; got != "cx23" {
+	if got := desired.OrderFor(s, state.Node{Pool: "worker"}).Type; got != "cx23" {
 		t.Errorf("the next order is for %s", got)
 	}
 	for _, serverType := range []string{"cx23", "cx33"} {
-		w := wish{now: s, spec: s.Spec.Clone()}
-		if p, err := w.poolOf(Servers{Type: serverType}); err != nil || p.Name != "worker-"+serverType || w.pool("worker").Hetzner.Type != "" {
-			t.Errorf("a %s goes to %+v (%v), and the usual pool is %+v", serverType, p, err, w.pool("worker").Hetzner)
+		w := engine.Draft{Before: s, Spec: s.Spec.Clone()}
+		if p, err := ops.PoolOf(&w, ops.Servers{Type: serverType}); err != nil || p.Name != "worker-"+serverType || w.Pool("worker").Hetzner.Type != "" {
+			t.Errorf("a %s goes to %+v (%v), and the usual pool is %+v", serverType, p, err, w.Pool("worker").Hetzner)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
 )
@@ -83,7 +83,7 @@ func (o *operator) build(key, provider, pool string, nodes ...string) {
 	labCheck(o.T, err)
 	settings, pools := file.Cloud(provider)
 	p, err := settings.Open(provisioner.Env{Token: func() (string, error) { return os.Getenv("HCLOUD_TOKEN"), nil }}, provisioner.Cluster{
-		Name: o.name, ID: provisioner.ExternalID(o.name), AuthorizedKey: key, Firewall: plan.Exposure(spec.Access{}).Rules([]int{22}, true),
+		Name: o.name, ID: provisioner.ExternalID(o.name), AuthorizedKey: key, Firewall: desired.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}, pools)
 	labCheck(o.T, err)
 	var orders []provisioner.Order

@@ -8,13 +8,13 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/graph"
 )
 
 // Plan prints what a change would do. Nodes with the same changes share an
 // entry. Unless verbose, a new node shows only what it is made from.
-func Plan(out io.Writer, p clustermanager.Preview, verbose bool) error {
+func Plan(out io.Writer, p engine.Preview, verbose bool) error {
 	var b strings.Builder
 	switch {
 	case !p.Changed:

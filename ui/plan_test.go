@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/provisioner"
 )
@@ -18,7 +18,7 @@ func planned(node, name string, effect graph.Effect, what string) *graph.Step {
 	return &graph.Step{Node: node, Name: name, Changes: []graph.Change{{Effect: effect, What: what}}}
 }
 
-func planText(p clustermanager.Preview, verbose bool) string {
+func planText(p engine.Preview, verbose bool) string {
 	var out strings.Builder
 	p.Cluster, p.Changed = "shop", len(p.Steps) > 0
 	_ = Plan(&out, p, verbose)
@@ -39,7 +39,7 @@ func TestPlanGroupsNodesWithTheSameChanges(t *testing.T) {
 		planned("w2", "kubelet", graph.Restart, "the kubelet"), edit, planned("w3", "delete", graph.Destroy, hostile),
 		planned("w1", "kubelet", graph.Restart, "the kubelet"), planned("", "addons", graph.Create, "CoreDNS"), {Node: "w4", Name: "wait"},
 	}
-	expectText(t, planText(clustermanager.Preview{
+	expectText(t, planText(engine.Preview{
 		Steps: steps, MonthlyBefore: euros(1047), MonthlyAfter: euros(698), Notes: []string{hostile}, Warnings: []string{"one\ntwo"},
 	}, false), `Plan for shop:
 It adds 1 cluster-wide item, changes 1 node, restarts something on 2 nodes, and destroys 1 node.
@@ -66,7 +66,7 @@ Warning: one two
 }
 
 func TestPlanOfManyNewNodesIsShortUnlessVerbose(t *testing.T) {
-	p := clustermanager.Preview{New: true, Kubernetes: "1.34.3", MonthlyAfter: euros(34900)}
+	p := engine.Preview{New: true, Kubernetes: "1.34.3", MonthlyAfter: euros(34900)}
 	for i := range 100 {
 		p.Steps = append(p.Steps, planned(workerName(i), "order server", graph.Create, "server cx23"), planned(workerName(i), "packages", graph.Create, "haproxy"))
 	}
@@ -80,14 +80,14 @@ func TestPlanOfManyNewNodesIsShortUnlessVerbose(t *testing.T) {
 
 // Consent is asked on this text.
 func TestShortPlanHidesNoRestartOrLoss(t *testing.T) {
-	expectShown(t, planText(clustermanager.Preview{Steps: graph.Graph{
+	expectShown(t, planText(engine.Preview{Steps: graph.Graph{
 		planned("w1", "connect", graph.Create, "the machine at 192.0.2.1"),
 		planned("w1", "replace", graph.Destroy, "its server"),
 	}}, false), "- destroy its server")
 }
 
 func TestEmptyPlanStillWarns(t *testing.T) {
-	expectText(t, planText(clustermanager.Preview{MonthlyBefore: euros(349), MonthlyAfter: euros(349), Warnings: []string{"w1 does not answer"}}, false),
+	expectText(t, planText(engine.Preview{MonthlyBefore: euros(349), MonthlyAfter: euros(349), Warnings: []string{"w1 does not answer"}}, false),
 		"shop needs no change.\nWarning: w1 does not answer\n")
 }
 
@@ -97,7 +97,7 @@ func TestPlanShowsADiffOnceAndWithoutAnotherNodesContext(t *testing.T) {
 		step.Changes[0].Diff = hunk + "\n kind: Kubelet\n+" + added + "\n providerID: " + name + "\n"
 		return step
 	}
-	expectText(t, planText(clustermanager.Preview{Steps: graph.Graph{
+	expectText(t, planText(engine.Preview{Steps: graph.Graph{
 		tuned("m1", "@@ -1,2 +1,3 @@", "maxPods: 150"), planned("m1", "etcd", graph.Restart, "etcd"),
 		tuned("m2", "@@ -4,2 +4,3 @@", "maxPods: 150"), planned("m2", "etcd", graph.Restart, "etcd"),
 		tuned("w1", "@@ -1,2 +1,3 @@", "maxPods: 150"), tuned("w2", "@@ -1,2 +1,3 @@", "maxPods: 15"),

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/provisioner"
 )
 
@@ -49,7 +51,7 @@ func Error(out io.Writer, err error) {
 }
 
 // Status prints a cluster's nodes, and then what is wrong with them.
-func Status(out io.Writer, status clustermanager.Status) error {
+func Status(out io.Writer, status inspect.Status) error {
 	rows := [][]string{{"NODE", "ROLES", "ADDRESS", "MESH", "LOCATION", "KUBELET", "STATE"}}
 	var after strings.Builder
 	for _, n := range status.Nodes {
@@ -99,7 +101,7 @@ func cost(monthly provisioner.Price) string {
 }
 
 // Clusters prints the list of clusters.
-func Clusters(out io.Writer, list []clustermanager.Summary) error {
+func Clusters(out io.Writer, list []inspect.Summary) error {
 	rows := [][]string{{"NAME", "KUBERNETES", "MASTERS", "ETCD", "WORKERS", "MONTHLY", "STATE"}}
 	for _, c := range list {
 		monthly := ""
@@ -112,12 +114,12 @@ func Clusters(out io.Writer, list []clustermanager.Summary) error {
 }
 
 // Summary returns the lines that stay after a run, with the next command.
-func Summary(outcome clustermanager.Outcome, created bool) []string {
+func Summary(outcome engine.Outcome) []string {
 	lines := []string{fmt.Sprintf("Done. %s has %d nodes%s.", outcome.Cluster, outcome.Nodes, cost(outcome.Monthly))}
 	if outcome.Nodes == 1 {
 		lines[0] = strings.Replace(lines[0], " nodes", " node", 1)
 	}
-	if created {
+	if outcome.Created {
 		lines = append(lines, balancers(outcome.Balancers)...)
 	}
 	if outcome.OwnKey != "" {
@@ -126,14 +128,14 @@ func Summary(outcome clustermanager.Outcome, created bool) []string {
 	next := "status"
 	if !outcome.Finished {
 		next = "apply"
-	} else if created {
+	} else if outcome.Created {
 		next = "kubeconfig"
 	}
 	return append(lines, fmt.Sprintf("Next: hk cluster %s %s", next, outcome.Cluster))
 }
 
 // Results prints each node's output, with the node's name before each line.
-func Results(out, errOut io.Writer, results []clustermanager.Result) error {
+func Results(out, errOut io.Writer, results []access.Result) error {
 	for _, r := range results {
 		for line := range strings.Lines(events.Printable(r.Stdout)) {
 			if _, err := fmt.Fprintf(out, "%s: %s\n", r.Node, strings.TrimSuffix(line, "\n")); err != nil {

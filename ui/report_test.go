@@ -5,12 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/inspect"
 )
 
 func TestStatusSaysWhatIsWrong(t *testing.T) {
 	var out strings.Builder
-	if err := Status(&out, clustermanager.Status{Name: "shop", Kubernetes: "1.34.3", Monthly: euros(349), Unfinished: "upgrade", Nodes: []clustermanager.NodeStatus{
+	if err := Status(&out, inspect.Status{Name: "shop", Kubernetes: "1.34.3", Monthly: euros(349), Unfinished: "upgrade", Nodes: []inspect.NodeStatus{
 		{Name: "m1", Roles: []string{"master", "etcd"}, Address: "192.0.2.1", MeshAddress: "10.240.0.1", Location: "fsn1", Kubelet: "v1.34.3", Ready: true, WantsReboot: true},
 		{Name: "w1", Roles: []string{"worker"}, MeshAddress: "10.240.0.2", Kubelet: "x\t" + hostile, Problem: hostile + "\nshop is healthy"},
 	}}); err != nil {
@@ -28,7 +30,7 @@ shop is NOT healthy: Kubernetes 1.34.3, 3.49 EUR a month.
 
 func TestClustersListsTheUnreadableToo(t *testing.T) {
 	var out strings.Builder
-	if err := Clusters(&out, []clustermanager.Summary{
+	if err := Clusters(&out, []inspect.Summary{
 		{Name: "shop", State: "ready", Kubernetes: "1.34.3", Masters: 3, Etcd: 5, Workers: 2, Monthly: euros(3490)},
 		{Name: "blog", State: "unreadable", Error: "it is damaged"},
 	}); err != nil {
@@ -38,18 +40,18 @@ func TestClustersListsTheUnreadableToo(t *testing.T) {
 }
 
 func TestSummaryNamesTheNextCommand(t *testing.T) {
-	summary := func(outcome clustermanager.Outcome, created bool) string {
-		outcome.Cluster = "shop"
-		return strings.Join(Summary(outcome, created), "\n")
+	summary := func(outcome engine.Outcome, created bool) string {
+		outcome.Cluster, outcome.Created = "shop", created
+		return strings.Join(Summary(outcome), "\n")
 	}
-	expectShown(t, summary(clustermanager.Outcome{Nodes: 1, Finished: true, OwnKey: "/keys/id"}, true), "has 1 node.", "Keep a copy of the SSH key /keys/id", "hk cluster kubeconfig shop")
-	expectShown(t, summary(clustermanager.Outcome{Nodes: 2, Monthly: euros(698)}, true), "has 2 nodes, 6.98 EUR a month.", "hk cluster apply shop")
-	expectShown(t, summary(clustermanager.Outcome{Nodes: 2, Finished: true}, false), "hk cluster status shop")
+	expectShown(t, summary(engine.Outcome{Nodes: 1, Finished: true, OwnKey: "/keys/id"}, true), "has 1 node.", "Keep a copy of the SSH key /keys/id", "hk cluster kubeconfig shop")
+	expectShown(t, summary(engine.Outcome{Nodes: 2, Monthly: euros(698)}, true), "has 2 nodes, 6.98 EUR a month.", "hk cluster apply shop")
+	expectShown(t, summary(engine.Outcome{Nodes: 2, Finished: true}, false), "hk cluster status shop")
 }
 
 func TestResultsNameTheNodeOnEveryLine(t *testing.T) {
 	var out, errOut strings.Builder
-	_ = Results(&out, &errOut, []clustermanager.Result{
+	_ = Results(&out, &errOut, []access.Result{
 		{Node: "m1", Stdout: hostile + "\nno newline"},
 		{Node: "w1", Stderr: "denied\n", ExitCode: 2},
 		{Node: "w2", Stderr: "half a li", Error: "the connection dropped", ExitCode: -1},

@@ -5,11 +5,12 @@ import (
 	"io"
 	"time"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/inspect"
 )
 
 // Backups prints a row for each.
-func Backups(out io.Writer, backups []clustermanager.Backup) error {
+func Backups(out io.Writer, backups []cluster.Backup) error {
 	rows := [][]string{{"MADE (UTC)", "SIZE", "BACKUP"}}
 	for _, b := range backups {
 		rows = append(rows, []string{b.Time.UTC().Format(time.DateTime), fmt.Sprintf("%.1f MiB", float64(b.Size)/(1<<20)), b.Place})
@@ -18,7 +19,7 @@ func Backups(out io.Writer, backups []clustermanager.Backup) error {
 }
 
 // Certificates prints a row for each.
-func Certificates(out io.Writer, certificates []clustermanager.Certificate) error {
+func Certificates(out io.Writer, certificates []inspect.Certificate) error {
 	rows := [][]string{{"NODE", "FILE", "SUBJECT", "EXPIRES", "LEFT"}}
 	for _, c := range certificates {
 		left := "expired"

@@ -9,16 +9,16 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/daemon"
+	"github.com/hk/hk/clustermanager/inspect"
 )
 
 func watched(nodes int, at time.Time, received int64) reportMsg {
-	r := daemon.Report{Name: "shop", Looked: at, Status: &clustermanager.Status{CertificatesExpire: at.AddDate(0, 0, 90)}}
+	r := daemon.Report{Name: "shop", Looked: at, Status: &inspect.Status{CertificatesExpire: at.AddDate(0, 0, 90)}}
 	for i := range nodes {
-		r.Status.Nodes = append(r.Status.Nodes, clustermanager.NodeStatus{
+		r.Status.Nodes = append(r.Status.Nodes, inspect.NodeStatus{
 			Name: fmt.Sprint("shop-worker-", i), Roles: []string{"master", "etcd"}, Ready: i != nodes-1, Etcd: "healthy",
-			Mesh: &clustermanager.MeshStatus{Peers: nodes - 1, Handshakes: 1, Received: received},
+			Mesh: &inspect.MeshStatus{Peers: nodes - 1, Handshakes: 1, Received: received},
 		})
 		r.Notices = append(r.Notices, "a node's \x1b[2Jown\nwords")
 		r.Events = append(r.Events, daemon.Event{Kind: daemon.Done, Message: fmt.Sprint("event ", i)})

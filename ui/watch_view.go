@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/daemon"
+	"github.com/hk/hk/clustermanager/inspect"
 )
 
 // View gives notices and events a few lines each, and nodes the rest, those in trouble first.
@@ -86,8 +86,8 @@ func (d *dashboard) nodes(most int) []string {
 		return nil
 	}
 	all := d.report.Status.Nodes
-	ready := func(n clustermanager.NodeStatus) bool { return n.Ready }
-	nodes := slices.Concat(slices.DeleteFunc(slices.Clone(all), ready), slices.DeleteFunc(slices.Clone(all), func(n clustermanager.NodeStatus) bool { return !n.Ready }))
+	ready := func(n inspect.NodeStatus) bool { return n.Ready }
+	nodes := slices.Concat(slices.DeleteFunc(slices.Clone(all), ready), slices.DeleteFunc(slices.Clone(all), func(n inspect.NodeStatus) bool { return !n.Ready }))
 	most = max(min(most, len(nodes)), 0)
 	d.scroll = max(min(d.scroll, len(nodes)-most), 0)
 	shown := nodes[d.scroll:][:most]
@@ -120,9 +120,9 @@ func (d *dashboard) nodes(most int) []string {
 }
 
 // traffic returns rates once there are two looks, and totals until then.
-func (d *dashboard) traffic(n clustermanager.NodeStatus) (in, out string) {
+func (d *dashboard) traffic(n inspect.NodeStatus) (in, out string) {
 	if before := d.earlier.Status; before != nil {
-		i := slices.IndexFunc(before.Nodes, func(other clustermanager.NodeStatus) bool { return other.Name == n.Name && other.Mesh != nil })
+		i := slices.IndexFunc(before.Nodes, func(other inspect.NodeStatus) bool { return other.Name == n.Name && other.Mesh != nil })
 		if seconds := d.report.Looked.Sub(d.earlier.Looked).Seconds(); i >= 0 && seconds > 0 {
 			was := before.Nodes[i].Mesh
 			return amount(float64(n.Mesh.Received-was.Received)/seconds) + "/s", amount(float64(n.Mesh.Sent-was.Sent)/seconds) + "/s"

@@ -6,17 +6,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
-	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/clustermanager/state"
 )
 
 var errPaused = errors.New("the daemon is paused")
 
 // change plans a task afresh, and runs it. It reports whether any step began.
-func (k *keeper) change(ctx context.Context, t task, file *spec.Cluster) (began bool, err error) {
-	ch, err := k.plan(ctx, t, file)
+func (k *keeper) change(ctx context.Context, t task) (began bool, err error) {
+	ch, err := k.manager.Change(ctx, k.name, t.request, engine.Options{MaxUnavailable: 1})
 	if err != nil {
 		return false, err
 	}
@@ -24,7 +22,7 @@ func (k *keeper) change(ctx context.Context, t task, file *spec.Cluster) (began 
 	if k.paused(k.name) { // planning takes a while
 		return false, errPaused
 	}
-	if t.kind == state.Apply && ch.Interrupts() {
+	if t.request.Command.Traits().Reconciles && ch.Interrupts() {
 		return false, errors.New("it restarts or removes something, which is left for hk cluster apply")
 	}
 
@@ -46,21 +44,4 @@ func (k *keeper) change(ctx context.Context, t task, file *spec.Cluster) (began 
 	err = ch.Run(ctx, service)
 	reading.Wait()
 	return began, err
-}
-
-func (k *keeper) plan(ctx context.Context, t task, file *spec.Cluster) (*clustermanager.Change, error) {
-	options := clustermanager.Options{MaxUnavailable: 1}
-	switch {
-	case t.resumes:
-		return k.manager.Resume(ctx, k.name, state.Operation{Kind: t.kind, Request: t.of}, options)
-	case t.kind == state.RenewCerts:
-		return k.manager.RenewCertificates(ctx, k.name, options)
-	case t.kind == state.PowerCycle:
-		return k.manager.PowerCycle(ctx, k.name, t.of, options)
-	case t.kind == state.ReplaceNode:
-		return k.manager.ReplaceNode(ctx, k.name, t.of, options)
-	case t.kind == state.Apply:
-		return k.manager.Apply(ctx, k.name, file, options)
-	}
-	return k.manager.Mend(ctx, k.name, options)
 }

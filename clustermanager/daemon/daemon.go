@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
@@ -114,8 +115,8 @@ type Report struct {
 	// Doing names the change that is under way.
 	Doing string `json:"doing,omitempty"`
 	// Looked is when Status was seen. There is neither before the first look has succeeded.
-	Looked time.Time              `json:"looked,omitzero"`
-	Status *clustermanager.Status `json:"status,omitempty"`
+	Looked time.Time       `json:"looked,omitzero"`
+	Status *inspect.Status `json:"status,omitempty"`
 	// Notices are what is wrong now, and Events the latest that happened.
 	Notices []string `json:"notices"`
 	Events  []Event  `json:"events"`

@@ -7,19 +7,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/inspect"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 // task is a change that is due.
 type task struct {
-	kind state.Command
-	// of is the node, or what else tells it from others of its kind.
-	of string
-	// resumes is set for the rest of the state's operation.
-	resumes bool
-	why     string
+	request engine.Request
+	taskID
+	// rest, if set, is how long it is not tried again after it has succeeded.
+	rest time.Duration
+}
+
+// taskID tells a task from every other.
+type taskID struct {
+	// why is for people, and of has what it leaves out, such as a file's digest.
+	why, of string
 }
 
 // findings are what one look calls for.
@@ -36,10 +43,11 @@ func (f *findings) notef(key, format string, args ...any) {
 
 // sight is a look, and what was worked out from it.
 type sight struct {
-	clustermanager.Look
+	inspect.Snapshot
 	safe, unsafe []string
-	// file is the digest of a cluster file that asks for a change.
-	file string
+	// file is the digest of a cluster file that asks for a change, and wanted its content.
+	file   string
+	wanted *spec.Cluster
 }
 
 // memory is what a decision needs of earlier looks.
@@ -67,17 +75,17 @@ func (m *memory) decide(v sight) findings {
 			return f
 		}
 	}
-	applyFile := task{kind: state.Apply, of: v.file, why: "apply the cluster file"}
+	applyFile := task{request: ops.Apply(v.wanted), taskID: taskID{"apply the cluster file", v.file}}
 	switch o := s.Operation; {
 	case o != nil && !o.Unattended:
 		f.notef("operation", "the daemon waits for someone's hk cluster %s to finish", o.Kind)
 		return f
-	case o != nil && o.Kind == state.Apply && v.file != "": // the edit may be what it needs to finish
+	case o.Traits().Reconciles && v.file != "": // the edit may be what it needs to finish
 		f.tasks = []task{applyFile}
 		return f
-	case o != nil && o.Kind != state.Mend:
+	case o != nil && !o.Traits().Disposable:
 		m.deadSince = before
-		f.tasks = []task{{kind: o.Kind, of: o.Request, resumes: true, why: strings.TrimSpace(fmt.Sprintf("finish %s %s", o.Kind, o.Request))}}
+		f.tasks = []task{{request: ops.Resume(*o), taskID: taskID{why: strings.TrimSpace(fmt.Sprintf("finish %s %s", o.Kind, o.Request))}}}
 		return f
 	case !s.AtRest():
 		f.notef("operation", "the daemon waits for a change that is half done: run hk cluster apply %s", s.Spec.Name)
@@ -86,12 +94,14 @@ func (m *memory) decide(v sight) findings {
 
 	m.repair(v, before, &f)
 	if len(v.safe) > 0 || s.Operation != nil {
-		f.tasks = append(f.tasks, task{kind: state.Mend, of: strings.Join(v.safe, "\n"), why: "mend " + some(v.safe)})
+		f.tasks = append(f.tasks, task{request: ops.Reconcile(), taskID: taskID{"mend " + some(v.safe), strings.Join(v.safe, "\n")}})
 	}
 	// After the mending, since a node that is not ready would hold it up.
-	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < clustermanager.ExpiryNotice {
+	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < inspect.ExpiryNotice {
 		day := end.Format(time.DateOnly)
-		f.tasks = append(f.tasks, task{kind: state.RenewCerts, of: day, why: "renew certificates, of which one ends on " + day})
+		id := taskID{"renew certificates, of which one ends on " + day, day}
+		// A certificate that outlasts a renewal is not hk's, and no reason to restart everything again.
+		f.tasks = append(f.tasks, task{request: ops.RenewCertificates(), taskID: id, rest: inspect.ExpiryNotice})
 	}
 	if len(v.unsafe) > 0 {
 		f.notef("drift", "left for hk cluster apply: %s", some(v.unsafe))
@@ -115,18 +125,18 @@ func (m *memory) repair(v sight, before map[string]time.Time, f *findings) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.deadSince)) {
 		n, since := *v.State.Node(name), m.deadSince[name]
-		next := task{kind: state.PowerCycle, of: name, why: "reboot " + name + ", which is dead"}
-		replacement := task{kind: state.ReplaceNode, of: name, why: "replace " + name + ", which is dead"}
+		next := task{request: ops.PowerCycle(name), taskID: taskID{why: "reboot " + name + ", which is dead"}}
+		replacement := task{request: ops.ReplaceNode(name), taskID: taskID{why: "replace " + name + ", which is dead"}}
 		if v.Seen.Gone[name] {
 			next = replacement
 		}
 		for _, r := range v.State.Repairs {
-			if r.Node == name && r.Kind == state.PowerCycle && r.Time.After(since) {
+			if r.Node == name && !r.Kind.Traits().ReplacesNode && r.Time.After(since) {
 				next, since = replacement, r.Time
 			}
 		}
 		pool, _ := v.State.Spec.Pool(n.Pool)
-		if err := plan.MayRepair(v.State, v.Seen, next.kind, n, v.Time); err != nil {
+		if err := plan.MayRepair(v.State, v.Seen, next.request.Command, n, v.Time); err != nil {
 			f.notef("dead "+name, "%s is dead, and left alone: %v", name, err)
 		} else if v.Time.Sub(since) >= pool.AutoRepair.Wait() {
 			f.tasks = append(f.tasks, next)

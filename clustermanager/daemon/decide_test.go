@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,9 +12,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/kube"
-	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
@@ -30,8 +32,8 @@ func newScene(t *testing.T) *scene {
 	s := &scene{t: t}
 	s.Time = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	s.State = &state.State{Phase: state.Established}
-	s.Seen = plan.Observation{Facts: map[string]*node.Facts{}, Silent: map[string]error{}, Gone: map[string]bool{}, Off: map[string]bool{}, Nodes: map[string]kube.Node{}}
-	s.Status = clustermanager.Status{Healthy: true, CertificatesExpire: s.Time.AddDate(1, 0, 0)}
+	s.Seen = cluster.Observation{Facts: map[string]*node.Facts{}, Silent: map[string]error{}, Gone: map[string]bool{}, Off: map[string]bool{}, Nodes: map[string]kube.Node{}}
+	s.Status = inspect.Status{Healthy: true, CertificatesExpire: s.Time.AddDate(1, 0, 0)}
 	for role, count := range map[spec.Role]int{spec.Master: 3, spec.Etcd: 1, spec.Worker: 6} {
 		s.State.Spec.Pools = append(s.State.Spec.Pools, spec.Pool{Name: string(role), AutoRepair: &spec.AutoRepair{}})
 		for i := range count {
@@ -75,7 +77,7 @@ func (s *scene) after(minutes int, tasks, notice string) {
 	f := s.decide(s.sight)
 	var got []string
 	for _, t := range f.tasks {
-		got = append(got, strings.TrimSpace(string(t.kind)+" "+t.of))
+		got = append(got, strings.TrimSpace(string(t.request.Command)+" "+cmp.Or(t.request.Words, t.of)))
 	}
 	notices := strings.Join(slices.Collect(maps.Values(f.notices)), "\n")
 	if strings.Join(got, ", ") != tasks || !strings.Contains(notices, notice) {
@@ -94,7 +96,7 @@ func TestADeadNodeIsRebootedAndThenReplaced(t *testing.T) {
 		s.after(0, "", "")
 		s.after(9, "", "")
 		s.after(1, "power-cycle "+name, "")
-		s.did(state.PowerCycle, name)
+		s.did(ops.PowerCycle("").Command, name)
 		s.after(9, "", "")
 		s.after(1, "replace-node "+name, "")
 	}
@@ -120,7 +122,7 @@ func TestWhatIsLeftAlone(t *testing.T) {
 		}, "no autoRepair"},
 		"a person's change": {func(s *scene) {
 			s.kill("w1")
-			s.safe, s.State.Operation = []string{"peers"}, &state.Operation{Kind: state.UpgradeTo}
+			s.safe, s.State.Operation = []string{"peers"}, &state.Operation{Kind: ops.Upgrade("").Command}
 		}, "hk cluster upgrade"},
 		"a restart":                    {func(s *scene) { s.unsafe = []string{"w1: kubelet"} }, "left for hk cluster apply: w1: kubelet"},
 		"a file, while a node is down": {func(s *scene) { s.file, s.Status.Healthy = "digest", false }, "waits until"},
@@ -148,8 +150,8 @@ func TestDoubtStartsTheGracePeriodAgain(t *testing.T) {
 
 func TestTheLimitIsForADayAndAPool(t *testing.T) {
 	s := newScene(t)
-	s.did(state.ReplaceNode, "w5")
-	s.did(state.ReplaceNode, "w6")
+	s.did(ops.ReplaceNode("").Command, "w5")
+	s.did(ops.ReplaceNode("").Command, "w6")
 	s.kill("w1", "m1")
 	s.Seen.Gone["w1"], s.Seen.Gone["m1"] = true, true
 	s.after(1, "", "dailyLimit of 2")
@@ -162,8 +164,8 @@ func TestOtherTasks(t *testing.T) {
 	s.after(0, "", "")
 	s.safe, s.file = []string{"peers"}, "digest"
 	s.after(340*24*60, "mend peers, certs renew 2027-01-01, apply digest", "")
-	s.State.Operation = &state.Operation{Kind: state.ReplaceNode, Request: "w1", Unattended: true}
+	s.State.Operation = &state.Operation{Kind: ops.ReplaceNode("").Command, Request: "w1", Unattended: true}
 	s.after(0, "replace-node w1", "")
-	s.State.Operation.Kind = state.Apply
+	s.State.Operation.Kind = ops.Apply(nil).Command
 	s.after(0, "apply digest", "")
 }

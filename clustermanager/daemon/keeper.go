@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
@@ -25,9 +25,9 @@ type keeper struct {
 	woken chan struct{}
 
 	// Only run's goroutine has these.
-	monitor  *clustermanager.Monitor
+	monitor  *inspect.Monitor
 	memory   memory
-	attempts map[task]*attempt
+	attempts map[taskID]*attempt
 	notices  map[string]string
 
 	mu     sync.Mutex
@@ -42,7 +42,7 @@ type attempt struct {
 }
 
 func newKeeper(d *Daemon, name string) *keeper {
-	return &keeper{Daemon: d, name: name, woken: make(chan struct{}, 1), attempts: map[task]*attempt{}, report: Report{Name: name, Notices: []string{}}}
+	return &keeper{Daemon: d, name: name, woken: make(chan struct{}, 1), attempts: map[taskID]*attempt{}, report: Report{Name: name, Notices: []string{}}}
 }
 
 // wake asks for a round now, in which nothing is held back for having failed.
@@ -86,7 +86,7 @@ func (k *keeper) round(ctx context.Context) bool {
 	} else if err != nil {
 		k.closeMonitor()
 		k.memory = memory{}
-		k.notice(map[string]string{"look": "the cluster cannot be looked at: " + err.Error()}, clustermanager.Look{})
+		k.notice(map[string]string{"look": "the cluster cannot be looked at: " + err.Error()}, inspect.Snapshot{})
 		return false
 	}
 	if file != nil {
@@ -102,30 +102,31 @@ func (k *keeper) round(ctx context.Context) bool {
 		v.safe, v.unsafe, planErr = v.Drift()
 	}
 
+	v.wanted = file
 	f := k.memory.decide(v)
 	for key, err := range map[string]error{"the cluster file is passed over": fileErr, "drift cannot be mended": planErr} {
 		if err != nil {
 			f.notef(key, "%s: %v", key, err)
 		}
 	}
-	maps.DeleteFunc(k.attempts, func(t task, a *attempt) bool {
-		return !slices.Contains(f.tasks, t) && v.Time.After(a.next.Add(a.pause))
+	maps.DeleteFunc(k.attempts, func(id taskID, a *attempt) bool {
+		return !slices.ContainsFunc(f.tasks, func(t task) bool { return t.taskID == id }) && v.Time.After(a.next.Add(a.pause))
 	})
 	idle := k.DryRun || paused
 	var due []task
 	for _, t := range f.tasks {
-		switch a := k.attempts[t]; {
+		switch a := k.attempts[t.taskID]; {
 		case idle:
 			f.notef(t.why, "due: %s", t.why)
 		case a == nil || v.Time.After(a.next):
 			due = append(due, t)
 		}
-		if a := k.attempts[t]; a != nil && a.err != nil {
+		if a := k.attempts[t.taskID]; a != nil && a.err != nil {
 			f.notef("failed "+t.why, "could not %s: %v", t.why, a.err)
 		}
 	}
-	k.notice(f.notices, v.Look)
-	return len(due) > 0 && k.try(ctx, due[0], file)
+	k.notice(f.notices, v.Snapshot)
+	return len(due) > 0 && k.try(ctx, due[0])
 }
 
 func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
@@ -136,8 +137,8 @@ func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
 		}
 		k.monitor, monitor.CloudEvery = monitor, k.CloudEvery
 	}
-	look, err := k.monitor.Look(ctx)
-	v := sight{Look: look}
+	look, err := k.monitor.Observe(ctx)
+	v := sight{Snapshot: look}
 	if err != nil {
 		return v, err
 	}
@@ -150,10 +151,10 @@ func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
 }
 
 // try does a task. Each time that the same one is due again, it waits twice as long.
-func (k *keeper) try(ctx context.Context, t task, file *spec.Cluster) bool {
+func (k *keeper) try(ctx context.Context, t task) bool {
 	k.update(func(r *Report) { r.Doing = t.why })
 	defer k.update(func(r *Report) { r.Doing = "" })
-	began, err := k.change(ctx, t, file)
+	began, err := k.change(ctx, t)
 	if ctx.Err() != nil {
 		return false
 	} else if errors.Is(err, state.ErrBusy) || errors.Is(err, errPaused) {
@@ -162,14 +163,13 @@ func (k *keeper) try(ctx context.Context, t task, file *spec.Cluster) bool {
 	}
 
 	a := &attempt{pause: k.Interval, err: err}
-	if last := k.attempts[t]; last != nil {
+	if last := k.attempts[t.taskID]; last != nil {
 		a.pause = min(2*last.pause, max(longestPause, k.Interval))
 	}
-	// A certificate that outlasts a renewal is not hk's, and no reason to restart everything again.
-	if t.kind == state.RenewCerts && err == nil {
-		a.pause = clustermanager.ExpiryNotice
+	if t.rest > 0 && err == nil {
+		a.pause = t.rest
 	}
-	a.next, k.attempts[t] = time.Now().Add(a.pause), a
+	a.next, k.attempts[t.taskID] = time.Now().Add(a.pause), a
 	outcome := Done
 	if err != nil {
 		outcome = Failed
@@ -179,12 +179,12 @@ func (k *keeper) try(ctx context.Context, t task, file *spec.Cluster) bool {
 	} else if began {
 		k.tell(Done, t.why)
 	}
-	k.metrics.changes.WithLabelValues(k.name, string(t.kind), string(outcome)).Inc()
+	k.metrics.changes.WithLabelValues(k.name, string(t.request.Command), string(outcome)).Inc()
 	return err == nil
 }
 
 // notice reports a look, and tells of the troubles that have begun and ended since the last call.
-func (k *keeper) notice(now map[string]string, look clustermanager.Look) {
+func (k *keeper) notice(now map[string]string, look inspect.Snapshot) {
 	texts := []string{}
 	for _, key := range slices.Sorted(maps.Keys(k.notices)) {
 		if now[key] == "" && !strings.HasPrefix(key, "failed ") {

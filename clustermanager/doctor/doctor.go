@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/etcd"
 )
@@ -22,7 +22,7 @@ const (
 // Exam is all that was seen.
 type Exam struct {
 	State *state.State
-	Seen  plan.Observation
+	Seen  cluster.Observation
 	Nodes map[string]Probe
 	// Members is nil if no healthy member listed them.
 	Members []etcd.Member

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/etcd"
@@ -16,7 +16,7 @@ import (
 
 // healthy is three etcd nodes, which need no API server to count as working.
 func healthy() Exam {
-	e := Exam{State: &state.State{MTU: 1420}, Nodes: map[string]Probe{}, Seen: plan.Observation{Facts: map[string]*node.Facts{}, Silent: map[string]error{}}}
+	e := Exam{State: &state.State{MTU: 1420}, Nodes: map[string]Probe{}, Seen: cluster.Observation{Facts: map[string]*node.Facts{}, Silent: map[string]error{}}}
 	for i, name := range []string{"a", "b", "c"} {
 		n := state.Node{Name: name, Etcd: state.Voter, Stage: state.Ready}
 		n.Seat.Address = netip.AddrFrom4([4]byte{10, 240, 0, byte(i + 1)})

@@ -1,7 +1,10 @@
 // Package graph holds a plan's steps as data, and runs each as soon as what it needs is done.
 package graph
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+)
 
 // Effect is what a Change does to something that exists, from least to most.
 type Effect string
@@ -26,16 +29,12 @@ type Change struct {
 // Disrupts reports whether it restarts or destroys something.
 func (c Change) Disrupts() bool { return c.Effect == Restart || c.Effect == Destroy }
 
-// Kind says which action a step is.
-type Kind string
-
 // Step is one action, on one node or (with no Node) on the cluster.
 type Step struct {
 	Node string `json:"node,omitempty"`
 	Name string `json:"step"`
-	Kind Kind   `json:"-"`
-	// Of is what the action applies to, where its Kind leaves that open.
-	Of string `json:"-"`
+	// Action is a comparable value that says what it does. Whoever runs the graph knows how.
+	Action any `json:"-"`
 	// Phases are those that the step belongs to.
 	Phases  []string `json:"-"`
 	Changes []Change `json:"changes,omitempty"`
@@ -45,7 +44,12 @@ type Step struct {
 
 // Meeting reports whether the step only gathers others, so that many steps can
 // wait for many without an edge for each pair. Nobody is shown one.
-func (s *Step) Meeting() bool { return s.Kind == "" }
+func (s *Step) Meeting() bool { return s.Action == nil }
+
+// Does reports whether the step's action is of the same type as one of these.
+func (s *Step) Does(actions ...any) bool {
+	return slices.ContainsFunc(actions, func(action any) bool { return reflect.TypeOf(action) == reflect.TypeOf(s.Action) })
+}
 
 // Graph is a list of steps, in which each comes after all that it waits for.
 type Graph []*Step
@@ -93,7 +97,7 @@ func (g Graph) Keep(wanted func(*Step) bool) (dropped, needed Graph) {
 		if isNeeded[s] {
 			needed = append(needed, &was)
 		}
-		s.Kind, s.Changes = "", nil
+		s.Action, s.Changes = nil, nil
 	}
 	slices.Reverse(dropped)
 	slices.Reverse(needed)

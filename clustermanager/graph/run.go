@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hk/hk/clustermanager/events"
 )
@@ -114,4 +115,12 @@ func (r Runner) tell(s *Step, status events.Status, message string) {
 	if !s.Meeting() {
 		r.Publish(events.Event{Node: s.Node, Step: s.Name, Status: status, Message: message})
 	}
+}
+
+// Afterwards returns a context for tidying up, which gets a moment even after an interruption.
+func Afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 }

@@ -16,7 +16,7 @@ import (
 
 var errBroken = errors.New("broken")
 
-func step(name string, needs ...*Step) *Step { return &Step{Name: name, Kind: "work", Needs: needs} }
+func step(name string, needs ...*Step) *Step { return &Step{Name: name, Action: "work", Needs: needs} }
 
 // story has each step's events, in order.
 type story map[string][]events.Status
@@ -47,7 +47,7 @@ func randomGraph(random *rand.Rand) Graph {
 	for i := range 30 {
 		s := step(fmt.Sprint(i))
 		if random.IntN(5) == 0 {
-			s.Kind = ""
+			s.Action = nil
 		}
 		for _, earlier := range g {
 			switch random.IntN(20) {

@@ -8,32 +8,13 @@ import (
 	"strings"
 
 	"github.com/hk/hk/clustermanager/catalogue"
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 )
-
-// Record returns how the state remembers an addon.
-func Record(a spec.Addon) state.Release {
-	return state.Release{Name: a.Name, Namespace: a.In(), Requires: a.Requires}
-}
-
-// Unwanted returns the releases that have left the spec, each before those that it requires.
-func Unwanted(s *state.State) []state.Release {
-	var left spec.Addons
-	wanted := s.Addons()
-	for _, r := range s.Releases {
-		if a, listed := wanted.Find(r.Name); !listed || a.In() != r.Namespace {
-			left = append(left, spec.Addon{Name: r.Name, Namespace: r.Namespace, Requires: r.Requires})
-		}
-	}
-	var order []state.Release
-	for _, a := range slices.Backward(left.Needed(left.Names()...)) {
-		order = append(order, Record(a))
-	}
-	return order
-}
 
 // helmReady is reached when a master can run Helm.
 func (p *planner) helmReady() step {
@@ -61,8 +42,8 @@ func (p *planner) installCharts() {
 	}
 	ready := p.all(p.helmReady(), p.settled)
 	// These go first, since a successor may want the same objects.
-	for _, r := range Unwanted(p.State) {
-		s := graph.Step{Name: "remove addon " + r.Name, Kind: Uninstall, Of: r.Key(), Phases: []string{AddonsPhase}, Changes: updates("forget the addon " + r.Name)}
+	for _, r := range desired.Unwanted(p.State) {
+		s := graph.Step{Name: "remove addon " + r.Name, Action: steps.Uninstall{Release: r.Key()}, Phases: []string{AddonsPhase}, Changes: updates("forget the addon " + r.Name)}
 		if seen, installed := p.Seen.Releases[r.Key()]; installed {
 			s.Changes = changes(graph.Destroy, "the addon "+r.Name+" in the namespace "+r.Namespace)
 			for _, claim := range seen.Claims {
@@ -85,9 +66,9 @@ func (p *planner) install(addons spec.Addons, ready step) step {
 		for _, name := range a.Requires {
 			needs = append(needs, installed[name])
 		}
-		s := graph.Step{Name: "addon " + a.Name, Kind: Install, Of: a.Name, Phases: []string{AddonsPhase}}
+		s := graph.Step{Name: "addon " + a.Name, Action: steps.Install{Addon: a.Name}, Phases: []string{AddonsPhase}}
 		release, _ := p.wants.Release(a) // the step reports that
-		switch seen, exists := p.Seen.Releases[Record(a).Key()]; {
+		switch seen, exists := p.Seen.Releases[desired.Record(a).Key()]; {
 		case !exists:
 			s.Changes = creates("addon " + a.Name + ": " + a.Source())
 		case seen.Status != "deployed":
@@ -115,7 +96,7 @@ func (p *planner) checkAddons() error {
 		return errors.New("the addons for Hetzner need a pool of Hetzner servers")
 	}
 	for _, a := range p.State.Addons() {
-		key := Record(a).Key()
+		key := desired.Record(a).Key()
 		seen, exists := p.Seen.Releases[key]
 		if exists && seen.Digest == "" && !slices.ContainsFunc(p.State.Releases, func(r state.Release) bool { return r.Key() == key }) {
 			return fmt.Errorf("the Helm release %s exists, and is not hk's: give the addon another name or namespace, or uninstall that release first", key)
@@ -135,14 +116,14 @@ func ofAddon(s *state.State) func(*graph.Step) bool {
 	}
 	going := installed.Needed(name).Names()
 	return func(step *graph.Step) bool {
-		switch step.Kind {
-		case Install:
-			return slices.Contains(needed, step.Of)
-		case Uninstall:
-			return slices.Contains(going, path.Base(step.Of))
-		case Download, Packages:
+		switch action := step.Action.(type) {
+		case steps.Install:
+			return slices.Contains(needed, action.Addon)
+		case steps.Uninstall:
+			return slices.Contains(going, path.Base(action.Release))
+		case steps.Download, steps.Packages:
 			return len(needed) > 0
 		}
-		return name == catalogue.Dex && (step.Kind == Prepare || step.Kind == Addons || step.Of == component.FirewallName || step.Of == component.ControlPlaneName)
+		return name == catalogue.Dex && (step.Does(steps.Prepare{}, steps.Addons{}) || steps.ComponentOf(step) == component.FirewallName || steps.ComponentOf(step) == component.ControlPlaneName)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
@@ -38,7 +39,7 @@ func (p *planner) orderServers() {
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
 		drift := p.Seen.Clouds[provider].Drift
 		if len(drift) > 0 && !p.leaves(provider) || slices.ContainsFunc(p.tracks, func(t *track) bool { return t.Provider == provider && p.ordering(t) }) {
-			prepared[provider] = p.add(nil, graph.Step{Name: "prepare " + provider, Kind: Prepare, Of: provider, Phases: infrastructure, Changes: updates(drift...)})
+			prepared[provider] = p.add(nil, graph.Step{Name: "prepare " + provider, Action: steps.Prepare{Provider: provider}, Phases: infrastructure, Changes: updates(drift...)})
 			p.prepared = p.all(p.prepared, prepared[provider])
 		}
 	}
@@ -48,17 +49,17 @@ func (p *planner) orderServers() {
 		if p.ordering(t) {
 			quote := p.Quotes[t.Name]
 			what := fmt.Sprintf("server %s in %s with %s%s", quote.Type, quote.Location, quote.Image, quote.Monthly.Suffix())
-			t.connected = p.add(t, graph.Step{Name: "order server", Kind: Order, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
+			t.connected = p.add(t, graph.Step{Name: "order server", Action: steps.Order{}, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
 			p.ordered = append(p.ordered, t.connected)
 		}
 		if t.view.IsHidden {
 			t.connected = p.all(t.connected, wayIn)
 		}
 		if t.Stage == state.Planned || !p.answers(t) {
-			t.connected = p.add(t, graph.Step{Name: "connect", Kind: Connect, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
+			t.connected = p.add(t, graph.Step{Name: "connect", Action: steps.Connect{}, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
 		}
 		if t.Host == nil && !t.OwnHostKey {
-			t.hostKey = p.add(t, graph.Step{Name: "host key", Kind: HostKey, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)
+			t.hostKey = p.add(t, graph.Step{Name: "host key", Action: steps.HostKey{}, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)
 		}
 		if i == 0 && t.IsBastion() {
 			wayIn = t.connected
@@ -67,12 +68,12 @@ func (p *planner) orderServers() {
 
 	connected := func(t *track) step { return t.connected }
 	if p.State.MTU == 0 {
-		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Kind: MTU, Phases: []string{Provision}, Changes: creates("a packet size for the WireGuard mesh that suits the nodes' networks")},
+		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Action: steps.MTU{}, Phases: []string{Provision}, Changes: creates("a packet size for the WireGuard mesh that suits the nodes' networks")},
 			points(where(p.tracks, (*track).IsControl), connected)...)
 	}
 	// Where a master has joined, the lease is taken before the run begins.
 	if !p.State.HasMaster() {
-		p.lease = p.add(nil, graph.Step{Name: "lease", Kind: Lease, Phases: []string{Etcd, Masters}},
+		p.lease = p.add(nil, graph.Step{Name: "lease", Action: steps.Lease{}, Phases: []string{Etcd, Masters}},
 			points(where(p.tracks, (*track).IsMaster), connected)...)
 	}
 }
@@ -80,7 +81,7 @@ func (p *planner) orderServers() {
 // balance comes after the orders, since it mends the cloud's firewall by the servers that it finds.
 func (p *planner) balance() {
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
-		s := graph.Step{Name: "load balancers", Kind: Balance, Of: provider, Phases: []string{Infrastructure}, After: p.ordered}
+		s := graph.Step{Name: "load balancers", Action: steps.Balance{Provider: provider}, Phases: []string{Infrastructure}, After: p.ordered}
 		for _, change := range p.Seen.Clouds[provider].Balancing {
 			s.Changes = append(s.Changes, graph.Change{Effect: effectOf(change), What: change.What})
 		}
@@ -94,7 +95,7 @@ func (p *planner) balance() {
 // It follows the deletions, at each of which a provider may aim them at the pools that the run began with.
 func (p *planner) dropPools() {
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
-		s := graph.Step{Name: "load balancer targets at " + provider, Kind: DropPools, Of: provider, Phases: []string{AddonsPhase}}
+		s := graph.Step{Name: "load balancer targets at " + provider, Action: steps.DropPools{Provider: provider}, Phases: []string{AddonsPhase}}
 		final := p.State.Spec.BalancersAt(provider)
 		for i, order := range p.State.BalancersAt(provider) {
 			for _, pool := range order.Pools[len(final[i].Pools):] {
@@ -121,7 +122,7 @@ func (p *planner) leaveClouds() {
 		if !p.leaves(provider) || !external && slices.ContainsFunc(cloud.Machines, func(m provisioner.Machine) bool { return p.State.Node(m.Node) == nil }) {
 			continue
 		}
-		s := graph.Step{Name: "leave " + provider, Kind: LeaveCloud, Of: provider, Phases: []string{Infrastructure}, Changes: updates("forget this cloud")}
+		s := graph.Step{Name: "leave " + provider, Action: steps.LeaveCloud{Provider: provider}, Phases: []string{Infrastructure}, Changes: updates("forget this cloud")}
 		for _, r := range cloud.Shared {
 			if !external && !r.Kept {
 				s.Changes = append(s.Changes, updates("remove the "+r.Kind+" "+r.Name)...)
@@ -164,16 +165,8 @@ func (p *planner) openWayOut() {
 	current := slices.IndexFunc(bastions, func(t *track) bool { return cloud.WayOut.IsValid() && t.Private.Addr() == cloud.WayOut })
 	t := bastions[max(current, 0)]
 	if p.wayOut = t.walled; current < 0 && p.State.Spec.Hetzner.Network.Name == "" {
-		p.wayOut = p.add(t, graph.Step{Name: "route", Kind: Route, Phases: []string{Provision}, Changes: updates("lead the private network out through it")}, t.walled)
+		p.wayOut = p.add(t, graph.Step{Name: "route", Action: steps.Route{}, Phases: []string{Provision}, Changes: updates("lead the private network out through it")}, t.walled)
 	}
-}
-
-// Stranded reports whether the masters are hidden, and every server that led to them is gone, off or given up.
-func (o Observation) Stranded(s *state.State) bool {
-	return slices.ContainsFunc(s.Nodes, func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Hidden() }) &&
-		!slices.ContainsFunc(s.Nodes, func(n state.Node) bool {
-			return n.Server != nil && !n.Hidden() && n.Stage != state.Planned && !o.Gone[n.Name] && !o.Off[n.Name] && (!n.Leaving || o.Silent[n.Name] == nil)
-		})
 }
 
 // rescue plans only a new bastion's first contact. No lease can be had before that.

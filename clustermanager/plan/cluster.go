@@ -6,6 +6,7 @@ import (
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
@@ -13,15 +14,15 @@ import (
 func (p *planner) shareAuthority() {
 	phases := []string{Etcd, Masters}
 	if p.State.Authority == "" {
-		p.authority = p.add(nil, graph.Step{Name: "certificate authorities", Kind: Authority, Phases: phases, Changes: creates("the cluster's certificate authorities, on every master")}, p.lease)
+		p.authority = p.add(nil, graph.Step{Name: "certificate authorities", Action: steps.Authority{}, Phases: phases, Changes: creates("the cluster's certificate authorities, on every master")}, p.lease)
 	}
 	for _, t := range p.tracks {
 		t.certified = p.authority
 		if t.IsMaster() && p.authority == nil && t.facts.Authority != p.State.Authority {
-			t.certified = p.add(t, graph.Step{Name: "copy CAs", Kind: Authority, Phases: phases, Changes: creates("the cluster's CAs")}, t.connected)
+			t.certified = p.add(t, graph.Step{Name: "copy CAs", Action: steps.Authority{}, Phases: phases, Changes: creates("the cluster's CAs")}, t.connected)
 		}
 		if t.view.LacksCertificates() || t.Renew && (t.HasKubelet() || t.KeepsEtcd()) {
-			t.certified = p.add(t, graph.Step{Name: "certificates", Kind: Certificates, Phases: []string{Etcd, Masters, t.phase()}, Changes: creates("certificates")}, t.connected, t.certified)
+			t.certified = p.add(t, graph.Step{Name: "certificates", Action: steps.Certificates{}, Phases: []string{Etcd, Masters, t.phase()}, Changes: creates("certificates")}, t.connected, t.certified)
 		}
 	}
 }
@@ -49,7 +50,7 @@ func (p *planner) growEtcd() {
 		if !t.HasKubelet() {
 			ready = p.hooks(t, spec.StageJoin, true, Etcd, ready, t.runtime)
 		}
-		t.working = p.add(t, graph.Step{Name: "etcd", Kind: EtcdEnter, Phases: []string{Etcd}, Changes: creates("an etcd member")}, ready, last)
+		t.working = p.add(t, graph.Step{Name: "etcd", Action: steps.EtcdEnter{}, Phases: []string{Etcd}, Changes: creates("an etcd member")}, ready, last)
 		entered = append(entered, t.working)
 		if !p.initialising() {
 			last = t.working
@@ -75,16 +76,16 @@ func (p *planner) founder(t *track) bool {
 func (p *planner) initialise() {
 	for _, cloud := range p.Seen.Clouds {
 		if !p.initialising() && !cloud.Established && len(cloud.Machines) > 0 && !p.State.Spec.IsExternal() {
-			p.add(nil, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: updates("record in the cloud that the cluster exists, so that hk never starts an empty one in its place")})
+			p.add(nil, graph.Step{Name: "establish", Action: steps.Establish{}, Phases: []string{Masters}, Changes: updates("record in the cloud that the cluster exists, so that hk never starts an empty one in its place")})
 			break
 		}
 	}
 	for _, t := range where(p.tracks, p.founder) {
 		ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
 		if !t.facts.Is[node.Joined] || !t.component(component.ControlPlaneName).Compare(t.facts).None() {
-			ready = p.add(t, graph.Step{Name: "kubeadm init", Kind: Apply, Of: component.ControlPlaneName, Phases: []string{Masters}, Changes: creates("the first control plane")}, ready)
+			ready = p.add(t, graph.Step{Name: "kubeadm init", Action: steps.Apply{Component: component.ControlPlaneName}, Phases: []string{Masters}, Changes: creates("the first control plane")}, ready)
 		}
-		p.established = p.add(t, graph.Step{Name: "establish", Kind: Establish, Phases: []string{Masters}, Changes: creates("a record that the cluster exists, so that hk never starts an empty one in its place")}, ready)
+		p.established = p.add(t, graph.Step{Name: "establish", Action: steps.Establish{}, Phases: []string{Masters}, Changes: creates("a record that the cluster exists, so that hk never starts an empty one in its place")}, ready)
 		t.working = p.established
 	}
 }
@@ -102,7 +103,7 @@ func (p *planner) join() {
 		if !p.founder(t) && t != reviver {
 			t.working = p.readyToJoin(t)
 			if joins {
-				t.working = p.add(t, graph.Step{Name: "kubeadm join", Kind: Join, Phases: phases, Changes: creates("a Kubernetes node")}, t.working, p.established, upgraded)
+				t.working = p.add(t, graph.Step{Name: "kubeadm join", Action: steps.Join{}, Phases: phases, Changes: creates("a Kubernetes node")}, t.working, p.established, upgraded)
 			}
 			if t.registered = t.working; t.IsMaster() {
 				t.working = p.apply(t, component.ControlPlaneName, Masters, t.working, t.certified, p.etcd)
@@ -116,7 +117,7 @@ func (p *planner) join() {
 			marks = nil
 		}
 		if len(marks) > 0 || joins || t.Stage != state.Ready {
-			t.working = p.add(t, graph.Step{Name: "register", Kind: Register, Phases: phases, Changes: marks}, t.working, p.established)
+			t.working = p.add(t, graph.Step{Name: "register", Action: steps.Register{}, Phases: phases, Changes: marks}, t.working, p.established)
 		}
 		if !t.IsMaster() {
 			t.registered = t.working
@@ -128,7 +129,7 @@ func (p *planner) join() {
 func (p *planner) installAddons() {
 	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
 	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
-		s := graph.Step{Name: "kube-proxy and CoreDNS", Kind: Addons, Phases: []string{AddonsPhase}, Changes: updates("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
+		s := graph.Step{Name: "kube-proxy and CoreDNS", Action: steps.Addons{}, Phases: []string{AddonsPhase}, Changes: updates("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
 		s.After = []step{p.joined}
 		if p.State.Published == "" {
 			s.Changes = creates("kube-proxy and CoreDNS, for Services and their names")
@@ -153,7 +154,7 @@ func (p *planner) installAddons() {
 			if t.HasKubelet() {
 				phase = AddonsPhase
 			}
-			ready = p.add(t, graph.Step{Name: "verify", Kind: Verify, Phases: []string{phase}, Changes: creates("a check that it works")}, ready, t.hostKey, t.checked)
+			ready = p.add(t, graph.Step{Name: "verify", Action: steps.Verify{}, Phases: []string{phase}, Changes: creates("a check that it works")}, ready, t.hostKey, t.checked)
 			verified = append(verified, ready)
 		}
 		// Last, so that a hook finds a cluster that works.

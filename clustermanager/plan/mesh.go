@@ -3,8 +3,10 @@ package plan
 import (
 	"slices"
 
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 )
 
@@ -12,7 +14,7 @@ func (p *planner) connectMesh() {
 	network := []string{Network}
 	for _, t := range p.tracks {
 		if t.MeshKey == "" || t.facts.MeshKey != t.MeshKey {
-			t.keyed = p.add(t, graph.Step{Name: "mesh key", Kind: MeshKey, Phases: network, Changes: creates("a WireGuard key")}, t.packaged)
+			t.keyed = p.add(t, graph.Step{Name: "mesh key", Action: steps.MeshKey{}, Phases: network, Changes: creates("a WireGuard key")}, t.packaged)
 		}
 		t.meshed = p.all(t.walled, p.apply(t, component.MeshName, Network, t.networking, t.keyed, p.mtu))
 	}
@@ -24,9 +26,9 @@ func (p *planner) connectMesh() {
 	founder := func(t *track) bool { return p.initialising() && t.IsControl() }
 	founderKeys := p.ended(points(where(p.tracks, founder), keyed)...)
 	laterKeys := p.ended(points(where(p.tracks, func(t *track) bool { return !founder(t) }), keyed)...)
-	roster := Roster(p.State)
+	roster := desired.Roster(p.State)
 	peers := func(t *track, name string, keys, need step) step {
-		s := graph.Step{Name: name, Kind: Peers, Phases: network, Changes: updates("add the new nodes as peers")}
+		s := graph.Step{Name: name, Action: steps.Peers{}, Phases: network, Changes: updates("add the new nodes as peers")}
 		if wg0 := t.facts.Mesh; wg0 == nil {
 			s.Changes = creates("WireGuard tunnels to the other nodes")
 		} else if wg0.Peers != roster.Digest(t.MeshKey) {
@@ -60,7 +62,7 @@ func (p *planner) checkMesh(tracks []*track, others step) {
 	for _, t := range tracks {
 		t.checked = t.peered
 		if !t.Member() {
-			t.checked = p.add(t, graph.Step{Name: "check mesh", Kind: MeshCheck, Phases: []string{Network}}, t.peered, others)
+			t.checked = p.add(t, graph.Step{Name: "check mesh", Action: steps.MeshCheck{}, Phases: []string{Network}}, t.peered, others)
 		}
 		t.checked = p.hooks(t, spec.StageNetwork, false, Network, p.admit(t, p.State.Spec.Access, t.checked))
 	}

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
@@ -15,7 +16,7 @@ type Input struct {
 	// State has the wanted spec, and the roster that leads to it.
 	State  *state.State
 	Values spec.Values
-	Seen   Observation
+	Seen   cluster.Observation
 	// Quotes has what each server that is yet to be ordered would be.
 	Quotes map[string]provisioner.Quote
 	// MaxUnavailable is how many workers take their turn at once.
@@ -69,62 +70,6 @@ func Make(in Input) (Plan, error) {
 
 	return Plan{Graph: p.graph, Warnings: p.warnings}, nil
 }
-
-// The kinds of step.
-const (
-	Prepare      graph.Kind = "prepare"     // Of a provider
-	Balance      graph.Kind = "balance"     // likewise
-	DropPools    graph.Kind = "drop-pools"  // likewise
-	LeaveCloud   graph.Kind = "leave-cloud" // likewise
-	Route        graph.Kind = "route"
-	Order        graph.Kind = "order"
-	Connect      graph.Kind = "connect"
-	HostKey      graph.Kind = "host-key"
-	MTU          graph.Kind = "mtu"
-	Lease        graph.Kind = "lease"
-	Packages     graph.Kind = "packages"
-	Download     graph.Kind = "download"
-	Apply        graph.Kind = "apply" // Of a component
-	Roll         graph.Kind = "roll"  // Apply, behind the safety gate
-	MeshKey      graph.Kind = "mesh-key"
-	Peers        graph.Kind = "peers"
-	MeshCheck    graph.Kind = "mesh-check"
-	Admit        graph.Kind = "admit"
-	PowerCycle   graph.Kind = "power-cycle"
-	Images       graph.Kind = "images"
-	Authority    graph.Kind = "authority"
-	Certificates graph.Kind = "certificates"
-	EtcdEnter    graph.Kind = "etcd-enter"
-	EtcdExit     graph.Kind = "etcd-exit"
-	Establish    graph.Kind = "establish"
-	Join         graph.Kind = "join"
-	Register     graph.Kind = "register"
-	Addons       graph.Kind = "addons"
-	Install      graph.Kind = "install"   // Of an addon
-	Uninstall    graph.Kind = "uninstall" // Of a release's key
-	Verify       graph.Kind = "verify"
-	Snapshot     graph.Kind = "snapshot"
-	Patch        graph.Kind = "patch"
-	Drain        graph.Kind = "drain"  // Of IfWanted, or nothing
-	Reboot       graph.Kind = "reboot" // likewise
-	Restart      graph.Kind = "restart"
-	Resume       graph.Kind = "resume"
-	Renew        graph.Kind = "renew"
-	Advance      graph.Kind = "advance"
-	Dismiss      graph.Kind = "dismiss"
-	Unpack       graph.Kind = "unpack"
-	Swap         graph.Kind = "swap"
-	Restored     graph.Kind = "restored"
-	Revive       graph.Kind = "revive"
-	Prune        graph.Kind = "prune"
-	Leave        graph.Kind = "leave"
-	Retire       graph.Kind = "retire"
-	Delete       graph.Kind = "delete"
-	Later        graph.Kind = "later" // only in a preview, for what a later round does
-)
-
-// IfWanted marks a step that is only for a node that wants a reboot by then.
-const IfWanted = "if a reboot is wanted"
 
 // The phases that a run can be limited to.
 const (

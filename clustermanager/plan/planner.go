@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
@@ -17,7 +19,7 @@ type step = *graph.Step
 
 type planner struct {
 	Input
-	wants    Wants
+	wants    desired.State
 	graph    graph.Graph
 	warnings []string
 
@@ -45,7 +47,7 @@ type track struct {
 }
 
 func newPlanner(in Input) *planner {
-	p := &planner{Input: in, wants: NewWants(in.State, in.Values)}
+	p := &planner{Input: in, wants: desired.New(in.State, in.Values)}
 	for _, n := range in.State.Nodes {
 		t := &track{Node: n, view: p.wants.Node(n, in.Seen.Facts[n.Name]), restarts: map[string][]graph.Change{}}
 		t.facts, t.components = t.view.Facts, t.view.Components()
@@ -122,7 +124,7 @@ func (p *planner) apply(t *track, name, phase string, needs ...step) step {
 	if d.None() || p.putBy(t, c) {
 		return p.all(needs...)
 	}
-	return p.add(t, graph.Step{Name: title(name), Kind: Apply, Of: name, Phases: []string{phase}, Changes: p.describe(c, d)}, needs...)
+	return p.add(t, graph.Step{Name: title(name), Action: steps.Apply{Component: name}, Phases: []string{phase}, Changes: p.describe(c, d)}, needs...)
 }
 
 // hooks adds the node's hooks for one side of a stage, in the order of the spec.

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
-	"github.com/hk/hk/provisioner/release"
 )
 
 func (p *planner) provision() {
@@ -36,7 +37,7 @@ func (p *planner) provisionNode(t *track) {
 
 	t.reached, t.packaged = ready, ready
 	if install, remove := t.facts.ComparePackages(component.AllPackages(t.components)); len(install)+len(remove) > 0 {
-		s := graph.Step{Name: "packages", Kind: Packages, Phases: []string{Provision}}
+		s := graph.Step{Name: "packages", Action: steps.Packages{}, Phases: []string{Provision}}
 		if len(install) > 0 {
 			s.Changes = creates("packages " + strings.Join(install, ", "))
 		}
@@ -49,12 +50,12 @@ func (p *planner) provisionNode(t *track) {
 	if p.answers(t) && !t.facts.Is[node.Curl] {
 		ready = t.packaged
 	}
-	if missing := MissingDownloads(p.State, t.components, t.facts); len(missing) > 0 {
+	if missing := desired.MissingDownloads(p.State, t.components, t.facts); len(missing) > 0 {
 		var names []string
 		for _, file := range missing {
 			names = append(names, file.Name+" "+file.Version)
 		}
-		t.downloaded = p.add(t, graph.Step{Name: "downloads", Kind: Download, Phases: []string{Provision}, Changes: creates(strings.Join(names, ", "))}, ready)
+		t.downloaded = p.add(t, graph.Step{Name: "downloads", Action: steps.Download{}, Phases: []string{Provision}, Changes: creates(strings.Join(names, ", "))}, ready)
 	}
 	system := []step{p.apply(t, component.HostName, Provision, t.packaged)}
 	if t.view.IsOrdered {
@@ -65,7 +66,7 @@ func (p *planner) provisionNode(t *track) {
 	}
 	t.provisioned = p.hooks(t, spec.StagePackages, false, Provision, system...)
 	t.networking = p.hooks(t, spec.StageNetwork, true, Network, t.provisioned)
-	if t.walled = p.firewall(t, t.networking); t.IsBastion() && t.walled != nil && t.walled.Of == component.FirewallName {
+	if t.walled = p.firewall(t, t.networking); t.IsBastion() && t.walled != nil && steps.ComponentOf(t.walled) == component.FirewallName {
 		t.walled.Phases = append(t.walled.Phases, Provision) // hidden nodes get their packages through it
 	}
 }
@@ -80,14 +81,6 @@ func (p *planner) dropUnwanted(t *track, last step) step {
 		}
 	}
 	return last
-}
-
-// MissingDownloads returns the release files that a node does not have whole.
-func MissingDownloads(s *state.State, components []node.Component, facts *node.Facts) []release.File {
-	return slices.DeleteFunc(component.AllDownloads(components), func(file release.File) bool {
-		has := facts.Downloads[file.Folder()]
-		return has != "" && has == s.Checksums[file.URL]
-	})
 }
 
 func (p *planner) installRuntime() {
@@ -105,7 +98,7 @@ func (p *planner) installRuntime() {
 			return image != p.State.Versions.CoreDNSImage() && !slices.Contains(t.facts.Images, image)
 		})
 		if ahead := !t.facts.Is[node.Joined] || p.State.Upgrade != nil && !p.State.Upgrade.Begun; ahead && lacks {
-			t.imaged = p.add(t, graph.Step{Name: "images", Kind: Images, Phases: []string{Provision}, Changes: creates("images of Kubernetes " + p.State.Versions.Kubernetes)}, t.runtime)
+			t.imaged = p.add(t, graph.Step{Name: "images", Action: steps.Images{}, Phases: []string{Provision}, Changes: creates("images of Kubernetes " + p.State.Versions.Kubernetes)}, t.runtime)
 		}
 		t.kubelet = p.all(p.apply(t, component.CNIName, Network, t.reached, p.mtu), p.apply(t, component.KubeletName, Provision, t.downloaded, t.provisioned))
 	}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
@@ -21,7 +23,7 @@ func (p *planner) exitEtcd(t *track, needs ...step) step {
 	if t.Leaving {
 		effect = graph.Update
 	}
-	return p.add(t, graph.Step{Name: "leave etcd", Kind: EtcdExit, Phases: []string{Etcd}, Changes: changes(effect, "etcd without this member")}, needs...)
+	return p.add(t, graph.Step{Name: "leave etcd", Action: steps.EtcdExit{}, Phases: []string{Etcd}, Changes: changes(effect, "etcd without this member")}, needs...)
 }
 
 // removeLeavers begins only when everything that stays works.
@@ -32,9 +34,9 @@ func (p *planner) removeLeavers() {
 	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {
 		phases := []string{t.phase()}
 		if p.mayRunPods(t) {
-			last = p.add(t, p.drain(t, ""), last, t.balancer, t.peered)
+			last = p.add(t, p.drain(t, false), last, t.balancer, t.peered)
 		}
-		last = p.add(t, graph.Step{Name: "leave Kubernetes", Kind: Leave, Phases: phases, Changes: slices.Concat(updates("remove its Node"), p.Seen.VolumeChanges(t.Name))}, last)
+		last = p.add(t, graph.Step{Name: "leave Kubernetes", Action: steps.Leave{}, Phases: phases, Changes: slices.Concat(updates("remove its Node"), VolumeChanges(p.Seen, t.Name))}, last)
 	}
 	for _, t := range slices.Concat(p.brokenFirst(p.tracks), p.leavers) {
 		if t.Etcd == state.Exiting && (!t.Leaving || !p.exitsFirst(t)) {
@@ -51,19 +53,19 @@ func (p *planner) removeLeavers() {
 		if t.Host != nil && p.answers(t) { // it is cleaned after it has left the mesh
 			ready = p.admit(t, spec.Access{}, last)
 		}
-		retired = append(retired, p.add(t, graph.Step{Name: "retire", Kind: Retire, Phases: []string{t.phase()}}, ready))
+		retired = append(retired, p.add(t, graph.Step{Name: "retire", Action: steps.Retire{}, Phases: []string{t.phase()}}, ready))
 	}
 	if last = p.all(append(retired, last)...); len(retired) > 0 {
 		for _, t := range p.tracks {
-			forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop peers", Kind: Peers, Phases: []string{Network}, Changes: updates("drop the peers that left")}, last, t.peered))
+			forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop peers", Action: steps.Peers{}, Phases: []string{Network}, Changes: updates("drop the peers that left")}, last, t.peered))
 			if t.HasKubelet() && slices.ContainsFunc(p.leavers, (*track).IsMaster) {
-				forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop masters", Kind: Apply, Of: component.BalancerName, Phases: []string{Balancer}, Changes: updates("balance over the masters that stay")}, last, t.balancer))
+				forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop masters", Action: steps.Apply{Component: component.BalancerName}, Phases: []string{Balancer}, Changes: updates("balance over the masters that stay")}, last, t.balancer))
 			}
 		}
 	}
 	others := p.ended(forgotten...)
 	for _, t := range p.leavers {
-		p.deleted = append(p.deleted, p.add(t, graph.Step{Name: "delete", Kind: Delete, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others))
+		p.deleted = append(p.deleted, p.add(t, graph.Step{Name: "delete", Action: steps.Delete{}, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others))
 	}
 }
 
@@ -87,7 +89,7 @@ func (p *planner) deletion(t *track) []graph.Change {
 }
 
 // VolumeChanges says what becomes of a node's volumes when it leaves.
-func (o Observation) VolumeChanges(name string) []graph.Change {
+func VolumeChanges(o cluster.Observation, name string) []graph.Change {
 	var list []graph.Change
 	for _, volume := range o.Volumes[name] {
 		if volume.Local {

@@ -3,54 +3,14 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/clustermanager/topology"
 )
 
-// Dead reports whether a node does not answer, and the cluster or the cloud
-// misses it too. One that only hk cannot reach is not dead.
-func (o Observation) Dead(n state.Node) bool {
-	switch object, registered := o.Nodes[n.Name]; {
-	case o.Silent[n.Name] == nil || !n.Member():
-		return false
-	case o.Gone[n.Name] || o.Off[n.Name]:
-		return true
-	case n.HasKubelet():
-		return o.Nodes != nil && (!registered || object.NotReady() != nil)
-	}
-	missed := false
-	for _, facts := range o.Facts {
-		if facts.Mesh != nil && !slices.Contains(facts.Mesh.Stale, n.MeshKey) {
-			return false
-		}
-		missed = missed || facts.Mesh != nil
-	}
-	return missed
-}
-
-// CutOff says why hk may be the one that is cut off, or returns nil.
-func (o Observation) CutOff(s *state.State) error {
-	masters := s.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() })
-	answering := len(slices.DeleteFunc(slices.Clone(masters), func(n state.Node) bool { return o.Facts[n.Name] == nil }))
-	if answering < topology.Quorum(len(masters)) {
-		return fmt.Errorf("only %d of %d masters answer, and the fault may be on this side", answering, len(masters))
-	}
-	return nil
-}
-
-// Outage says why so many nodes are silent that the cause is not theirs, or returns nil.
-func (o Observation) Outage(s *state.State) error {
-	if silent := len(s.Where(func(n state.Node) bool { return n.Member() && o.Silent[n.Name] != nil })); silent > max(1, len(s.Nodes)/5) {
-		return fmt.Errorf("%d of %d nodes are silent at once", silent, len(s.Nodes))
-	}
-	return nil
-}
-
 // MayRepair says why a daemon must not power-cycle or replace the node now, or returns nil.
-func MayRepair(s *state.State, o Observation, kind state.Command, n state.Node, now time.Time) error {
+func MayRepair(s *state.State, o cluster.Observation, kind state.Command, n state.Node, now time.Time) error {
 	pool, _ := s.Spec.Pool(n.Pool)
 	switch {
 	case pool.AutoRepair == nil || n.Server == nil:
@@ -67,7 +27,7 @@ func MayRepair(s *state.State, o Observation, kind state.Command, n state.Node, 
 		return errors.New("the cluster still hears from it")
 	}
 	for _, other := range s.Where(state.Node.IsControl) {
-		if trouble := o.Trouble(other); trouble != nil && other.Name != n.Name && n.IsControl() && kind == state.ReplaceNode {
+		if trouble := o.Trouble(other); trouble != nil && other.Name != n.Name && n.IsControl() && kind.Traits().ReplacesNode {
 			return fmt.Errorf("%s is not well either, and the quorum must not be risked", other.Name)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
@@ -16,19 +17,19 @@ func (p *planner) restoring() bool { return p.State.Restore != nil }
 // etcd stopped and the control planes missing.
 func (p *planner) replaceData() {
 	// A kubelet that starts waits for a control plane, which may not work now.
-	p.graph.Keep(func(s *graph.Step) bool { return s.Of != component.KubeletName })
+	p.graph.Keep(func(s *graph.Step) bool { return steps.ComponentOf(s) != component.KubeletName })
 
 	control := where(p.serving(), (*track).IsControl)
 	ready := slices.Concat([]step{p.lease}, points(control, func(t *track) step { return p.all(t.checked, t.runtime, t.hostKey) }))
 	for _, t := range where(control, (*track).KeepsEtcd) {
-		ready = append(ready, p.add(t, graph.Step{Name: "check snapshot", Kind: Unpack, Changes: creates("etcd's data, from " + p.State.Restore.Backup)}, t.connected, t.downloaded))
+		ready = append(ready, p.add(t, graph.Step{Name: "check snapshot", Action: steps.Unpack{}, Changes: creates("etcd's data, from " + p.State.Restore.Backup)}, t.connected, t.downloaded))
 	}
 	// Every node that can be told forgets the lost masters first.
 	checked := p.all(append(ready, p.ended(points(p.serving(), func(t *track) step { return t.peered })...))...)
 
 	var swapped []step
 	for _, t := range control {
-		s := graph.Step{Name: "stop and swap data", Kind: Swap}
+		s := graph.Step{Name: "stop and swap data", Action: steps.Swap{}}
 		if t.IsMaster() && t.Member() {
 			s.Changes = changes(graph.Restart, "the control plane")
 		}
@@ -37,7 +38,7 @@ func (p *planner) replaceData() {
 		}
 		swapped = append(swapped, p.add(t, s, checked))
 	}
-	p.add(nil, graph.Step{Name: "restore keys", Kind: Restored, Changes: changes(graph.Restart, "every control plane and kubelet, from the backup")}, swapped...)
+	p.add(nil, graph.Step{Name: "restore keys", Action: steps.Restored{}, Changes: changes(graph.Restart, "every control plane and kubelet, from the backup")}, swapped...)
 }
 
 // reviver returns the master that comes back first: one that has been a node, if any has.
@@ -57,9 +58,9 @@ func (p *planner) revive() {
 	}
 	ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
 	if !t.Member() || !t.facts.Is[node.Joined] {
-		ready = p.add(t, graph.Step{Name: "start kubelet", Kind: Revive, Phases: []string{Masters}, Changes: creates("a Kubernetes node")}, ready)
+		ready = p.add(t, graph.Step{Name: "start kubelet", Action: steps.Revive{}, Phases: []string{Masters}, Changes: creates("a Kubernetes node")}, ready)
 	}
 	ready = p.apply(t, component.ControlPlaneName, Masters, ready)
-	p.established = p.add(nil, graph.Step{Name: "forget lost nodes", Kind: Prune, Phases: []string{Masters}, Changes: updates("remove the Nodes that only the backup has")}, ready)
+	p.established = p.add(nil, graph.Step{Name: "forget lost nodes", Action: steps.Prune{}, Phases: []string{Masters}, Changes: updates("remove the Nodes that only the backup has")}, ready)
 	t.working = p.established
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/etcd"
 	"github.com/hk/hk/provisioner/node"
@@ -37,7 +39,7 @@ func (p *planner) roll(t *track, name, phase string, last step) step {
 	if t.restarts[name] == nil {
 		return last
 	}
-	s := graph.Step{Name: title(name), Kind: Roll, Of: name, Phases: []string{phase}, Changes: t.restarts[name]}
+	s := graph.Step{Name: title(name), Action: steps.Roll{Component: name}, Phases: []string{phase}, Changes: t.restarts[name]}
 	return p.add(t, s, last, t.downloaded, t.provisioned, t.certified, t.checked)
 }
 
@@ -48,11 +50,11 @@ func (p *planner) rollControl() {
 	if upgrade := p.State.Upgrade; upgrade != nil && !upgrade.Begun {
 		fetched := points(p.tracks, func(t *track) step { return p.all(t.downloaded, t.runtime, t.imaged) })
 		what := "a backup in hk's store"
-		if _, _, err := Recipients(p.State); err != nil {
+		if _, _, err := desired.Recipients(p.State); err != nil {
 			what = "a snapshot at " + etcd.SnapshotPath
 			p.warnf("the upgrade takes only a snapshot of etcd, because %v", err)
 		}
-		last = p.add(nil, graph.Step{Name: "back up", Kind: Snapshot, Phases: []string{Etcd, Masters}, Changes: creates(what)}, append(fetched, last)...)
+		last = p.add(nil, graph.Step{Name: "back up", Action: steps.Snapshot{}, Phases: []string{Etcd, Masters}, Changes: creates(what)}, append(fetched, last)...)
 	}
 	order := p.brokenFirst(p.tracks)
 	for _, t := range order {
@@ -87,19 +89,19 @@ func (p *planner) rollNodes() {
 // turn adds what interrupts one node, and returns nil if there is nothing.
 func (p *planner) turn(t *track, after step) step {
 	phases := []string{t.phase()}
-	var command state.Command
+	var turn state.Turn
 	if operation := p.State.Operation; operation != nil && slices.Contains(operation.Pending, t.Name) {
-		command = operation.Kind
+		turn = operation.Traits().Turn
 	}
 	object, registered := p.Seen.Nodes[t.Name]
 	cordoned := registered && object.Cordoned()
-	if command == "" && !cordoned && !p.Seen.Withdrawn[t.Name] && !t.Renew && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
+	if turn == state.NoTurn && !cordoned && !p.Seen.Withdrawn[t.Name] && !t.Renew && t.restarts[component.ContainerdName] == nil && t.restarts[component.KubeletName] == nil {
 		return nil
 	}
 
-	last, condition := p.all(after, t.working), ""
+	last, ifWanted := p.all(after, t.working), turn == state.Patch
 	if t.Renew {
-		s := graph.Step{Name: "renew certificates", Kind: Renew, Phases: phases}
+		s := graph.Step{Name: "renew certificates", Action: steps.Renew{}, Phases: phases}
 		if t.IsMaster() {
 			s.Changes = changes(graph.Restart, "the kubelet and the control plane, with new certificates")
 		} else if t.IsWorker() {
@@ -107,25 +109,24 @@ func (p *planner) turn(t *track, after step) step {
 		}
 		last = p.add(t, s, last, p.established)
 	}
-	if command == state.Patch {
-		last = p.add(t, graph.Step{Name: "update packages", Kind: Patch, Phases: phases, Changes: updates("install OS updates")}, last)
-		condition = IfWanted
+	if turn == state.Patch {
+		last = p.add(t, graph.Step{Name: "update packages", Action: steps.Patch{}, Phases: phases, Changes: updates("install OS updates")}, last)
 	}
-	reboots := command == state.Patch || command == state.Reboot
+	reboots := turn == state.Patch || turn == state.Reboot
 	// Pods outlive a restart of the kubelet, but not always a new version of it.
 	newKubelet := t.HasKubelet() && t.facts.Files["/usr/local/bin/kubelet"].Link != p.State.Versions.Kube("kubelet", t.Arch).Folder()+"/kubelet"
 	if t.HasKubelet() && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
-		last = p.add(t, p.drain(t, condition), last, t.downloaded)
+		last = p.add(t, p.drain(t, ifWanted), last, t.downloaded)
 	}
 	last = p.roll(t, component.ContainerdName, t.phase(), last)
 	last = p.roll(t, component.KubeletName, t.phase(), last)
 	if reboots {
-		last = p.add(t, graph.Step{Name: "reboot", Kind: Reboot, Of: condition, Phases: phases, Changes: changes(graph.Restart, phrase("the machine", condition))}, last)
+		last = p.add(t, graph.Step{Name: "reboot", Action: steps.Reboot{IfWanted: ifWanted}, Phases: phases, Changes: changes(graph.Restart, phrase("the machine", ifWanted))}, last)
 	}
-	if command == state.Restart {
-		last = p.add(t, graph.Step{Name: "restart", Kind: Restart, Phases: phases, Changes: changes(graph.Restart, "etcd, containerd, the kubelet and the control plane, where it has them")}, last)
+	if turn == state.Restart {
+		last = p.add(t, graph.Step{Name: "restart", Action: steps.Restart{}, Phases: phases, Changes: changes(graph.Restart, "etcd, containerd, the kubelet and the control plane, where it has them")}, last)
 	}
-	s := graph.Step{Name: "back in service", Kind: Resume, Phases: phases}
+	s := graph.Step{Name: "back in service", Action: steps.Resume{}, Phases: phases}
 	if cordoned {
 		s.Changes = updates("lift hk's cordon")
 	}
@@ -135,17 +136,17 @@ func (p *planner) turn(t *track, after step) step {
 	return p.add(t, s, last)
 }
 
-func (p *planner) drain(t *track, condition string) graph.Step {
-	s := graph.Step{Name: "drain", Kind: Drain, Of: condition, Phases: []string{t.phase()}, Changes: changes(graph.Restart, phrase("its pods, elsewhere", condition))}
+func (p *planner) drain(t *track, ifWanted bool) graph.Step {
+	s := graph.Step{Name: "drain", Action: steps.Drain{IfWanted: ifWanted}, Phases: []string{t.phase()}, Changes: changes(graph.Restart, phrase("its pods, elsewhere", ifWanted))}
 	if p.State.WithdrawsForDrain(t.Node) {
 		s.Changes = append(s.Changes, updates("first take it out of the load balancers")...)
 	}
 	return s
 }
 
-func phrase(what, condition string) string {
-	if condition == "" {
-		return what
+func phrase(what string, ifWanted bool) string {
+	if ifWanted {
+		return what + ", if a reboot is wanted"
 	}
-	return what + ", " + condition
+	return what
 }

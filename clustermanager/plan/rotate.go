@@ -2,10 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/pki"
 )
 
@@ -26,7 +26,7 @@ func (p *planner) rotate() {
 	s := graph.Step{Name: map[state.Turning]string{
 		state.Trusted: "make a new " + string(r.Of), state.Used: "use the new " + string(r.Of), state.Refreshed: "refresh tokens",
 		state.Alone: "drop the old " + string(r.Of), "": "end the rotation",
-	}[r.Next()], Kind: Advance, Phases: []string{Masters}}
+	}[r.Next()], Action: steps.Advance{}, Phases: []string{Masters}}
 	s.Changes = updates("rotate " + string(r.Of))
 	if r.Next() != "" {
 		s.Changes = append(s.Changes, changes(graph.Restart, what+", in turn and once for each stage")...)
@@ -42,15 +42,6 @@ func (p *planner) dismiss() {
 	}
 	// A backup brings back the bindings that it holds.
 	if len(lines) > 0 || p.State.Restore != nil && len(p.wants.Operators) > 0 {
-		p.add(nil, graph.Step{Name: "operators", Kind: Dismiss, Phases: []string{AddonsPhase}, Changes: updates(lines...)}, p.established)
+		p.add(nil, graph.Step{Name: "operators", Action: steps.Dismiss{}, Phases: []string{AddonsPhase}, Changes: updates(lines...)}, p.established)
 	}
-}
-
-// Dismissed returns those of the administrators that are not operators, where the spec lists any.
-func (w Wants) Dismissed(admins []string) []string {
-	stays := map[string]bool{}
-	for _, operator := range w.state.Spec.Operators {
-		stays[operator.User()] = true
-	}
-	return slices.DeleteFunc(slices.Clone(admins), func(user string) bool { return len(stays) == 0 || stays[user] })
 }

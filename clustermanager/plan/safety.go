@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner/node"
@@ -15,7 +16,7 @@ import (
 // checkSafety refuses a plan that could not be finished without risk. Each
 // disruptive step asks again when its turn comes.
 func (p *planner) checkSafety() error {
-	if _, _, err := Recipients(p.State); err != nil && p.State.Spec.Backups.Schedule != "" {
+	if _, _, err := desired.Recipients(p.State); err != nil && p.State.Spec.Backups.Schedule != "" {
 		return err
 	}
 	if err := cmp.Or(p.checkAccess(), p.checkAddons(), p.checkClouds()); err != nil {
@@ -34,10 +35,8 @@ func (p *planner) checkSafety() error {
 // checkTurns refuses to begin a round that a silent node could not finish.
 func (p *planner) checkTurns() error {
 	operation := cmp.Or(p.State.Operation, &state.Operation{})
-	// These commands take one node at a time, and so must pass other dead ones.
-	mending := operation.Kind == state.RemoveNode || operation.Kind == state.ReplaceNode
 	for _, n := range p.State.Where(func(n state.Node) bool { return n.Stage == state.Ready && !n.Leaving }) {
-		hasTurn := p.State.Upgrade != nil && !mending || p.State.Rotating() || slices.Contains(operation.Pending, n.Name)
+		hasTurn := p.State.Upgrade != nil && !operation.Traits().PassesDeadNodes || p.State.Rotating() || slices.Contains(operation.Pending, n.Name)
 		if err := p.Seen.Silent[n.Name]; err != nil && hasTurn {
 			return fmt.Errorf("%s is to take its turn and does not answer, so bring it back or remove it first: %w", n.Name, err)
 		}

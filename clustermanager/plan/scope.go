@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/catalogue"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 )
@@ -16,7 +18,7 @@ import (
 // A worker affects only peers, and a master or etcd member also the balancers
 // and API servers. A node with a smaller MTU lowers every node's. In an unfinished upgrade, the control plane gets the new
 // version before a node joins with it or an API server is set up anew.
-func (p *Plan) Narrow(s *state.State, seen Observation) {
+func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
 	own := map[string]bool{}
 	moving, ordering, joining := false, false, false
 	for _, n := range s.Nodes {
@@ -28,31 +30,31 @@ func (p *Plan) Narrow(s *state.State, seen Observation) {
 	upgrading := s.Upgrade != nil && (joining || s.Operation.Control)
 	addon := ofAddon(s)
 	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
-		switch {
-		case s.Operation.Kind == state.Rotate || s.Operation.Kind == state.RenewCerts:
-			return slices.Contains([]graph.Kind{Authority, Certificates, Renew, Resume, Advance}, step.Kind) || step.Kind == Install && step.Of == catalogue.DexCertificate
-		case s.Operation.Kind == state.Addon:
+		switch of := steps.ComponentOf(step); {
+		case s.Operation.Traits().Scope == state.Certificates:
+			return step.Does(steps.Authority{}, steps.Certificates{}, steps.Renew{}, steps.Resume{}, steps.Advance{}) || step.Action == steps.Install{Addon: catalogue.DexCertificate}
+		case s.Operation.Traits().Scope == state.OneAddon:
 			return addon(step)
-		case step.Kind == Install, step.Kind == Uninstall, step.Kind == LeaveCloud:
+		case step.Does(steps.Install{}, steps.Uninstall{}, steps.LeaveCloud{}):
 			return false
-		case step.Kind == Prepare:
+		case step.Does(steps.Prepare{}):
 			return ordering
-		case step.Kind == Balance:
+		case step.Does(steps.Balance{}):
 			return (moving || s.Operation.Pending == nil) && !step.Has(graph.Create) && !step.Disrupts()
-		case step.Kind == DropPools: // it makes every change that the balancers need
-			return !slices.ContainsFunc(seen.Clouds[step.Of].Balancing, func(c provisioner.Change) bool { return effectOf(c) != graph.Update })
-		case step.Kind == Snapshot:
+		case step.Does(steps.DropPools{}): // it makes every change that the balancers need
+			return !slices.ContainsFunc(seen.Clouds[step.Action.(steps.DropPools).Provider].Balancing, func(c provisioner.Change) bool { return effectOf(c) != graph.Update })
+		case step.Does(steps.Snapshot{}):
 			return upgrading
-		case upgrading && (step.Kind == Download || step.Kind == Images || step.Of == component.EtcdName || step.Of == component.ControlPlaneName):
+		case upgrading && (step.Does(steps.Download{}, steps.Images{}) || of == component.EtcdName || of == component.ControlPlaneName):
 			return true
-		case step.Kind == Addons, step.Of == component.BalancerName, step.Of == component.ControlPlaneName:
+		case step.Does(steps.Addons{}), of == component.BalancerName, of == component.ControlPlaneName:
 			return s.Operation.Control || own[step.Node] && s.Operation.Pending == nil
-		case s.Operation.Pending == nil && (step.Of == component.MeshName || step.Of == component.CNIName) && seen.exceedsMTU(step.Node, s.MTU):
+		case s.Operation.Pending == nil && (of == component.MeshName || of == component.CNIName) && exceedsMTU(seen, step.Node, s.MTU):
 			return true
-		case step.Kind == Peers, step.Kind == Register, step.Kind == Route:
+		case step.Does(steps.Peers{}, steps.Register{}, steps.Route{}):
 			return moving
 		case s.Operation.Pending != nil:
-			return own[step.Node] && slices.Contains([]graph.Kind{Patch, Drain, Reboot, Restart, Resume}, step.Kind)
+			return own[step.Node] && step.Does(steps.Patch{}, steps.Drain{}, steps.Reboot{}, steps.Restart{}, steps.Resume{})
 		}
 		return own[step.Node] || step.Node == ""
 	})
@@ -66,9 +68,14 @@ func (p *Plan) OnlyPhase(phase string) error {
 	_, needed := p.Graph.Keep(func(step *graph.Step) bool { return slices.Contains(step.Phases, phase) })
 	for _, step := range needed {
 		// Drift elsewhere is no obstacle, but a step that makes or takes away something is.
-		if step.Has(graph.Create) || step.Kind == Leave || step.Kind == EtcdExit || step.Kind == Retire || step.Kind == Roll {
+		if step.Has(graph.Create) || step.Does(steps.Leave{}, steps.EtcdExit{}, steps.Retire{}, steps.Roll{}) {
 			return fmt.Errorf("the %s phase needs the %s phase first (%s)", phase, step.Phases[0], step.Label())
 		}
 	}
 	return nil
+}
+
+func exceedsMTU(o cluster.Observation, name string, mtu int) bool {
+	facts := o.Facts[name]
+	return facts != nil && facts.Mesh != nil && facts.Mesh.MTU > mtu
 }

@@ -6,42 +6,40 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 )
 
 // drifted returns a plan in which every node departs from the spec in every way.
 func drifted(s *state.State) Plan {
 	var p Plan
-	add := func(node string, kind graph.Kind, of string) {
-		name := string(kind)
-		if kind == Apply || kind == Roll {
-			name = of
-		}
-		p.Graph = append(p.Graph, &graph.Step{Node: node, Name: name, Kind: kind, Of: of, Changes: updates("drift")})
+	add := func(node, name string, action any) {
+		p.Graph = append(p.Graph, &graph.Step{Node: node, Name: name, Action: action, Changes: updates("drift")})
 	}
-	add("", Prepare, "hetzner")
-	add("", Addons, "")
+	add("", "prepare", steps.Prepare{})
+	add("", "addons", steps.Addons{})
 	if s.Upgrade != nil {
-		add("", Snapshot, "")
+		add("", "snapshot", steps.Snapshot{})
 	}
 	for _, n := range s.Nodes {
-		add(n.Name, Download, "")
-		add(n.Name, Apply, component.FirewallName)
-		add(n.Name, Peers, "")
+		add(n.Name, "download", steps.Download{})
+		add(n.Name, component.FirewallName, steps.Apply{Component: component.FirewallName})
+		add(n.Name, "peers", steps.Peers{})
 		if n.HasEtcd() {
-			add(n.Name, Roll, component.EtcdName)
+			add(n.Name, component.EtcdName, steps.Roll{Component: component.EtcdName})
 		}
 		if n.IsMaster() {
-			add(n.Name, Roll, component.ControlPlaneName)
+			add(n.Name, component.ControlPlaneName, steps.Roll{Component: component.ControlPlaneName})
 		}
 		if n.HasKubelet() {
-			add(n.Name, Apply, component.BalancerName)
-			add(n.Name, Roll, component.KubeletName)
+			add(n.Name, component.BalancerName, steps.Apply{Component: component.BalancerName})
+			add(n.Name, component.KubeletName, steps.Roll{Component: component.KubeletName})
 		}
-		add(n.Name, Resume, "")
+		add(n.Name, "resume", steps.Resume{})
 	}
 	return p
 }
@@ -88,7 +86,7 @@ func TestNarrow(t *testing.T) {
 				ready("m", spec.Master, ""), ready("e", spec.Etcd, state.Voter), ready("w", spec.Worker, ""), c.subject,
 			}}
 			p := drifted(s)
-			p.Narrow(s, Observation{})
+			p.Narrow(s, cluster.Observation{})
 			for node, want := range map[string]string{"": c.cluster, "m": c.master, "e": c.etcd, "w": c.worker} {
 				if got := stepsOn(p, node); got != want {
 					t.Errorf("%q gets %q, want %q", node, got, want)
@@ -118,7 +116,7 @@ func TestNarrowOverRandomChanges(t *testing.T) {
 			s.Nodes, s.Operation.Control = append(s.Nodes, n), s.Operation.Control || n.InMotion() && n.IsControl()
 		}
 		whole, p := drifted(s), drifted(s)
-		p.Narrow(s, Observation{})
+		p.Narrow(s, cluster.Observation{})
 
 		moving := slices.ContainsFunc(s.Nodes, state.Node.InMotion)
 		for i, step := range whole.Graph {
@@ -126,8 +124,8 @@ func TestNarrowOverRandomChanges(t *testing.T) {
 			if n == nil {
 				continue
 			}
-			serves := step.Of == component.BalancerName || step.Of == component.ControlPlaneName
-			want := n.InMotion() || step.Kind == Peers && moving || serves && s.Operation.Control
+			serves := steps.ComponentOf(step) == component.BalancerName || steps.ComponentOf(step) == component.ControlPlaneName
+			want := n.InMotion() || step.Does(steps.Peers{}) && moving || serves && s.Operation.Control
 			if kept := !p.Graph[i].Meeting(); kept != want {
 				t.Errorf("seed %d: %s is kept: %t, want %t", seed, step.Label(), kept, want)
 			}

@@ -5,16 +5,20 @@ import (
 
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
 )
 
 // OnlySafe keeps the steps that nobody need be asked about: they restart,
 // remove and order nothing, and build on none that does. It returns a line for
 // each step that it keeps, and for each that it does not.
 func (p *Plan) OnlySafe() (safe, unsafe []string) {
-	harmless := []graph.Kind{"", Prepare, Balance, Route, Packages, Download, Apply, Peers, Admit, Authority, Register, Addons, Dismiss}
+	harmless := []any{
+		steps.Prepare{}, steps.Balance{}, steps.Route{}, steps.Packages{}, steps.Download{}, steps.Apply{},
+		steps.Peers{}, steps.SetAccess{}, steps.Authority{}, steps.Register{}, steps.Addons{}, steps.Dismiss{},
+	}
 	held := map[*graph.Step]bool{}
 	for _, s := range p.Graph {
-		held[s] = !slices.Contains(harmless, s.Kind) || s.Disrupts() || s.Kind == Balance && s.Has(graph.Create) ||
+		held[s] = !s.Meeting() && !s.Does(harmless...) || s.Disrupts() || s.Does(steps.Balance{}) && s.Has(graph.Create) ||
 			slices.ContainsFunc(s.Needs, func(need *graph.Step) bool { return held[need] })
 	}
 	dropped, _ := p.Graph.Keep(func(s *graph.Step) bool { return !held[s] })
@@ -35,6 +39,6 @@ func lines(steps graph.Graph) []string {
 // Reset plans only a power cycle.
 func Reset(n state.Node) Plan {
 	p := &planner{}
-	p.add(&track{Node: n}, graph.Step{Name: "power cycle", Kind: PowerCycle, Changes: changes(graph.Restart, "the machine, by its power")})
+	p.add(&track{Node: n}, graph.Step{Name: "power cycle", Action: steps.PowerCycle{}, Changes: changes(graph.Restart, "the machine, by its power")})
 	return Plan{Graph: p.graph}
 }

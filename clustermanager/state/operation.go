@@ -21,33 +21,6 @@ type Upgrade struct {
 	Begun bool `json:"begun,omitempty"`
 }
 
-// Command is a kind of operation, named as the user types it.
-type Command string
-
-// The commands that change a cluster.
-const (
-	Create        Command = "create"
-	Apply         Command = "apply"
-	AddWorker     Command = "add-worker"
-	AddMaster     Command = "add-master"
-	Scale         Command = "scale"
-	RemoveNode    Command = "remove-node"
-	ReplaceNode   Command = "replace-node"
-	UpgradeTo     Command = "upgrade"
-	Patch         Command = "patch"
-	Reboot        Command = "reboot"
-	Restart       Command = "restart"
-	RenewCerts    Command = "certs renew"
-	Rotate        Command = "rotate"
-	RestoreBackup Command = "backup restore"
-	Addon         Command = "addon"
-	Mend          Command = "mend"
-	PowerCycle    Command = "power-cycle"
-	Connect       Command = "connect"
-	Forget        Command = "forget"
-	Delete        Command = "delete"
-)
-
 // Operation is a command that has begun and not ended.
 type Operation struct {
 	Kind Command `json:"kind"`
@@ -80,7 +53,7 @@ func (s *State) Outstanding(o *Operation) *Operation {
 // RepairMemory is how long a Repair counts against its pool's limit.
 const RepairMemory = 24 * time.Hour
 
-// Repair is a daemon's PowerCycle or ReplaceNode.
+// Repair is a daemon's power cycle or replacement of a node.
 type Repair struct {
 	Kind Command   `json:"kind"`
 	Node string    `json:"node"`

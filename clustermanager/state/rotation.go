@@ -40,7 +40,7 @@ func (r Rotation) Concerns(n Node) bool {
 
 // Rotating reports whether the operation under way is one that takes a rotation further.
 func (s *State) Rotating() bool {
-	return s.Rotation != nil && s.Operation != nil && (s.Operation.Kind == Rotate || s.Operation.Kind == Apply)
+	return s.Rotation != nil && s.Operation.Traits().AdvancesRotation
 }
 
 // MarkForRenewal marks the matching nodes that hold certificates.

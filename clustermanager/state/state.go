@@ -118,7 +118,7 @@ func (s *State) HasMaster() bool {
 
 // AtRest reports whether no change is under way, other than a daemon's mending.
 func (s *State) AtRest() bool {
-	return (s.Operation == nil || s.Operation.Kind == Mend) && s.Upgrade == nil && s.Restore == nil && !s.Rotating() && !slices.ContainsFunc(s.Nodes, Node.InMotion)
+	return (s.Operation == nil || s.Operation.Traits().Disposable) && s.Upgrade == nil && s.Restore == nil && !s.Rotating() && !slices.ContainsFunc(s.Nodes, Node.InMotion)
 }
 
 // Keys returns the SSH keys of those who run the cluster.

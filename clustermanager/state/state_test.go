@@ -67,7 +67,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	// These words are stored, so a constant that changed would still survive the round trip.
 	first := s.Node("shop-master-01")
-	if s.Phase != Established || s.Operation.Kind != UpgradeTo || first.Stage != Ready || first.Etcd != Voter || !first.IsMaster() {
+	if s.Phase != Established || s.Operation.Kind != "upgrade" || first.Stage != Ready || first.Etcd != Voter || !first.IsMaster() {
 		t.Errorf("read as %s, in %+v, with %+v", s.Phase, s.Operation, first)
 	}
 	if *s.Rotation != (Rotation{Of: pki.ServiceAccountKey, Stage: Refreshed}) {

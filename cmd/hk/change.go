@@ -6,18 +6,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/ui"
 )
 
 // changeFlags are those that the commands which change a cluster share.
 type changeFlags struct {
-	clustermanager.Options
+	engine.Options
 	yes, timings bool
 	trace        string
 	// reviewed is a saved plan, which the change must match.
-	reviewed *clustermanager.Preview
+	reviewed *engine.Preview
 }
 
 func (f *changeFlags) addBasic(command *cobra.Command) {
@@ -41,7 +42,7 @@ func (f *changeFlags) addUntested(command *cobra.Command) {
 }
 
 func (f *changeFlags) addDrain(command *cobra.Command) {
-	command.Flags().DurationVar(&f.DrainTimeout, "drain-timeout", clustermanager.DefaultDrainTimeout, "how long pods get to leave a node")
+	command.Flags().DurationVar(&f.DrainTimeout, "drain-timeout", steps.DefaultDrainTimeout, "how long pods get to leave a node")
 }
 
 // addRemoval is for commands that may remove nodes.
@@ -58,13 +59,20 @@ func (f *changeFlags) addBatches(command *cobra.Command) {
 
 // work is a change or a deletion.
 type work interface {
-	Preview(ctx context.Context) clustermanager.Preview
+	Preview(ctx context.Context) engine.Preview
 	Interrupts() bool
 	Run(ctx context.Context, service *events.Service) error
 }
 
+// request plans an operation on a cluster, shows the plan and carries it out.
+func (a *app) request(command *cobra.Command, f *changeFlags, name string, r engine.Request) error {
+	return a.change(command, f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
+		return a.manager.Change(ctx, name, r, options)
+	})
+}
+
 // change shows a planned change and carries it out.
-func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(context.Context, clustermanager.Options) (*clustermanager.Change, error)) error {
+func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(context.Context, engine.Options) (*engine.Change, error)) error {
 	if f.MaxUnavailable < 1 && command.Flags().Changed("max-unavailable") || f.DrainTimeout <= 0 && command.Flags().Changed("drain-timeout") {
 		return refusef("--max-unavailable and --drain-timeout must be above zero")
 	}
@@ -80,7 +88,7 @@ func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(conte
 	if a.reportTimes(f, change.Spans()); !ran || err != nil {
 		return err
 	}
-	return a.conclude(ui.Summary(change.Outcome(), command.Name() == "create")...)
+	return a.conclude(ui.Summary(change.Outcome())...)
 }
 
 // carryOut shows the plan, gets consent and runs it. It reports whether any step ran.
@@ -125,7 +133,7 @@ func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, er
 	return preview.Changed, err
 }
 
-func (a *app) showPlan(preview clustermanager.Preview) error {
+func (a *app) showPlan(preview engine.Preview) error {
 	return a.report(preview, func() error { return ui.Plan(a.out, preview, a.settings.GetBool("verbose")) })
 }
 

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
@@ -28,11 +29,11 @@ func (a *app) addMasterCommand() *cobra.Command {
 }
 
 // adder plans more nodes.
-type adder func(ctx context.Context, name, pool string, count int, options clustermanager.Options) (*clustermanager.Change, error)
+type adder func(ctx context.Context, name, pool string, count int, options engine.Options) (*engine.Change, error)
 
 func (a *app) adding(role spec.Role) adder {
-	return func(ctx context.Context, name, pool string, count int, options clustermanager.Options) (*clustermanager.Change, error) {
-		return a.manager.Add(ctx, name, role, pool, count, options)
+	return func(ctx context.Context, name, pool string, count int, options engine.Options) (*engine.Change, error) {
+		return a.manager.Change(ctx, name, ops.Add(role, pool, count), options)
 	}
 }
 
@@ -44,7 +45,7 @@ func (a *app) addCommand(add adder, countHelp string, command *cobra.Command) *c
 		if command.Flags().Changed("nodes") && (count < 1 || count > 1000) {
 			return refusef("--nodes must be from 1 to 1,000")
 		}
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+		return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 			return add(ctx, name, pool, count, options)
 		})
 	})

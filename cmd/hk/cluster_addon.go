@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/ui"
 )
@@ -38,14 +39,14 @@ func (a *app) addonCommand() *cobra.Command {
 	}
 
 	var f changeFlags
-	changing := func(command *cobra.Command, makePlan func(ctx context.Context, name, addon string, options clustermanager.Options) (*clustermanager.Change, error)) *cobra.Command {
+	changing := func(command *cobra.Command, makePlan func(ctx context.Context, name, addon string, options engine.Options) (*engine.Change, error)) *cobra.Command {
 		command.Args = cobra.ExactArgs(1)
 		command.RunE = func(command *cobra.Command, args []string) error {
 			name, err := cluster()
 			if err != nil {
 				return err
 			}
-			return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+			return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 				return makePlan(ctx, name, args[0], options)
 			})
 		}
@@ -59,17 +60,17 @@ func (a *app) addonCommand() *cobra.Command {
 		Example: `  hk cluster addon install cert-manager
   hk cluster addon install web --repo https://charts.example.com --version 1.2.3 --values web.yaml
   hk cluster addon install quotas --manifest quotas.yaml --cluster shop`,
-	}, func(ctx context.Context, name, addon string, options clustermanager.Options) (*clustermanager.Change, error) {
+	}, func(ctx context.Context, name, addon string, options engine.Options) (*engine.Change, error) {
 		wanted, err := source.addon(addon)
 		if err != nil {
 			return nil, err
 		}
-		return a.manager.InstallAddon(ctx, name, wanted, options)
+		return a.manager.Change(ctx, name, ops.InstallAddon(wanted), options)
 	})
 	source.add(install)
 	uninstall := changing(&cobra.Command{Use: "uninstall ADDON", Short: "Remove an addon", Example: "  hk cluster addon uninstall web --cluster shop"},
-		func(ctx context.Context, name, addon string, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.UninstallAddon(ctx, name, addon, options)
+		func(ctx context.Context, name, addon string, options engine.Options) (*engine.Change, error) {
+			return a.manager.Change(ctx, name, ops.UninstallAddon(addon), options)
 		})
 
 	command := group("addon", "List, install and uninstall Helm charts and manifests", "  hk cluster addon list shop", list, install, uninstall)

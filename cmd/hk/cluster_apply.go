@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
@@ -24,7 +24,7 @@ mend drift, and replace servers that are gone.`,
 				return err
 			}
 		}
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+		return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 			return a.manager.Apply(ctx, name, file, options)
 		})
 	})

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/ui"
@@ -53,7 +53,7 @@ Copies come from upstream, or from the mirrors in your own settings
 	return command
 }
 
-func (a *app) copyAssets(ctx context.Context, assets clustermanager.Assets, folder, registry string) error {
+func (a *app) copyAssets(ctx context.Context, assets inspect.Assets, folder, registry string) error {
 	from := a.manager.Defaults.Mirrors
 	if folder != "" {
 		for _, file := range assets.Releases {

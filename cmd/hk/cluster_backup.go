@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/ui"
 )
@@ -53,7 +54,7 @@ func (a *app) backupListCommand() *cobra.Command {
 
 func (a *app) restoreCommand() *cobra.Command {
 	var f changeFlags
-	var r clustermanager.Restoration
+	var r ops.Restoration
 	command := a.onFile(&cobra.Command{
 		Use:   "restore NAME --from BACKUP",
 		Short: "Take a cluster back to a backup, on new masters if its own are lost",
@@ -66,7 +67,7 @@ deleted, and workers keep running.`,
 		if r.File = file; r.From == "" {
 			return refusef("name the backup with --from")
 		}
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+		return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 			return a.manager.Restore(ctx, name, r, options)
 		})
 	})

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/ui"
 )
@@ -30,9 +28,7 @@ func (a *app) certsCommand() *cobra.Command {
 		Short:   "Give each node in turn new certificates, also after the old ones have expired",
 		Example: "  hk cluster certs renew shop",
 	}, func(command *cobra.Command, name string) error {
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.RenewCertificates(ctx, name, options)
-		})
+		return a.request(command, &f, name, ops.RenewCertificates())
 	})
 	f.add(renew)
 	f.addBatches(renew)
@@ -51,9 +47,7 @@ func (a *app) rotation(secret pki.Secret, short string) *cobra.Command {
 	command := a.onNamed(&cobra.Command{
 		Use: string(secret) + " NAME", Short: short, Example: "  hk cluster rotate " + string(secret) + " shop",
 	}, 1, func(command *cobra.Command, args []string) error {
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.Rotate(ctx, args[0], secret, options)
-		})
+		return a.request(command, &f, args[0], ops.Rotate(secret))
 	})
 	f.add(command)
 	f.addBatches(command)

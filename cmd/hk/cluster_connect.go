@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
 func (a *app) connectCommand() *cobra.Command {
-	var way clustermanager.Way
+	var way ops.Way
 	command := a.onFile(&cobra.Command{
 		Use:   "connect NAME",
 		Short: "Fetch a cluster's state from its masters, with host keys verified",

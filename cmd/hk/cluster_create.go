@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/hetzner"
 )
@@ -48,7 +48,7 @@ same command goes on from there. Without a NAME, hk makes one up.`,
 			if err != nil {
 				return err
 			}
-			return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+			return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 				return a.manager.Create(ctx, *wanted, options)
 			})
 		},

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
 	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/clustermanager/kubeconfig"
 	"github.com/hk/hk/provisioner"
@@ -34,7 +34,7 @@ type issued struct {
 }
 
 func (a *app) kubeconfigCommand() *cobra.Command {
-	var id clustermanager.Identity
+	var id access.Identity
 	var toStdout, merge bool
 	var out, ttl string
 	command := a.onCluster(&cobra.Command{

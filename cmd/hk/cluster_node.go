@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/ops"
 )
 
 func (a *app) removeNodeCommand() *cobra.Command {
@@ -19,9 +17,7 @@ or clean its host. It may be dead. Its etcd member goes to --replacement, else
 to a master that has none; if there is none, etcd shrinks to the next odd size.`,
 		Example: "  hk cluster remove-node shop shop-worker-02\n  hk cluster remove-node shop shop-master-03 --replacement shop-worker-01",
 	}, 2, func(command *cobra.Command, args []string) error {
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.RemoveNode(ctx, args[0], args[1], heir, options)
-		})
+		return a.request(command, &f, args[0], ops.RemoveNode(args[1], heir))
 	})
 	command.Flags().StringVar(&heir, "replacement", "", "the node that takes over its etcd member")
 	f.addRemoval(command)
@@ -35,9 +31,7 @@ func (a *app) replaceNodeCommand() *cobra.Command {
 		Short:   "Order a new server in a node's place, and then remove the old one",
 		Example: "  hk cluster replace-node shop shop-master-01",
 	}, 2, func(command *cobra.Command, args []string) error {
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.ReplaceNode(ctx, args[0], args[1], options)
-		})
+		return a.request(command, &f, args[0], ops.ReplaceNode(args[1]))
 	})
 	f.addRemoval(command)
 	return command

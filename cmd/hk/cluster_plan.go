@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/atomicfile"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/terraform"
@@ -65,7 +65,7 @@ type terraformResult struct {
 	Module string `json:"module,omitempty"`
 }
 
-func (a *app) writeTerraform(ctx context.Context, name string, file *spec.Cluster, options clustermanager.Options, folder string) error {
+func (a *app) writeTerraform(ctx context.Context, name string, file *spec.Cluster, options engine.Options, folder string) error {
 	path := filepath.Join(folder, "hk.tf")
 	if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, []byte(strings.TrimSpace(terraform.Header))) {
 		return refusef("hk did not write %s: move it away, or choose another folder", path)

@@ -1,24 +1,22 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 func (a *app) patchCommand() *cobra.Command {
-	return a.rollCommand(state.Patch, "Install OS updates on nodes in turn, and reboot those that need it")
+	return a.rollCommand(ops.Patch, "Install OS updates on nodes in turn, and reboot those that need it")
 }
 
 func (a *app) rebootCommand() *cobra.Command {
-	return a.rollCommand(state.Reboot, "Drain and reboot nodes in turn")
+	return a.rollCommand(ops.Reboot, "Drain and reboot nodes in turn")
 }
 
 func (a *app) restartCommand() *cobra.Command {
-	return a.rollCommand(state.Restart, "Restart etcd, containerd, the kubelet and the control plane on nodes in turn")
+	return a.rollCommand(ops.Restart, "Restart etcd, containerd, the kubelet and the control plane on nodes in turn")
 }
 
 func (a *app) rollCommand(kind state.Command, short string) *cobra.Command {
@@ -29,14 +27,12 @@ func (a *app) rollCommand(kind state.Command, short string) *cobra.Command {
 		Short:   short,
 		Example: "  hk cluster " + string(kind) + " shop\n  hk cluster " + string(kind) + " shop -l role=worker --max-unavailable 2",
 	}, func(command *cobra.Command, name string) error {
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.Roll(ctx, name, kind, selector, options)
-		})
+		return a.request(command, &f, name, ops.Roll(kind, selector))
 	})
 	addSelectorFlag(command, &selector)
 	f.add(command)
 	f.addBatches(command)
-	if kind != state.Restart {
+	if kind != ops.Restart {
 		f.addDrain(command)
 	}
 	return command

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/ops"
 )
 
 func (a *app) scaleCommand() *cobra.Command {
@@ -18,9 +16,7 @@ func (a *app) scaleCommand() *cobra.Command {
 		Long:    "Set how many servers a pool has. Broken nodes go first, then those without etcd, then the newest.",
 		Example: "  hk cluster scale shop --pool worker --count 5",
 	}, func(command *cobra.Command, name string) error {
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.Scale(ctx, name, pool, count, options)
-		})
+		return a.request(command, &f, name, ops.Scale(pool, count))
 	})
 	command.Flags().StringVar(&pool, "pool", "", "the pool")
 	command.Flags().IntVar(&count, "count", 0, "how many servers")

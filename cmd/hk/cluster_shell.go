@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
 	"github.com/hk/hk/ui"
 )
 
@@ -52,7 +52,7 @@ are passed as they are. The exit code is 1 if it fails on any node.`,
 			if err == nil {
 				err = a.report(results, func() error { return ui.Results(a.out, a.errOut, results) })
 			}
-			if err == nil && slices.ContainsFunc(results, func(r clustermanager.Result) bool { return r.ExitCode != 0 }) {
+			if err == nil && slices.ContainsFunc(results, func(r access.Result) bool { return r.ExitCode != 0 }) {
 				return exitCode(exitFailed)
 			}
 			return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
 	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/clustermanager/kubeconfig"
 	"github.com/hk/hk/ui"
@@ -44,7 +44,7 @@ write a kubeconfig for it. It works whatever is closed, and needs no root.`,
 			}
 			return a.reportLines(result, "Serving the API of "+name+" at "+result.Server+", until Ctrl-C. In another terminal:", "  export KUBECONFIG="+shellWord(result.Path))
 		}
-		return a.manager.Tunnel(command.Context(), name, clustermanager.Identity{Lifetime: lifetime}, listener, begin, func(line string) { a.say(ui.Clean(line)) })
+		return a.manager.Tunnel(command.Context(), name, access.Identity{Lifetime: lifetime}, listener, begin, func(line string) { a.say(ui.Clean(line)) })
 	})
 	command.Flags().Uint16Var(&port, "port", 0, "the port on 127.0.0.1 (default: any that is free)")
 	command.Flags().StringVar(&ttl, "ttl", "7d", "how long the kubeconfig lasts")

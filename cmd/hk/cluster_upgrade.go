@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/ops"
 )
 
 func (a *app) upgradeCommand() *cobra.Command {
@@ -22,9 +20,7 @@ makes a backup. Then etcd, the control planes and the kubelets take turns.`,
 		if version == "" && command.Flags().Changed("kubernetes-version") {
 			return refusef("--kubernetes-version is empty")
 		}
-		return a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
-			return a.manager.Upgrade(ctx, name, version, options)
-		})
+		return a.request(command, &f, name, ops.Upgrade(version))
 	})
 	command.Flags().StringVar(&version, "kubernetes-version", "", "such as 1.37.3, or 1.37 for its newest patch (default: the next step)")
 	f.add(command)

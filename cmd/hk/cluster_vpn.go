@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/wireguard/vpn"
 )
@@ -58,7 +58,7 @@ func (a *app) vpnCommand() *cobra.Command {
 		if err := vpn.Allowed(); err != nil {
 			return provisioner.Refuse(err)
 		}
-		result := vpnResult{Interface: clustermanager.InterfaceName(name)}
+		result := vpnResult{Interface: access.InterfaceName(name)}
 		was, err := vpn.Down(result.Interface)
 		if err != nil {
 			return err

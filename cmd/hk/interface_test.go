@@ -13,21 +13,24 @@ import (
 	"github.com/spf13/pflag"
 	"gotest.tools/v3/golden"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/access"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/contexts"
 	"github.com/hk/hk/clustermanager/daemon"
 	"github.com/hk/hk/clustermanager/doctor"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
 )
 
 // jsonResults has what each command prints with -o json. That of export is the cluster file.
 var jsonResults = map[string]any{
-	"any change": events.Event{}, "any end": result{}, "validate": validateResult{}, "any plan": clustermanager.Preview{}, "terraform": terraformResult{},
-	"addon list": clustermanager.Addon{}, "assets": clustermanager.Assets{}, "backup list": clustermanager.Backups{},
-	"certs": clustermanager.Certificates{}, "doctor": doctor.Report{}, "exec": clustermanager.Result{}, "export": spec.Cluster{},
-	"forget": forgetResult{}, "kubeconfig": issued{}, "list": clustermanager.Summary{}, "master-ip": masterIPResult{},
-	"status": clustermanager.Status{}, "vpn": vpnResult{}, "daemon status": daemon.Status{},
+	"any change": events.Event{}, "any end": result{}, "validate": validateResult{}, "any plan": engine.Preview{}, "terraform": terraformResult{},
+	"addon list": inspect.Addon{}, "assets": inspect.Assets{}, "backup list": cluster.Backups{},
+	"certs": inspect.Certificates{}, "doctor": doctor.Report{}, "exec": access.Result{}, "export": spec.Cluster{},
+	"forget": forgetResult{}, "kubeconfig": issued{}, "list": inspect.Summary{}, "master-ip": masterIPResult{},
+	"status": inspect.Status{}, "vpn": vpnResult{}, "daemon status": daemon.Status{},
 	"context list": contexts.Entry{}, "context use": contextName{}, "ssh-key list": contexts.Key{}, "ssh-key delete": sshKeyDeleteResult{},
 	"version": versionResult{},
 }

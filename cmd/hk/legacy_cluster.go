@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/plan"
 )
 
@@ -103,7 +103,7 @@ func (a *app) oldPhase(old, short string, phases ...string) *cobra.Command {
 	command := a.onCluster(&cobra.Command{Use: old + " NAME", Short: short}, func(command *cobra.Command, name string) error {
 		for _, phase := range phases {
 			f.Phase = phase
-			err := a.change(command, &f, func(ctx context.Context, options clustermanager.Options) (*clustermanager.Change, error) {
+			err := a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 				return a.manager.Apply(ctx, name, nil, options)
 			})
 			// A phase cannot be planned before the one ahead of it has run.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 	"github.com/hk/hk/ui/noquery"
@@ -61,7 +62,7 @@ func (a *app) explain(ctx context.Context, command *cobra.Command, err error) (i
 	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
 		return int(code), nil
 	}
-	switch failure, ran := errors.AsType[*clustermanager.RunError](err); {
+	switch failure, ran := errors.AsType[*engine.RunError](err); {
 	case ran && failure.Interrupted:
 		return exitInterrupted, err
 	case ctx.Err() != nil:

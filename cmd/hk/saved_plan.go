@@ -11,14 +11,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/atomicfile"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
 // savePlan writes what plan -o json prints, if there is a path. It replaces only an earlier plan or an empty file.
-func savePlan(path string, preview clustermanager.Preview) error {
+func savePlan(path string, preview engine.Preview) error {
 	switch {
 	case path == "" || path == "-":
 		return notStdout("save", path)
@@ -39,12 +39,12 @@ func savePlan(path string, preview clustermanager.Preview) error {
 	return atomicfile.Write(path, text.Bytes(), 0o644)
 }
 
-func loadPlan(path string) (*clustermanager.Preview, error) {
+func loadPlan(path string) (*engine.Preview, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, refusef("read the saved plan: %w", err)
 	}
-	var preview clustermanager.Preview
+	var preview engine.Preview
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
 		err = json.Unmarshal(data, &preview)
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -95,7 +96,7 @@ func (a *app) readSettingsFile(path string) error {
 }
 
 func (a *app) makeManager(home, userHome string) error {
-	defaults := clustermanager.Defaults{
+	defaults := cluster.Defaults{
 		Versions: release.Versions{
 			Kubernetes: a.setting("kubernetes.version"), Etcd: a.setting("components.etcd"),
 			Containerd: a.setting("components.containerd"), Runc: a.setting("components.runc"), CNI: a.setting("components.cni"),
@@ -133,13 +134,13 @@ func (a *app) token(userHome string) (string, error) {
 	}
 	// The active context may be in that file, and the CLI's token for another project.
 	if token == "" && err == nil && a.old.damage != nil {
-		err = clustermanager.ErrNoToken
+		err = cluster.ErrNoToken
 	}
 	if token == "" && err == nil {
 		token, _, err = hetzner.CLIToken(os.Getenv, userHome)
 	}
 	if token == "" && err == nil {
-		err = clustermanager.ErrNoToken
+		err = cluster.ErrNoToken
 	}
 	return token, provisioner.Refuse(err)
 }

@@ -1,0 +1,25 @@
+package desired
+
+import (
+	"net/netip"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// CgroupWarning is for a node that has taken the opt-out from cgroup v2.
+func CgroupWarning(n state.Node) string {
+	return n.Name + " uses cgroup v1, as failCgroupV1: false allows. Kubernetes has deprecated that, and will remove it"
+}
+
+// HostNeeds returns what preflight asks of a node's machine, for a minor of Kubernetes.
+func HostNeeds(s *state.State, n state.Node, minor uint) node.Needs {
+	ranges, kubelet := s.Spec.Ranges(), s.Spec.SettingsFor(n.Pool, n.ActualRoles()).Kubelet
+	return node.Needs{
+		ClusterID: s.ID, KubernetesMinor: minor, MTU: s.MTU,
+		CgroupV1: component.Node{KubeletSettings: kubelet}.AllowsCgroupV1(), OwnResolver: kubelet["resolvConf"] != nil,
+		Master: n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(),
+		Ranges: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
+	}
+}

@@ -1,0 +1,176 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/hk/hk/clustermanager/backup"
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/steps"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner"
+)
+
+var restoreCommand = state.Define("backup restore", state.Traits{Scope: state.WholeCluster, ReplacesData: true})
+
+// Restoration says what to restore, and how.
+type Restoration struct {
+	// From is a path, an s3:// place, or a name that Backups lists.
+	From string
+	// Identities are more key files to open it with.
+	Identities []string
+	// File, if set, says where new machines go.
+	File *spec.Cluster
+	// QuorumLost goes on without the masters that do not answer.
+	QuorumLost bool
+}
+
+// Restore plans the way back to a backup. Masters and etcd nodes that do not
+// answer are replaced, and their servers are left as they are.
+func Restore(ctx context.Context, env *cluster.Env, name string, r Restoration, options engine.Options) (*engine.Change, error) {
+	c, err := env.Begin(name, options.LockFor(restoreCommand))
+	if err != nil {
+		return nil, err
+	}
+	from, err := loadWithBackup(ctx, c, name, r)
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return engine.Prepare(ctx, c, engine.Request{Command: restoreCommand, Words: from.Name, Repeats: true, File: r.File, Source: from, Edit: func(d *engine.Draft) error {
+		if r.File != nil {
+			if err := d.TakeFile(*r.File); err != nil {
+				return err
+			}
+		}
+		return restoreFrom(d, from, r.QuorumLost)
+	}}, options)
+}
+
+// loadWithBackup verifies the backup. Its state is the last resort, after the local one and the masters'.
+func loadWithBackup(ctx context.Context, c *cluster.Cluster, name string, r Restoration) (*steps.Source, error) {
+	lost := c.Load(ctx, name, r.File)
+	if lost != nil && !errors.Is(lost, state.ErrNoCluster) && !errors.Is(lost, cluster.ErrNoCopy) {
+		return nil, lost
+	}
+	from, err := openBackup(ctx, c, name, r)
+	switch {
+	case err != nil:
+		return nil, errors.Join(err, c.Unadoptable(name))
+	case from.Cluster != name || c.Live != nil && c.State().ID != "" && c.State().ID != from.ID:
+		return nil, provisioner.Refusef("%s is a backup of another cluster: %s, with the id %s", r.From, from.Cluster, from.ID)
+	case lost == nil:
+		return from, nil
+	case !r.QuorumLost:
+		return nil, provisioner.Refusef("%w\nTo rebuild it from the backup alone, pass --quorum-lost", lost)
+	}
+
+	if c.Dialer != nil {
+		_ = c.Dialer.Close()
+	}
+	c.Live = state.NewLive(from.State)
+	if errors.Is(lost, state.ErrNoCluster) { // the cloud has none of its servers
+		err = c.Live.Update(func(s *state.State) {
+			s.Nodes = slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Provider != "" })
+		})
+	}
+	return from, errors.Join(err, c.LoadKeys(r.File))
+}
+
+// restoreFrom takes the lost nodes out of service, and has every member start from the backup.
+func restoreFrom(d *engine.Draft, from *steps.Source, quorumLost bool) error {
+	if made, err := version.ParseSemantic(from.Kubernetes); err != nil || made.Minor() > d.Before.Versions.Minor() {
+		return provisioner.Refusef("%s was made with Kubernetes %s, whose data the cluster's %s may not understand", from.Name, from.Kubernetes, d.Before.Versions.Kubernetes)
+	}
+	lost := d.Before.Where(func(n state.Node) bool {
+		return d.Seen.Gone[n.Name] || n.IsControl() && n.Stage != state.Planned && d.Seen.Silent[n.Name] != nil
+	})
+	if under := d.Before.Restore; under != nil && under.Swapped && under.Backup == from.Name && len(lost) == 0 {
+		return nil
+	}
+	if err := checkLost(d, lost, quorumLost); err != nil {
+		return provisioner.Refuse(err)
+	}
+
+	restore := &state.Restore{Backup: from.Name, Attempt: cluster.RandomID(10)}
+	if d.Before.Restore != nil && !d.Before.Restore.Swapped {
+		restore.Attempt = d.Before.Restore.Attempt
+	}
+	for _, n := range lost {
+		d.Abandoned = append(d.Abandoned, n.Name)
+	}
+	d.Mark = func(s *state.State) {
+		s.Restore, s.Phase, s.Serial = restore, state.Established, max(s.Serial, int(time.Now().UnixMicro()))
+		// They stay until their successors have names and addresses of their own.
+		for _, name := range d.Abandoned {
+			n := s.Node(name)
+			n.Leaving, n.Stage, n.Etcd = true, state.Retired, ""
+		}
+	}
+	return nil
+}
+
+func checkLost(d *engine.Draft, lost []state.Node, quorumLost bool) error {
+	var silent []string
+	for _, n := range lost {
+		pool, _ := d.Spec.Pool(n.Pool)
+		if slices.ContainsFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name }) {
+			return fmt.Errorf("%s does not answer, and hk cannot order another: bring it back, or pass -f with a file that has a new host, under a new name, in its place: %w", n.Name, d.Seen.Silent[n.Name])
+		}
+		if n.IsMaster() && n.Member() && !d.Seen.Gone[n.Name] {
+			silent = append(silent, n.Name)
+		}
+	}
+	voters := len(d.Before.Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && !d.Seen.Gone[n.Name] }))
+	if len(silent) > 0 && voters-len(silent) < topology.Quorum(voters) && !quorumLost {
+		return fmt.Errorf("no majority of the masters answers (silent: %s), and the fault may be on this side. If they are lost for good, pass --quorum-lost: they can never come back", strings.Join(silent, ", "))
+	}
+	return nil
+}
+
+// openBackup finds a backup, and reads it whole.
+func openBackup(ctx context.Context, c *cluster.Cluster, clusterName string, r Restoration) (*steps.Source, error) {
+	settings := c.KnownSpec(r.File)
+	store, name, err := cluster.LocateBackup(r.From, settings)
+	if err != nil {
+		return nil, err
+	} else if name == "" {
+		return nil, provisioner.Refusef("%s is a folder: name a backup in it", r.From)
+	}
+	stores := []backup.Store{store}
+	if _, listed := backup.TimeOf(clusterName, r.From[strings.LastIndex(r.From, ":")+1:]); listed {
+		var others []backup.Store
+		others, err = c.BackupStores(clusterName, settings)
+		stores, name = append(stores, others...), name[strings.LastIndex(name, ":")+1:]
+	} else if name == r.From {
+		stores = append(stores, c.OwnBackups(clusterName))
+	}
+
+	paths := r.Identities
+	if len(paths) == 0 {
+		paths = c.Keys.Files(settings.SSH.PrivateKey, c.OwnKeyPath())
+	}
+	keys := backup.LoadKeys(paths, c.Keys.Passphrase)
+	for _, store := range stores {
+		switch opened, failure := backup.Open(ctx, store, name, keys); {
+		case failure == nil:
+			return steps.NewSource(opened, name)
+		case errors.Is(failure, backup.ErrUnusable):
+			return nil, provisioner.Refuse(failure)
+		case !errors.Is(failure, fs.ErrNotExist):
+			err = errors.Join(err, failure)
+		}
+	}
+	return nil, provisioner.Refuse(cmp.Or(err, fmt.Errorf("there is no backup %s: hk cluster backup list %s shows those that there are", r.From, clusterName)))
+}

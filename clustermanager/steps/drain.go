@@ -1,0 +1,70 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/provisioner"
+)
+
+// DefaultDrainTimeout is how long pods get to leave a node.
+const DefaultDrainTimeout = 10 * time.Minute
+
+// Drain evicts the node's pods, and puts it back in service if they cannot all leave.
+// With IfWanted, it does so only if the node wants a reboot by then.
+type Drain struct{ IfWanted bool }
+
+func (a Drain) run(ctx context.Context, t task) error {
+	if t.needless(a.IfWanted) {
+		return nil
+	}
+	if err := t.checkVolumes(ctx); err != nil {
+		return err
+	}
+	api, err := t.API(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Cordon(ctx, t.n.Name) }); err != nil {
+		return err
+	}
+	if err = t.withdraw(ctx); err == nil {
+		err = t.evict(ctx, api)
+	}
+	if err == nil {
+		return nil
+	}
+	undoing, cancel := graph.Afterwards(ctx)
+	defer cancel()
+	return errors.Join(err, api.Uncordon(undoing, t.n.Name), t.reinstate(undoing))
+}
+
+func (t task) evict(ctx context.Context, api *kube.Client) error {
+	t.waiting("waiting for its pods to leave")
+	draining, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if t.n.Leaving && t.Facts(t.n.Name) == nil {
+		go func() { stop(t.awaitDeath(draining, api)) }()
+	}
+	err := api.Drain(draining, t.n.Name, cmp.Or(t.DrainTimeout, DefaultDrainTimeout), t.output)
+	if errors.Is(context.Cause(draining), errDead) {
+		return nil
+	}
+	return err
+}
+
+var errDead = errors.New("neither hk nor Kubernetes hears from the node")
+
+// awaitDeath returns errDead once Kubernetes misses a node that hk cannot reach either. Its evicted pods would never end.
+func (t task) awaitDeath(ctx context.Context, api *kube.Client) error {
+	for provisioner.Sleep(ctx, 2*time.Second) == nil {
+		if object, err := api.Node(ctx, t.n.Name); err == nil && object.NotReady() != nil {
+			return errDead
+		}
+	}
+	return ctx.Err()
+}

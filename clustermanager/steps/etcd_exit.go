@@ -1,0 +1,53 @@
+package steps
+
+import (
+	"context"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/component"
+	"github.com/hk/hk/provisioner/etcd"
+	"github.com/hk/hk/provisioner/node"
+)
+
+// EtcdExit removes the node's etcd member and its data.
+type EtcdExit struct{}
+
+func (EtcdExit) run(ctx context.Context, t task) error {
+	if err := t.await(ctx, etcdTimeout, "etcd to let the member go", func() error {
+		m, err := t.membership(ctx)
+		if err != nil {
+			return err
+		}
+		return t.remove(ctx, m)
+	}); err != nil {
+		return err
+	}
+	if facts := t.Facts(t.n.Name); facts != nil {
+		none := node.Component{Name: component.EtcdName}
+		if err := t.here().Apply(ctx, none, none.Compare(facts)); err != nil {
+			return err
+		}
+		if err := (etcd.Cluster{Node: t.here()}).Wipe(ctx); err != nil {
+			return err
+		}
+	}
+	err := t.updateNode(func(n *state.Node) { n.Etcd = "" })
+	t.describe(*t.State().Node(t.n.Name))
+	return err
+}
+
+// remove takes the node's member out by its id, if the others can do without it.
+func (t task) remove(ctx context.Context, m membership) error {
+	own, known := m.of(t.n)
+	if !known {
+		return nil
+	}
+	if err := topology.MayRemove(m.voters(), t.n.Name); err != nil {
+		return err
+	}
+	if err := t.stepDown(ctx, m); err != nil {
+		return err
+	}
+	return m.Remove(ctx, own.ID)
+}

@@ -1,0 +1,77 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/kube"
+)
+
+// Leave takes the node out of Kubernetes, alive or dead.
+type Leave struct{}
+
+func (Leave) run(ctx context.Context, t task) error {
+	if err := t.checkVolumes(ctx); err != nil {
+		return err
+	}
+	// Whoever goes on from the masters' copy must know the successor as a member.
+	if t.n.IsMaster() {
+		if err := t.ShareState(ctx); err != nil {
+			return err
+		}
+	}
+	if t.Facts(t.n.Name) != nil {
+		if err := t.gate(ctx, false); err != nil {
+			return err
+		}
+		if err := t.maintain(ctx, "leave"); err != nil {
+			return err
+		}
+	} else if t.Seen.Gone[t.n.Name] || t.Seen.Off[t.n.Name] {
+		err := t.withAPI(ctx, time.Minute, "its volumes to be released", func(api *kube.Client) error { return api.MarkOutOfService(ctx, t.n.Name) })
+		if err != nil && ctx.Err() == nil {
+			t.tell(events.Warning, fmt.Sprintf("%s: %v. Deleting its server releases them", t.n.Name, err))
+		}
+	}
+	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Delete(ctx, t.n.Name) })
+}
+
+// LocalClaims names the volumes whose data is on a node's own disk.
+func LocalClaims(volumes []kube.Volume, node string) (claims []string) {
+	for _, volume := range volumes {
+		if volume.Local {
+			claims = append(claims, volume.Claim+" on "+node)
+		}
+	}
+	return claims
+}
+
+// ErrLosesData asks for the flag that allows losing those.
+func ErrLosesData(claims []string) error {
+	return fmt.Errorf("this loses the data of the local volumes %s, which needs --delete-data", strings.Join(claims, ", "))
+}
+
+// checkVolumes looks at a departing node's volumes again, since the plan may be old, or was made without the API.
+func (t task) checkVolumes(ctx context.Context) error {
+	if !t.n.Leaving || t.DeleteData || t.Seen.Gone[t.n.Name] {
+		return nil
+	}
+	return t.withAPI(ctx, apiTimeout, "the API to list its volumes", func(api *kube.Client) error {
+		object, err := api.Node(ctx, t.n.Name)
+		if apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		volumes, err := api.Volumes(ctx, object)
+		if claims := LocalClaims(volumes, t.n.Name); len(claims) > 0 {
+			return final{ErrLosesData(claims)}
+		}
+		return err
+	})
+}

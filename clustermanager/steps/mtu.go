@@ -1,0 +1,46 @@
+package steps
+
+import (
+	"context"
+
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/wireguard"
+)
+
+// MTU chooses the mesh's for a new cluster.
+type MTU struct{}
+
+func (MTU) run(_ context.Context, t task) error {
+	return t.Live.Update(func(s *state.State) { s.MTU = fittingMTU(t.Cluster, s) })
+}
+
+// lowerMTU makes room for a server in a network with smaller packets, as another cloud's may be. The other nodes follow in the next round.
+func (t task) lowerMTU(facts *node.Facts) error {
+	if s := t.State(); t.n.Provider == "" || s.Spec.Network.MTU != 0 || s.MTU != 0 && s.MTU <= wireguard.MTU(facts.UplinkMTU) {
+		return nil
+	}
+	return t.Live.Update(func(s *state.State) {
+		if s.MTU != 0 && fittingMTU(t.Cluster, s) < s.MTU {
+			s.MTU = fittingMTU(t.Cluster, s)
+			t.lowered.Store(true)
+		}
+	})
+}
+
+// fittingMTU returns the mesh's, for the nodes that have answered.
+func fittingMTU(c *cluster.Cluster, s *state.State) int {
+	// Jumbo frames on every first node would shut out any later one without.
+	underlay := 1500
+	if s.Spec.Hetzner.Network != nil {
+		underlay = hetzner.NetworkMTU
+	}
+	for _, n := range s.Nodes {
+		if facts := c.Facts(n.Name); facts != nil && facts.UplinkMTU > 0 {
+			underlay = min(underlay, facts.UplinkMTU)
+		}
+	}
+	return wireguard.MTU(underlay)
+}

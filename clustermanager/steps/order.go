@@ -1,0 +1,41 @@
+package steps
+
+import (
+	"context"
+
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/remote"
+)
+
+// Order orders the node's server.
+type Order struct{}
+
+func (Order) run(ctx context.Context, t task) error {
+	data, pin, err := desired.UserData(t.State(), t.Values, t.n)
+	if err != nil {
+		return err
+	}
+	private, public, next, err := remote.NewHostKey()
+	if err != nil {
+		return err
+	}
+	t.nextHostKeys.Store(t.n.Name, map[string]string{"private": private, "public": public})
+	// The fingerprints go on the server as labels, so an order whose answer is
+	// lost leaves a server that can still be verified.
+	order := desired.OrderFor(t.State(), t.n)
+	order.UserData, order.HostKey, order.NextHostKey = data, pin.Fingerprint, next.Fingerprint
+	machine, err := t.Clouds[t.n.Provider].Create(ctx, order, t.waiting)
+	if err != nil {
+		return err
+	}
+	err = t.updateNode(func(n *state.Node) {
+		if n.Server != nil && n.Server.ID != machine.ID {
+			n.Stage, n.HostKeys, n.OwnHostKey = state.Planned, nil, false
+		}
+		cluster.AdoptOrdered(n, machine)
+	})
+	t.describe(*t.State().Node(t.n.Name))
+	return err
+}

@@ -1,0 +1,22 @@
+package steps
+
+import (
+	"context"
+
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/state"
+)
+
+// Register gives the Node its labels, taints and pod range, and waits until a new one is Ready.
+type Register struct{}
+
+func (Register) run(ctx context.Context, t task) error {
+	if err := t.mark(ctx); err != nil || t.n.Stage == state.Ready || t.podless() {
+		return err
+	}
+	return t.awaitNode(ctx, "")
+}
+
+func (t task) mark(ctx context.Context) error {
+	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Mark(ctx, t.n.Name, t.desired().Marks(t.n)) })
+}

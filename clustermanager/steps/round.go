@@ -1,0 +1,90 @@
+package steps
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/wireguard"
+)
+
+// Input is all that steps know of the change that they belong to.
+type Input struct {
+	Graph  graph.Graph
+	Values spec.Values
+	// Source is the backup of a restore.
+	Source *Source
+	Events *events.Service
+	Lease  *cluster.Lease
+	Began  time.Time
+	// Warned has the warnings that the plan showed already.
+	Warned []string
+	// Whole says that the change is about all of the cluster, and finalMinor is the Kubernetes that it ends with.
+	Whole      bool
+	FinalMinor uint
+
+	DeleteData   bool
+	DrainTimeout time.Duration
+}
+
+// round runs the steps of one plan, and holds what they leave for later ones beyond the state.
+type round struct {
+	*cluster.Cluster
+	Input
+
+	// own guards rosters and applied.
+	own     sync.Mutex
+	rosters map[string]*wireguard.Roster
+	applied map[[2]string]bool
+	sums    sync.Mutex
+	roster  desired.Rosters
+	// sending counts the peers that are on their way to nodes.
+	sending *semaphore.Weighted
+	// nextHostKeys has the host key script's variables for each server that this round ordered.
+	nextHostKeys sync.Map
+	lowered      atomic.Bool
+}
+
+// NewRound describes the nodes to whoever follows the events.
+func NewRound(c *cluster.Cluster, in Input) *round {
+	r := &round{Cluster: c, Input: in, rosters: map[string]*wireguard.Roster{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight)}
+	s := c.State()
+	roster := r.roster.Of(s)
+	for _, n := range s.Nodes {
+		r.describe(n)
+		if facts := r.Facts(n.Name); facts != nil && facts.Mesh != nil && facts.Mesh.Peers == roster.Digest(n.MeshKey) {
+			r.rosters[n.Name] = roster
+		}
+	}
+	return r
+}
+
+// LoweredMTU reports whether a step has lowered the mesh's MTU, so that the other nodes need another round.
+func (r *round) LoweredMTU() bool { return r.lowered.Load() }
+
+func (r *round) describe(n state.Node) { r.Events.Publish(Described(n)) }
+
+// Described returns the event that introduces a node.
+func Described(n state.Node) events.Event {
+	return events.Event{Node: n.Name, Status: events.Described, Roles: n.RoleNames(), Address: n.Address}
+}
+
+// Do runs one step.
+func (r *round) Do(ctx context.Context, step *graph.Step) error {
+	ctx, cancel := context.WithTimeout(ctx, StepTimeout+r.DrainTimeout)
+	defer cancel()
+	t := task{round: r, step: step}
+	if n := r.State().Node(step.Node); n != nil {
+		t.n = *n
+	}
+	return step.Action.(action).run(ctx, t)
+}

@@ -1,0 +1,27 @@
+package steps
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
+)
+
+const uninstallTimeout = 10 * time.Minute
+
+// Uninstall removes a Helm release, which is named by its key.
+type Uninstall struct{ Release string }
+
+func (a Uninstall) run(ctx context.Context, t task) error {
+	master, err := t.workingMaster(ctx)
+	if err != nil {
+		return err
+	}
+	namespace, name, _ := strings.Cut(a.Release, "/")
+	if err := t.on(master).Do(ctx, t.desired().Node(master, nil).Uninstall(component.Release{Name: name, Namespace: namespace, Timeout: uninstallTimeout})); err != nil {
+		return err
+	}
+	return t.Live.Update(func(s *state.State) { s.Releases = withoutRelease(s.Releases, a.Release) })
+}

@@ -1,0 +1,33 @@
+package steps
+
+import (
+	"context"
+	"time"
+
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
+)
+
+// Verify checks that DNS answers on a new node, which then counts as ready.
+type Verify struct{}
+
+func (Verify) run(ctx context.Context, t task) error {
+	var err error
+	switch {
+	case !t.n.HasKubelet():
+	case t.podless() && t.State().Spec.Network.CNI == spec.NoCNI:
+		t.tell(events.Warning, t.n.Name+" will be Ready once you have installed a pod network")
+	case t.podless():
+		if err = t.awaitNode(ctx, ""); err != nil {
+			return err
+		}
+		fallthrough
+	default:
+		err = t.here().Do(ctx, t.desired().DNSCheck(3*time.Minute))
+	}
+	if err != nil {
+		return err
+	}
+	return t.updateNode(func(n *state.Node) { n.Stage = state.Ready })
+}
