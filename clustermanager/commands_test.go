@@ -68,9 +68,9 @@ func scaling(pool string, count int) func(*sim) error {
 	}
 }
 
-func removing(name, heir string) func(*sim) error {
+func removing(name, replacement string) func(*sim) error {
 	return func(s *sim) error {
-		return s.run(s.hk.Change(s.t.Context(), shop, ops.RemoveNode(full(name), full(heir)), engine.Options{}))
+		return s.run(s.hk.Change(s.t.Context(), shop, ops.RemoveNode(full(name), full(replacement)), engine.Options{}))
 	}
 }
 
@@ -104,7 +104,7 @@ func installing(addon spec.Addon) func(*sim) error {
 	}
 }
 
-func mending(s *sim) error {
+func repairs(s *sim) error {
 	return s.run(s.hk.Change(s.t.Context(), shop, ops.Reconcile(), engine.Options{}))
 }
 

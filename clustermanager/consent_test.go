@@ -34,8 +34,8 @@ func TestTakingAccessAwayNeedsConsent(t *testing.T) {
 		if !s.needsConsent(staffed(sized(1, 0, 0), owner)) {
 			s.t.Error("the first operators take the rights of a kubeconfig unasked")
 		}
-		s.must(applying(staffed(sized(1, 0, 0), owner, leaver))(s))
-		if s.needsConsent(staffed(sized(1, 0, 0), owner, leaver, colleague)) || !s.needsConsent(staffed(sized(1, 0, 0), owner)) {
+		s.must(applying(staffed(sized(1, 0, 0), owner, formerOperator))(s))
+		if s.needsConsent(staffed(sized(1, 0, 0), owner, formerOperator, colleague)) || !s.needsConsent(staffed(sized(1, 0, 0), owner)) {
 			s.t.Error("want consent for the key that goes, and none for the key that comes")
 		}
 	})

@@ -48,19 +48,21 @@ func errands() []operation {
 		{name: "remove-worker as in hetzner-kube", from: sized(1, 0, 1), command: removingWorker("worker-01"), want: lone},
 		{name: "create by phases", command: inPhases, finish: inPhases, want: lone},
 
-		{name: "add operator", from: staffed(sized(1, 0, 1), owner, colleague), command: applying(staffed(sized(1, 0, 1), owner, colleague, leaver)), want: pair,
-			each: func(_ *sim, m *machine) bool { return maps.Equal(m.authorized, keysOf(owner, colleague, leaver)) }},
+		{name: "add operator", from: staffed(sized(1, 0, 1), owner, colleague), command: applying(staffed(sized(1, 0, 1), owner, colleague, formerOperator)), want: pair,
+			each: func(_ *sim, m *machine) bool {
+				return maps.Equal(m.authorized, keysOf(owner, colleague, formerOperator))
+			}},
 		{name: "connect", from: closed, command: connecting, want: pair,
-			each: func(s *sim, _ *machine) bool { return len(s.state().Guests) == 2 }},
+			each: func(s *sim, _ *machine) bool { return len(s.state().OperatorPeers) == 2 }},
 		{name: "backup create", from: sized(1, 0, 0), command: backingUp, want: lone,
 			each: func(s *sim, _ *machine) bool { return len(s.backups()) > 0 }},
 
-		{name: "daemon mends", from: sized(1, 0, 1), before: drifted, command: unattended(mending), want: pair},
+		{name: "daemon mends", from: sized(1, 0, 1), before: drifted, command: unattended(repairs), want: pair},
 		{name: "daemon replaces", from: healing, before: destroyed("worker-01"), command: unattended(replacing("worker-01")), want: lone + " worker-02 worker-03",
 			each: func(s *sim, _ *machine) bool { return len(s.state().Repairs) == 1 }},
 		// A power cycle that may have happened is not repeated, so a person may have to turn the server on.
 		{name: "daemon power-cycles", from: healing, before: poweredOff("worker-01"), want: pair + " worker-02",
-			command: thenBooted(unattended(cycling)), finish: thenBooted(unattended(mending)),
+			command: thenBooted(unattended(cycling)), finish: thenBooted(unattended(repairs)),
 			each: func(s *sim, m *machine) bool { return m.boots <= 1 && len(s.state().Repairs) == 1 }},
 	}
 }

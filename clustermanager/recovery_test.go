@@ -22,7 +22,7 @@ func recoveries() []operation {
 	smaller := func(c *spec.Cluster) func(*sim) error { return applying(staffed(c, owner, colleague)) }
 
 	return []operation{
-		{name: "restore in place", from: staffed(sized(3, 0, 0), owner, colleague, leaver),
+		{name: "restore in place", from: staffed(sized(3, 0, 0), owner, colleague, formerOperator),
 			before:  inTurn(admitted, backedUp, overwritten, must(smaller(sized(3, 0, 1))), must(rotating(pki.EncryptionKey))),
 			command: restoring(false), want: three + " worker-01",
 			each: func(s *sim, m *machine) bool { return asBackedUp(s, m) && dismissed(s, m) }},
@@ -42,7 +42,7 @@ func recoveries() []operation {
 				return !slices.Contains(m.keys.encryption, s.founder.keys.encryption[0]) && s.secrets[plainSecret].value == firstPassword
 			}},
 
-		{name: "remove operator", from: staffed(sized(1, 0, 1), owner, colleague, leaver), before: admitted,
+		{name: "remove operator", from: staffed(sized(1, 0, 1), owner, colleague, formerOperator), before: admitted,
 			command: smaller(sized(1, 0, 1)), want: "master-01:etcd worker-01", each: dismissed},
 	}
 }
@@ -97,9 +97,9 @@ func cutOff(name string) func(*sim) {
 
 func aged(by time.Duration) func(*sim) { return func(*sim) { time.Sleep(by) } }
 
-// admitted has the owner and the leaver each fetch a kubeconfig.
+// admitted has the owner and the departing node each fetch a kubeconfig.
 func admitted(s *sim) {
-	for _, hk := range []*Manager{s.hk, s.operator(leaver, newHome(s.t))} {
+	for _, hk := range []*Manager{s.hk, s.operator(formerOperator, newHome(s.t))} {
 		_, err := hk.Kubeconfig(s.t.Context(), shop, access.Identity{Lifetime: day})
 		s.must(err)
 	}

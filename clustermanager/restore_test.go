@@ -70,7 +70,7 @@ func TestRestoresAmongOtherTroubles(t *testing.T) {
 
 // A timer may back a master up when it has the state of one stage, and still the keys of the one before.
 func TestARotationGoesOnFromTheKeysInABackup(t *testing.T) {
-	for _, stage := range []state.Turning{state.Trusted, state.Used, state.Alone} {
+	for _, stage := range []state.RotationStage{state.Trusted, state.Used, state.Alone} {
 		t.Run(string(stage), func(t *testing.T) {
 			withCluster(t, sized(1, 0, 0), func(s *sim) {
 				s.intercept = func(_ *machine, c remote.Command) error {

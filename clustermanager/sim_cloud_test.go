@@ -27,7 +27,7 @@ func (c simCloud) server(id string) *machine {
 
 func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Inventory, error) {
 	defer c.visit()()
-	inventory := provisioner.Inventory{Established: c.established == c.cluster.ID, WayOut: c.wayOut, Drift: []string{"the firewall is missing"}}
+	inventory := provisioner.Inventory{Established: c.established == c.cluster.ID, NATGateway: c.natGateway, Drift: []string{"the firewall is missing"}}
 	if c.prepared == c.cluster.ID {
 		inventory.Shared, inventory.Drift = []provisioner.Resource{{Kind: "firewall", Name: c.cluster.Name, ID: "1"}}, nil
 	}

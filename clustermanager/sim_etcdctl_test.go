@@ -124,7 +124,7 @@ func (s *script) removeMember(m *member) error {
 	if m == nil {
 		return errors.New("etcdserver: member not found")
 	}
-	leaver := *m
-	s.members = slices.DeleteFunc(s.members, func(other member) bool { return other == leaver })
-	return s.done("removes the member " + leaver.name)
+	formerOperator := *m
+	s.members = slices.DeleteFunc(s.members, func(other member) bool { return other == formerOperator })
+	return s.done("removes the member " + formerOperator.name)
 }

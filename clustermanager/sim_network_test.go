@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	wayOutUnit   = "hk-way-out.service"
+	natRouteUnit = "hk-way-out.service"
 	firewallUnit = "hk-firewall.service"
 )
 
@@ -49,11 +49,11 @@ func (w *world) leadsTo(m *machine) bool {
 	return w.admits(m) || w.find(func(via *machine) bool { return via.api != nil && w.admits(via) && via.reaches(m) }) != nil
 }
 
-func (m *machine) hasDefaultRoute() bool { return !m.hidden() || m.units[wayOutUnit].Active }
+func (m *machine) hasDefaultRoute() bool { return !m.hidden() || m.units[natRouteUnit].Active }
 
 // getsOut reports whether a machine reaches the internet. A bastion's firewall is what masquerades.
 func (w *world) getsOut(m *machine) bool {
-	gateway := w.find(func(m *machine) bool { return m.Private.Addr() == w.wayOut })
+	gateway := w.find(func(m *machine) bool { return m.Private.Addr() == w.natGateway })
 	return !m.hidden() || m.hasDefaultRoute() && gateway.up() && gateway.units[firewallUnit].Active
 }
 
@@ -66,7 +66,7 @@ func (s *script) needInternet() error {
 
 func (c simCloud) Route(_ context.Context, gateway netip.Addr) error {
 	defer c.visit()()
-	c.wayOut = gateway
+	c.natGateway = gateway
 	c.did("cloud", "moves the way out")
 	return nil
 }

@@ -22,7 +22,7 @@ import (
 type person string
 
 // The owner makes every cluster. A new machine lets them and the colleague in.
-const owner, colleague, leaver person = "ann", "bob", "eve"
+const owner, colleague, formerOperator person = "ann", "bob", "eve"
 
 func (p person) key() ed25519.PrivateKey {
 	seed := sha256.Sum256([]byte(p))
@@ -33,7 +33,7 @@ func (p person) public() string { return publicKeys[p] }
 
 var publicKeys = func() map[person]string {
 	keys := map[person]string{}
-	for _, p := range []person{owner, colleague, leaver} {
+	for _, p := range []person{owner, colleague, formerOperator} {
 		key, _ := ssh.NewPublicKey(p.key().Public())
 		keys[p] = strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 	}

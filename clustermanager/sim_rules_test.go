@@ -57,7 +57,7 @@ func (s *sim) checkGivenUp(m *machine) {
 	if !s.doomed && (s.memberAt(m.mesh) != nil || s.nodes[m.Node] != nil) {
 		s.t.Errorf("%s goes before it has left etcd and Kubernetes", m.Node)
 	}
-	if !s.doomed && m.up() && s.wayOut.IsValid() && s.wayOut == m.Private.Addr() {
+	if !s.doomed && m.up() && s.natGateway.IsValid() && s.natGateway == m.Private.Addr() {
 		s.t.Errorf("%s goes while it is the way out", m.Node)
 	}
 }
@@ -70,7 +70,7 @@ func (s *sim) checkDrained(m *machine) {
 }
 
 // checkSettled tests what must hold when all is done: hk has nothing more to
-// do, and the world has the roster's nodes and no trace of any other.
+// do, and the world has the list of nodes's nodes and no trace of any other.
 func (s *sim) checkSettled() {
 	s.t.Helper()
 	s.outage = false
@@ -104,7 +104,7 @@ func (s *sim) checkSettled() {
 	for _, m := range s.members {
 		members = append(members, m.address)
 	}
-	voters := seats(saved.Where(state.Node.HasEtcd))
+	voters := allocations(saved.Where(state.Node.HasEtcd))
 	s.checkSame("etcd's members", members, voters)
 	s.checkSame("the etcd endpoints in kubeadm-config", addresses(s.published, "2379"), voters)
 	if len(s.nodes) != len(saved.Where(state.Node.HasKubelet)) {
@@ -120,14 +120,14 @@ func (s *sim) checkSettled() {
 
 func (s *sim) checkNode(saved *state.State, n state.Node) {
 	m := s.named(n.Name)
-	if len(m.peers) != len(saved.Nodes)-1+len(saved.Guests)*wireguard.GuestKeys {
+	if len(m.peers) != len(saved.Nodes)-1+len(saved.OperatorPeers)*wireguard.OperatorKeys {
 		s.t.Errorf("%s has %d peers among %d nodes", n.Name, len(m.peers), len(saved.Nodes))
 	}
 	if n.HasEtcd() != s.etcdServes(m) || n.HasEtcd() != (m.etcdID != 0) || n.HasEtcd() && m.etcd != saved.Versions.Etcd {
 		s.t.Errorf("%s is %q to etcd, and has the data of member %d, version %q", n.Name, n.Etcd, m.etcdID, m.etcd)
 	}
 	if n.HasKubelet() {
-		s.checkSame("the balancer of "+n.Name, m.backends(), seats(saved.Where(state.Node.IsMaster)))
+		s.checkSame("the balancer of "+n.Name, m.backends(), allocations(saved.Where(state.Node.IsMaster)))
 		if m.kubelet != saved.Versions.Kubernetes || s.nodes[n.Name].Spec.Unschedulable {
 			s.t.Errorf("%s is cordoned, or has the wrong kubelet (%s)", n.Name, m.kubelet)
 		}
@@ -139,9 +139,9 @@ func (s *sim) checkNode(saved *state.State, n state.Node) {
 	}
 }
 
-func seats(nodes []state.Node) (list []netip.Addr) {
+func allocations(nodes []state.Node) (list []netip.Addr) {
 	for _, n := range nodes {
-		list = append(list, n.Seat.Address)
+		list = append(list, n.Allocation.Address)
 	}
 	return list
 }

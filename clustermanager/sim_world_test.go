@@ -29,8 +29,8 @@ type world struct {
 	balancers map[string]provisioner.Balancer
 	// targets has the pools behind each.
 	targets map[string][]string
-	// wayOut is where the private network's route leads.
-	wayOut netip.Addr
+	// natGateway is where the private network's route leads.
+	natGateway netip.Addr
 	// held says that something of somebody else's keeps the firewall in use.
 	held bool
 	// cgroupV1 gives every machine the old cgroups.

@@ -29,20 +29,20 @@ func TestADaemonIsHeldToItsRules(t *testing.T) {
 		destroyed("worker-01")(s)
 		orders := s.ordered
 		clear(s.named(full("worker-02")).peers)
-		s.must(mending(s))
+		s.must(repairs(s))
 		if s.ordered != orders || len(s.named(full("worker-02")).peers) != 2 {
 			s.t.Errorf("mending ordered %d servers, and left the peers %v", s.ordered-orders, s.named(full("worker-02")).peers)
 		}
 
 		s.killAfter("is ordered", replacing("worker-01"))
-		s.checkRefused(mending, "in the middle of a change")
+		s.checkRefused(repairs, "in the middle of a change")
 		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.Resume(*s.state().Operation), engine.Options{})))
 		s.checkShape("master-01:etcd worker-02 worker-03")
 
 		poweredOff("worker-02")(s)
 		s.checkRefused(replacing("worker-02"), "dailyLimit of 1")
 		s.must(s.run(s.hk.Change(s.t.Context(), shop, ops.PowerCycle(full("worker-02")), engine.Options{})))
-		s.must(mending(s))
+		s.must(repairs(s))
 		if repairs := s.state().Repairs; len(repairs) != 2 || repairs[1].Kind != ops.PowerCycle("").Command || s.named(full("worker-02")).boots != 1 {
 			s.t.Errorf("the repairs are %v", repairs)
 		}
@@ -50,6 +50,6 @@ func TestADaemonIsHeldToItsRules(t *testing.T) {
 		s.hk.Daemon = false
 		s.killAfter("is ordered", adding(spec.Worker))
 		s.hk.Daemon = true
-		s.checkRefused(mending, "someone's hk cluster add-worker")
+		s.checkRefused(repairs, "someone's hk cluster add-worker")
 	})
 }

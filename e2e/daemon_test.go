@@ -38,7 +38,7 @@ pools:
 		return r.stdout
 	}
 
-	o.step("drift is mended, unless paused, and a restart is left alone", func(o *operator) {
+	o.step("drift is repaired, unless paused, and a restart is left alone", func(o *operator) {
 		o.contains(o.hk("daemon").stderr, "running", "already")
 		o.contains(order(o, "pause"), "paused")
 		o.on(worker, "systemctl stop hk-balancer.service")
@@ -47,10 +47,10 @@ pools:
 		o.on(o.node("master", 3), `wg show wg0 allowed-ips | awk 'NF == 2 { print $1 }' | xargs -I{} wg set wg0 peer {} remove`)
 		o.on(worker, "echo '# by hand' >>/etc/containerd/config.toml")
 		containerd := o.on(worker, "pgrep -x containerd")
-		o.says(daemon, "due: mend", o.node("master", 3))
+		o.says(daemon, "due: repair", o.node("master", 3))
 		o.on(worker, "! systemctl -q is-active hk-balancer.service")
 		order(o, "resume")
-		o.says(daemon, "kind=done", "mend")
+		o.says(daemon, "kind=done", "repair")
 		o.awaitHealthy()
 		o.on(worker, "systemctl -q is-active hk-balancer.service; grep -q 'by hand' /etc/containerd/config.toml")
 		o.contains(o.must("watch"), "daemon: ", "etcd 3/3", "3/3", "left for hk cluster apply: "+worker+": containerd")
@@ -58,7 +58,7 @@ pools:
 		// A person works beside it.
 		o.eventually("an apply", func() error { return o.hk("cluster", "apply", "--yes").err() })
 		o.settled(3, 3, 1)
-		o.contains(posted(), `"kind":"paused"`, `"kind":"done"`, `"text":"heal, began: mend`)
+		o.contains(posted(), `"kind":"paused"`, `"kind":"done"`, `"text":"heal, began: repair`)
 	})
 
 	o.step("its file, its socket and its port", func(o *operator) {

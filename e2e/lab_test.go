@@ -106,10 +106,10 @@ func TestLabForgetsTheFlowsOfADestroyedMachine(t *testing.T) {
 	undo()
 	o.machine("destroy", old.Name)
 
-	heir := o.host("heir")
-	o.equal("the next machine's address", heir.Address, old.Address)
-	o.on(peer.Name, "for _ in {1..20}; do "+fmt.Sprintf(send, heir.Address)+"; sleep 0.5; done &>/dev/null &")
-	o.equal("what it hears", o.on(heir.Name, fmt.Sprintf(udp, "print(s.recv(9).decode())")), "hello")
+	replacement := o.host("heir")
+	o.equal("the next machine's address", replacement.Address, old.Address)
+	o.on(peer.Name, "for _ in {1..20}; do "+fmt.Sprintf(send, replacement.Address)+"; sleep 0.5; done &>/dev/null &")
+	o.equal("what it hears", o.on(replacement.Name, fmt.Sprintf(udp, "print(s.recv(9).decode())")), "hello")
 }
 
 func TestLabCloudServer(t *testing.T) {

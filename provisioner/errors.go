@@ -14,7 +14,7 @@ import (
 )
 
 // ErrRefused marks an error that the user's input or account caused, and that
-// no retry can mend: a wrong token, an unknown type, a name that is taken.
+// no retry can repair: a wrong token, an unknown type, a name that is taken.
 var ErrRefused = errors.New("refused")
 
 // Refuse marks err as ErrRefused and keeps its text.

@@ -25,12 +25,12 @@ const catchUp = "write the Terraform with hk cluster plan --target terraform, an
 
 var errExternal = Refuse(errors.New("the infrastructure is external, so hk changes nothing in the cloud"))
 
-// Observe turns what hk would mend into warnings.
+// Observe turns what hk would repair into warnings.
 func (e External) Observe(ctx context.Context, known []string) (Inventory, error) {
 	inv, err := e.Cloud.Observe(ctx, known)
 	for _, change := range inv.Balancing {
-		if inv.Drift = append(inv.Drift, change.What); change.Makes && inv.Obstacle == nil {
-			inv.Obstacle = Refusef("the infrastructure is external, and lacks a %s: %s", change.What, catchUp)
+		if inv.Drift = append(inv.Drift, change.What); change.Makes && inv.Blocker == nil {
+			inv.Blocker = Refusef("the infrastructure is external, and lacks a %s: %s", change.What, catchUp)
 		}
 	}
 	if len(inv.Drift) > 0 {
@@ -78,8 +78,8 @@ func (External) Create(context.Context, Order, func(string)) (Machine, error) {
 // PublishHostKey refuses.
 func (External) PublishHostKey(context.Context, Machine, string) error { return errExternal }
 
-// Admit refuses.
-func (External) Admit(context.Context, []string, bool) error { return errExternal }
+// AllowSSH refuses.
+func (External) AllowSSH(context.Context, []string, bool) error { return errExternal }
 
 // Balance refuses.
 func (External) Balance(context.Context) ([]Balancer, error) { return nil, errExternal }

@@ -18,7 +18,7 @@ type Provider interface {
 	Observe(ctx context.Context, known []string) (Inventory, error)
 	// Quote checks that every order can be placed, and prices each.
 	Quote(ctx context.Context, orders []Order) ([]Quote, error)
-	// Prepare makes or mends what the machines share, with room for orders.
+	// Prepare makes or repairs what the machines share, with room for orders.
 	Prepare(ctx context.Context, orders []Order) error
 	// Create returns the running machine for an order that was quoted and
 	// prepared. If the cluster already has it, that one is returned. Whatever
@@ -28,9 +28,9 @@ type Provider interface {
 	PublishHostKey(ctx context.Context, machine Machine, fingerprint string) error
 	// MarkEstablished records that the cluster must never be initialised again.
 	MarkEstablished(ctx context.Context) error
-	// Admit lets Cluster.Door in to machines, beyond what Cluster.Firewall does, or ends that.
-	Admit(ctx context.Context, ids []string, open bool) error
-	// Balance makes, mends and removes load balancers, after Prepare, and returns those that stay.
+	// AllowSSH lets Cluster.TemporarySSH in to machines, beyond what Cluster.Firewall does, or ends that.
+	AllowSSH(ctx context.Context, ids []string, open bool) error
+	// Balance makes, repairs and removes load balancers, after Prepare, and returns those that stay.
 	Balance(ctx context.Context) ([]Balancer, error)
 	// Withdraw takes a machine out of its pool, so that no load balancer aims at it.
 	Withdraw(ctx context.Context, id string) error
@@ -60,8 +60,8 @@ type Cluster struct {
 	AuthorizedKey string
 	// Firewall is all that may reach a machine from outside.
 	Firewall []Rule
-	// Door is what may also reach one that is open.
-	Door []Rule
+	// TemporarySSH is what may also reach one that is open.
+	TemporarySSH []Rule
 	// Balancers let themselves in through the firewall.
 	Balancers []BalancerOrder
 }
@@ -88,7 +88,7 @@ type Order struct {
 	Type string
 	// Least is the smallest machine that can do the node's work.
 	Least Size
-	// Open has the machine begin as after Admit.
+	// Open has the machine begin as after AllowSSH.
 	Open bool
 	// UserData is for cloud-init, and secret. Only Create needs it.
 	UserData string
@@ -135,7 +135,7 @@ type Machine struct {
 	Address netip.Addr
 	Private netip.Prefix
 	Running bool
-	// Open is true between an Admit and its end.
+	// Open is true between an AllowSSH and its end.
 	Open bool
 	// Withdrawn is true between a Withdraw and a Reinstate. Pool may then be empty.
 	Withdrawn bool
@@ -170,9 +170,9 @@ type Inventory struct {
 	// Shared is what Destroy would remove. It is empty in a project that the
 	// cluster was never in.
 	Shared []Resource
-	// Drift has a sentence for each thing that Prepare would make or mend.
+	// Drift has a sentence for each thing that Prepare would make or repair.
 	Drift []string
-	// Warnings are about what is amiss, and not hk's to mend.
+	// Warnings are about what is amiss, and not hk's to repair.
 	Warnings []string
 	// Balancers are those that exist. Balancing is what Balance would do, and
 	// BalancersMonthly what they would cost then.
@@ -181,11 +181,11 @@ type Inventory struct {
 	BalancersMonthly Price
 	// HealthCheckDelay is the longest that a load balancer takes to notice that a target came or went.
 	HealthCheckDelay time.Duration
-	// WayOut is what Route was last given.
-	WayOut netip.Addr
-	// Obstacle says why the cluster cannot be as it is wanted. It can still be seen and deleted.
-	Obstacle error
-	// Closed is true if Admit would let more in.
+	// NATGateway is what Route was last given.
+	NATGateway netip.Addr
+	// Blocker says why the cluster cannot be as it is wanted. It can still be seen and deleted.
+	Blocker error
+	// Closed is true if AllowSSH would let more in.
 	Closed bool
 	// Established is true once MarkEstablished has been called.
 	Established bool

@@ -37,7 +37,7 @@ var (
 	//go:embed peers.sh
 	Peers string
 	//go:embed way-out.sh
-	WayOut string
+	NATGateway string
 	//go:embed trial.sh
 	Trial string
 	//go:embed ping.sh

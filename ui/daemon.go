@@ -14,7 +14,7 @@ func Daemon(out io.Writer, status daemon.Status, now time.Time) error {
 	rows := [][]string{{"CLUSTER", "HEALTH", "LOOKED", "DAEMON"}}
 	var notices strings.Builder
 	for _, r := range status.Clusters {
-		rows = append(rows, []string{r.Name, health(r), ago(r.Looked, now), activity(r)})
+		rows = append(rows, []string{r.Name, health(r), ago(r.ObservedAt, now), activity(r)})
 		for _, notice := range r.Notices {
 			fmt.Fprintf(&notices, "%s: %s\n", r.Name, hanging(notice))
 		}

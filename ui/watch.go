@@ -82,7 +82,7 @@ func (d *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (d *dashboard) take(msg reportMsg) {
 	if msg.err != nil {
 		msg.report = d.report
-	} else if !msg.report.Looked.Equal(d.report.Looked) {
+	} else if !msg.report.ObservedAt.Equal(d.report.ObservedAt) {
 		d.earlier = d.report
 	}
 	d.reportMsg = msg

@@ -14,7 +14,7 @@ import (
 )
 
 func watched(nodes int, at time.Time, received int64) reportMsg {
-	r := daemon.Report{Name: "shop", Looked: at, Status: &inspect.Status{CertificatesExpire: at.AddDate(0, 0, 90)}}
+	r := daemon.Report{Name: "shop", ObservedAt: at, Status: &inspect.Status{CertificatesExpire: at.AddDate(0, 0, 90)}}
 	for i := range nodes {
 		r.Status.Nodes = append(r.Status.Nodes, inspect.NodeStatus{
 			Name: fmt.Sprint("shop-worker-", i), Roles: []string{"master", "etcd"}, Ready: i != nodes-1, Etcd: "healthy",

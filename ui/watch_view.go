@@ -74,7 +74,7 @@ func (d *dashboard) head() []string {
 		certificates = t.bad.Render("certificates expired")
 	}
 	return []string{
-		joinSet(" · ", t.bold.Render(Clean(r.Name)), style.Render(health(r)), Clean(s.Kubernetes), "looked "+ago(r.Looked, d.now), source),
+		joinSet(" · ", t.bold.Render(Clean(r.Name)), style.Render(health(r)), Clean(s.Kubernetes), "looked "+ago(r.ObservedAt, d.now), source),
 		joinSet(" · ", fmt.Sprintf("etcd %d/%d", healthy, members), certificates, "last backup "+ago(s.LastBackup, d.now), Clean(strings.TrimPrefix(cost(s.Monthly), ", "))),
 		"",
 	}
@@ -123,7 +123,7 @@ func (d *dashboard) nodes(most int) []string {
 func (d *dashboard) traffic(n inspect.NodeStatus) (in, out string) {
 	if before := d.earlier.Status; before != nil {
 		i := slices.IndexFunc(before.Nodes, func(other inspect.NodeStatus) bool { return other.Name == n.Name && other.Mesh != nil })
-		if seconds := d.report.Looked.Sub(d.earlier.Looked).Seconds(); i >= 0 && seconds > 0 {
+		if seconds := d.report.ObservedAt.Sub(d.earlier.ObservedAt).Seconds(); i >= 0 && seconds > 0 {
 			was := before.Nodes[i].Mesh
 			return amount(float64(n.Mesh.Received-was.Received)/seconds) + "/s", amount(float64(n.Mesh.Sent-was.Sent)/seconds) + "/s"
 		}

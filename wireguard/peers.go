@@ -12,17 +12,17 @@ import (
 )
 
 // Peer returns how others know a node. Without an endpoint, they wait for it to dial.
-func Peer(key wgtypes.Key, seat Seat, endpoint netip.AddrPort) wgtypes.PeerConfig {
-	peer := GuestPeer(key, seat.Address)
-	peer.AllowedIPs = append(peer.AllowedIPs, IPNet(seat.Pods))
+func Peer(key wgtypes.Key, allocation Allocation, endpoint netip.AddrPort) wgtypes.PeerConfig {
+	peer := OperatorPeer(key, allocation.Address)
+	peer.AllowedIPs = append(peer.AllowedIPs, IPNet(allocation.Pods))
 	if endpoint.IsValid() {
 		peer.Endpoint = net.UDPAddrFromAddrPort(endpoint)
 	}
 	return peer
 }
 
-// Roster is the whole mesh at one moment. Nodes share it, and it never changes.
-type Roster struct {
+// PeerList is the whole mesh at one moment. Nodes share it, and it never changes.
+type PeerList struct {
 	peers []entry // by key
 }
 
@@ -49,9 +49,9 @@ type Inside struct {
 	Address netip.Addr
 }
 
-// NewRoster returns the mesh of these peers.
-func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *Roster {
-	r := &Roster{}
+// NewPeerList returns the mesh of these peers.
+func NewPeerList(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *PeerList {
+	r := &PeerList{}
 	for _, peer := range peers {
 		e := entry{key: peer.PublicKey.String()}
 		var allowed []string
@@ -75,13 +75,13 @@ func NewRoster(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *Rost
 	return r
 }
 
-// Has reports whether the key is a peer's. A nil Roster has none.
-func (r *Roster) Has(key string) bool { return r.find(key).key != "" }
+// Has reports whether the key is a peer's. A nil PeerList has none.
+func (r *PeerList) Has(key string) bool { return r.find(key).key != "" }
 
 // inside names the peer's private network, if it has one.
-func (r *Roster) inside(key string) string { return r.find(key).network }
+func (r *PeerList) inside(key string) string { return r.find(key).network }
 
-func (r *Roster) find(key string) entry {
+func (r *PeerList) find(key string) entry {
 	if r == nil {
 		return entry{}
 	}
@@ -99,8 +99,8 @@ type Digest struct {
 	Live string
 }
 
-// Digest returns what the node with the given key reports when it has this roster.
-func (r *Roster) Digest(self string) Digest {
+// Digest returns what the node with the given key reports when it has this peer list.
+func (r *PeerList) Digest(self string) Digest {
 	saved, live := sha256.New(), sha256.New()
 	inside := r.inside(self)
 	var buffer []byte
@@ -118,7 +118,7 @@ func (r *Roster) Digest(self string) Digest {
 // Since returns what a node that has old must be told: "KEY ALLOWED ENDPOINT"
 // for each new or changed peer, and a bare "KEY" for each that left. With a nil
 // old, that is every peer.
-func (r *Roster) Since(old *Roster, self string) []string {
+func (r *PeerList) Since(old *PeerList, self string) []string {
 	inside, wasInside := r.inside(self), old.inside(self)
 	var had []entry
 	var changes []string

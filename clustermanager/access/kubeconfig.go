@@ -122,7 +122,7 @@ func apiWays(c *cluster.Cluster, first state.Node) (servers []kubeconfig.Server,
 	for _, n := range slices.Concat([]state.Node{first}, others) {
 		address, _ := c.Host(n).Resolved()
 		if private || n.Hidden() {
-			address = n.Seat.Address.String()
+			address = n.Allocation.Address.String()
 		}
 		servers = append(servers, kubeconfig.Server{Name: n.Name, URL: "https://" + cluster.APIAddress(address)})
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 )
 
-// rosterEvery is how often a tunnel asks the masters whether they are still the masters.
-const rosterEvery = 15 * time.Second
+// observeEvery is how often a tunnel asks the masters whether they are still the masters.
+const observeEvery = 15 * time.Second
 
 // Tunnel serves a cluster's API on the listener until ctx ends. It first gives
 // begin a kubeconfig for that, and then tells say of each master that fails or returns.
@@ -44,8 +44,8 @@ func Tunnel(ctx context.Context, env *cluster.Env, name string, id Identity, lis
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(rosterEvery):
-				_ = c.ObserveMasters(ctx) // the old roster serves until one answers
+			case <-time.After(observeEvery):
+				_ = c.ObserveMasters(ctx) // the old list of nodes serves until one answers
 			}
 		}
 	})

@@ -39,12 +39,12 @@ func VPN(ctx context.Context, env *cluster.Env, name string) (vpn.Interface, err
 			return vpn.Interface{}, err
 		}
 	}
-	guest, _ := c.OperatorPeer()
+	operatorPeer, _ := c.OperatorPeer()
 	seed, err := c.Store.Seed()
 	s := c.State()
 	ranges := s.Spec.Ranges()
 	end := vpn.Interface{
-		Name: InterfaceName(name), Key: seed.Key(s.ID, wireguard.VPNKey), Address: wireguard.GuestAddress(guest.Address, wireguard.VPNKey),
+		Name: InterfaceName(name), Key: seed.Key(s.ID, wireguard.VPNKey), Address: wireguard.OperatorAddress(operatorPeer.Address, wireguard.VPNKey),
 		MTU: min(s.MTU, vpn.MTU), Routes: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
 	}
 
@@ -56,7 +56,7 @@ func VPN(ctx context.Context, env *cluster.Env, name string) (vpn.Interface, err
 	}
 	for _, n := range s.Where(func(n state.Node) bool { return n.Member() && n.Endpoint.IsValid() }) {
 		if key, err := wgtypes.ParseKey(n.MeshKey); err == nil {
-			peer := wireguard.Peer(key, n.Seat, n.Endpoint)
+			peer := wireguard.Peer(key, n.Allocation, n.Endpoint)
 			if n.Name == ready[gateway].Name {
 				peer.AllowedIPs = nil
 				for _, r := range end.Routes {

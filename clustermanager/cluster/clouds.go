@@ -18,7 +18,7 @@ import (
 func (c *Cluster) CloudIdentity(provider string, s *state.State) provisioner.Cluster {
 	identity := provisioner.Cluster{
 		Name: s.Spec.Name, ID: s.ID, AuthorizedKey: s.AuthorizedKey, Balancers: s.BalancersAt(provider),
-		Door: desired.Exposure(spec.Access{}).Rules([]int{22}, true),
+		TemporarySSH: desired.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}
 	exposure := desired.Exposure(s.Spec.Access)
 	if s.Spec.IsExternal() {
@@ -58,7 +58,7 @@ func (e WrongProject) Error() string {
 		e.cluster, e.provider)
 }
 
-// ObserveClouds asks each provider what it holds, and takes that into the roster.
+// ObserveClouds asks each provider what it holds, and takes that into the list of nodes.
 // It goes on past one that holds nothing of the cluster, and returns a wrongProject at the end.
 func (c *Cluster) ObserveClouds(ctx context.Context, strict bool) error {
 	c.Clouds = map[string]provisioner.Provider{}
@@ -106,7 +106,7 @@ func (c *Cluster) absorb(s *state.State, provider string, inventory provisioner.
 		}
 		// It never did any work, so it can simply be ordered again.
 		*n = state.Node{
-			Name: n.Name, Pool: n.Pool, Roles: n.Roles, Etcd: n.Etcd, Seat: n.Seat, Replaces: n.Replaces,
+			Name: n.Name, Pool: n.Pool, Roles: n.Roles, Etcd: n.Etcd, Allocation: n.Allocation, Replaces: n.Replaces,
 			Provider: provider, Location: n.Location, Stage: state.Planned,
 		}
 	}
@@ -164,7 +164,7 @@ func (c *Cluster) Offered() map[string][]string {
 	return offered
 }
 
-// Strays returns a warning for each server that has the cluster's label and is not in its roster.
+// Strays returns a warning for each server that has the cluster's label and is not in its list of nodes.
 func (c *Cluster) Strays() []string {
 	var warnings []string
 	remover := "you, or hk cluster delete, remove it"

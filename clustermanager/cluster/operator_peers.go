@@ -14,17 +14,17 @@ import (
 const machinesEach = 6
 
 // OperatorPeer returns this machine's entry, if it has one.
-func (c *Cluster) OperatorPeer() (state.Guest, bool) {
+func (c *Cluster) OperatorPeer() (state.OperatorPeer, bool) {
 	s := c.State()
-	if len(s.Guests) == 0 {
-		return state.Guest{}, false
+	if len(s.OperatorPeers) == 0 {
+		return state.OperatorPeer{}, false
 	}
 	seed, err := c.Store.Seed()
 	key := seed.Key(s.ID, 0).PublicKey().String()
-	if i := slices.IndexFunc(s.Guests, func(g state.Guest) bool { return slices.Contains(g.Keys, key) }); i >= 0 && err == nil {
-		return s.Guests[i], true
+	if i := slices.IndexFunc(s.OperatorPeers, func(g state.OperatorPeer) bool { return slices.Contains(g.Keys, key) }); i >= 0 && err == nil {
+		return s.OperatorPeers[i], true
 	}
-	return state.Guest{}, false
+	return state.OperatorPeer{}, false
 }
 
 // AddOperatorPeer puts this machine in the state, under the SSH key that it is using.
@@ -34,23 +34,23 @@ func (c *Cluster) AddOperatorPeer(dryRun bool) error {
 	if len(s.Spec.Operators) > 0 && c.SSHKeys != nil {
 		owner = c.SSHKeys.AuthorizedKey()
 	}
-	guests := slices.Clone(s.Guests)
-	guest, enrolled := c.OperatorPeer()
+	operatorPeers := slices.Clone(s.OperatorPeers)
+	operatorPeer, enrolled := c.OperatorPeer()
 	if enrolled {
-		guests[slices.IndexFunc(guests, func(g state.Guest) bool { return g.Address == guest.Address })].SSHKey = owner
-		return c.Live.Update(func(s *state.State) { s.Guests = guests })
+		operatorPeers[slices.IndexFunc(operatorPeers, func(g state.OperatorPeer) bool { return g.Address == operatorPeer.Address })].SSHKey = owner
+		return c.Live.Update(func(s *state.State) { s.OperatorPeers = operatorPeers })
 	}
 
-	if theirs := slices.DeleteFunc(slices.Clone(guests), func(g state.Guest) bool { return g.SSHKey != owner }); len(theirs) >= machinesEach {
-		idle := slices.MinFunc(theirs, func(a, b state.Guest) int { return c.lastVisit(a).Compare(c.lastVisit(b)) })
-		guests = slices.DeleteFunc(guests, func(g state.Guest) bool { return g.Address == idle.Address })
+	if theirs := slices.DeleteFunc(slices.Clone(operatorPeers), func(g state.OperatorPeer) bool { return g.SSHKey != owner }); len(theirs) >= machinesEach {
+		idle := slices.MinFunc(theirs, func(a, b state.OperatorPeer) int { return c.lastVisit(a).Compare(c.lastVisit(b)) })
+		operatorPeers = slices.DeleteFunc(operatorPeers, func(g state.OperatorPeer) bool { return g.Address == idle.Address })
 		c.notef("an SSH key may have %d machines on the mesh, so %s, which has been away longest, loses its place", machinesEach, idle.Machine)
 	}
-	var seats []wireguard.Seat
+	var allocations []wireguard.Allocation
 	for _, n := range s.Nodes {
-		seats = append(seats, n.Seat)
+		allocations = append(allocations, n.Allocation)
 	}
-	address, err := (&state.State{Spec: s.Spec, Guests: guests}).Addresses().NextGuest(seats)
+	address, err := (&state.State{Spec: s.Spec, OperatorPeers: operatorPeers}).Addresses().NextOperatorAddress(allocations)
 	var seed wireguard.Seed
 	if err == nil && !dryRun {
 		seed, err = c.Store.MakeSeed()
@@ -59,16 +59,16 @@ func (c *Cluster) AddOperatorPeer(dryRun bool) error {
 		return provisioner.Refuse(err)
 	}
 	machine, _ := os.Hostname()
-	guests = append(guests, state.Guest{Machine: machine, SSHKey: owner, Address: address, Keys: seed.PublicKeys(s.ID)})
-	return c.Live.Update(func(s *state.State) { s.Guests = guests })
+	operatorPeers = append(operatorPeers, state.OperatorPeer{Machine: machine, SSHKey: owner, Address: address, Keys: seed.PublicKeys(s.ID)})
+	return c.Live.Update(func(s *state.State) { s.OperatorPeers = operatorPeers })
 }
 
-// lastVisit returns the guest's latest handshake with any node.
-func (c *Cluster) lastVisit(guest state.Guest) (last time.Time) {
+// lastVisit returns the operator peer's latest handshake with any node.
+func (c *Cluster) lastVisit(operatorPeer state.OperatorPeer) (last time.Time) {
 	for _, n := range c.State().Nodes {
 		if facts := c.Facts(n.Name); facts != nil && facts.Mesh != nil {
 			for _, visit := range facts.Mesh.Visits {
-				if slices.Contains(guest.Keys, visit.Key) && visit.Time.After(last) {
+				if slices.Contains(operatorPeer.Keys, visit.Key) && visit.Time.After(last) {
 					last = visit.Time
 				}
 			}

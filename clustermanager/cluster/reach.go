@@ -55,7 +55,7 @@ func (c *Cluster) reachNode(ctx context.Context, name string, direct remote.Way)
 	if n == nil || n.MeshKey == "" || !enrolled && n.Access.Mode != spec.Mesh {
 		return direct(ctx)
 	}
-	// Whoever is no guest of the node can still get there through a master.
+	// Whoever is no operator peer of the node can still get there through a master.
 	ways := append(c.meshWays(*n), c.relayed(*n)...)
 	if n.Access.Mode != spec.Mesh || !enrolled && n.IsMaster() || len(ways) == 0 {
 		return remote.Race(ctx, direct, ways...)
@@ -74,7 +74,7 @@ func (c *Cluster) meshWays(n state.Node) []remote.Way {
 // relayed returns the ways to a node's sshd through the SSH connections of masters.
 func (c *Cluster) relayed(n state.Node) []remote.Way {
 	var ways []remote.Way
-	address := netip.AddrPortFrom(n.Seat.Address, uint16(cmp.Or(n.SSHPort, 22))).String()
+	address := netip.AddrPortFrom(n.Allocation.Address, uint16(cmp.Or(n.SSHPort, 22))).String()
 	for _, master := range c.State().Nodes {
 		if (master.IsMaster() || master.IsBastion()) && !master.Hidden() && master.MeshKey != "" && master.Stage != state.Retired && master.Name != n.Name && len(ways) < relays {
 			ways = append(ways, func(ctx context.Context) (net.Conn, error) { return c.Host(master).DialContext(ctx, "tcp", address) })
@@ -93,11 +93,11 @@ func (c *Cluster) dialMesh(ctx context.Context, n state.Node, port int) (net.Con
 	if err != nil {
 		return nil, err
 	}
-	return end.Dial(ctx, link.Node{Key: key, Address: n.Seat.Address, Endpoint: n.Endpoint}, port)
+	return end.Dial(ctx, link.Node{Key: key, Address: n.Allocation.Address, Endpoint: n.Endpoint}, port)
 }
 
 func (c *Cluster) joinMesh(ctx context.Context) (*link.Link, error) {
-	guest, enrolled := c.OperatorPeer()
+	operatorPeer, enrolled := c.OperatorPeer()
 	c.mesh.Lock()
 	defer c.mesh.Unlock()
 	switch {
@@ -105,7 +105,7 @@ func (c *Cluster) joinMesh(ctx context.Context) (*link.Link, error) {
 		return nil, net.ErrClosed
 	case !enrolled:
 		return nil, errors.New("this machine is not on the mesh")
-	case c.mesh.link != nil && c.mesh.address == guest.Address:
+	case c.mesh.link != nil && c.mesh.address == operatorPeer.Address:
 		return c.mesh.link, nil
 	}
 	c.mesh.drop()
@@ -117,11 +117,11 @@ func (c *Cluster) joinMesh(ctx context.Context) (*link.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.mesh.link, err = link.Open(seed.Key(c.State().ID, number), wireguard.GuestAddress(guest.Address, number)); err != nil {
+	if c.mesh.link, err = link.Open(seed.Key(c.State().ID, number), wireguard.OperatorAddress(operatorPeer.Address, number)); err != nil {
 		release()
 		return nil, err
 	}
-	c.mesh.address, c.mesh.release = guest.Address, release
+	c.mesh.address, c.mesh.release = operatorPeer.Address, release
 	return c.mesh.link, nil
 }
 

@@ -28,10 +28,12 @@ func (c *Cluster) openSSH(ctx context.Context, providers []string) error {
 			ids = append(ids, machine.ID)
 		}
 		c.temporaryRules = append(c.temporaryRules, func(ctx context.Context) error {
-			for _, n := range c.State().Where(func(n state.Node) bool { return n.Server != nil && c.State().Format != 0 && c.State().Ajar(n) }) {
+			for _, n := range c.State().Where(func(n state.Node) bool {
+				return n.Server != nil && c.State().Format != 0 && c.State().NeedsTemporarySSH(n)
+			}) {
 				ids = slices.DeleteFunc(ids, func(id string) bool { return id == n.Server.ID })
 			}
-			// A delete may have taken the servers, and the door with them.
+			// A delete may have taken the servers, and the temporary SSH rule with them.
 			left, err := cloud.Observe(ctx, nil)
 			var open []string
 			for _, machine := range left.Machines {
@@ -39,16 +41,16 @@ func (c *Cluster) openSSH(ctx context.Context, providers []string) error {
 					open = append(open, machine.ID)
 				}
 			}
-			return errors.Join(err, cloud.Admit(ctx, open, false))
+			return errors.Join(err, cloud.AllowSSH(ctx, open, false))
 		})
-		if err := cloud.Admit(ctx, ids, true); err != nil {
+		if err := cloud.AllowSSH(ctx, ids, true); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// closeSSH ends openDoors. One that stays open is drift, which apply and the daemon mend.
+// closeSSH ends openSSH. One that stays open is drift, which apply and the daemon repair.
 func (c *Cluster) closeSSH() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

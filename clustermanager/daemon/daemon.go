@@ -114,9 +114,9 @@ type Report struct {
 	Paused bool   `json:"paused"`
 	// Doing names the change that is under way.
 	Doing string `json:"doing,omitempty"`
-	// Looked is when Status was seen. There is neither before the first look has succeeded.
-	Looked time.Time       `json:"looked,omitzero"`
-	Status *inspect.Status `json:"status,omitempty"`
+	// ObservedAt is when Status was seen. There is neither before the first look has succeeded.
+	ObservedAt time.Time       `json:"looked,omitzero"`
+	Status     *inspect.Status `json:"status,omitempty"`
 	// Notices are what is wrong now, and Events the latest that happened.
 	Notices []string `json:"notices"`
 	Events  []Event  `json:"events"`

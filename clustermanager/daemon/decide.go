@@ -41,8 +41,8 @@ func (f *findings) notef(key, format string, args ...any) {
 	f.notices[key] = fmt.Sprintf(format, args...)
 }
 
-// sight is a look, and what was worked out from it.
-type sight struct {
+// observation is a look, and what was worked out from it.
+type observation struct {
 	inspect.Snapshot
 	safe, unsafe []string
 	// file is the digest of a cluster file that asks for a change, and wanted its content.
@@ -54,7 +54,7 @@ type sight struct {
 type memory struct{ deadSince map[string]time.Time }
 
 // decide says what to do and to report. It touches nothing but m.
-func (m *memory) decide(v sight) findings {
+func (m *memory) decide(v observation) findings {
 	f := findings{notices: map[string]string{}}
 	s := v.State
 	for _, warning := range v.Status.Warnings {
@@ -94,9 +94,9 @@ func (m *memory) decide(v sight) findings {
 
 	m.repair(v, before, &f)
 	if len(v.safe) > 0 || s.Operation != nil {
-		f.tasks = append(f.tasks, task{request: ops.Reconcile(), taskID: taskID{"mend " + some(v.safe), strings.Join(v.safe, "\n")}})
+		f.tasks = append(f.tasks, task{request: ops.Reconcile(), taskID: taskID{"repair " + some(v.safe), strings.Join(v.safe, "\n")}})
 	}
-	// After the mending, since a node that is not ready would hold it up.
+	// After the repairing, since a node that is not ready would hold it up.
 	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < inspect.ExpiryNotice {
 		day := end.Format(time.DateOnly)
 		id := taskID{"renew certificates, of which one ends on " + day, day}
@@ -115,7 +115,7 @@ func (m *memory) decide(v sight) findings {
 }
 
 // repair gives a dead node a grace period, a reboot, another grace period, and then a successor.
-func (m *memory) repair(v sight, before map[string]time.Time, f *findings) {
+func (m *memory) repair(v observation, before map[string]time.Time, f *findings) {
 	m.deadSince = map[string]time.Time{}
 	for _, n := range v.State.Where(v.Seen.Dead) {
 		m.deadSince[n.Name] = v.Time

@@ -23,7 +23,7 @@ import (
 
 // scene is a cluster of the masters m1 to m3, the etcd node e1 and the workers w1 to w6, with a daemon's memory of it.
 type scene struct {
-	sight
+	observation
 	memory
 	t *testing.T
 }
@@ -74,7 +74,7 @@ func (s *scene) kill(names ...string) {
 func (s *scene) after(minutes int, tasks, notice string) {
 	s.t.Helper()
 	s.Time = s.Time.Add(time.Duration(minutes) * time.Minute)
-	f := s.decide(s.sight)
+	f := s.decide(s.observation)
 	var got []string
 	for _, t := range f.tasks {
 		got = append(got, strings.TrimSpace(string(t.request.Command)+" "+cmp.Or(t.request.Words, t.of)))

@@ -104,7 +104,7 @@ func (k *keeper) round(ctx context.Context) bool {
 
 	v.wanted = file
 	f := k.memory.decide(v)
-	for key, err := range map[string]error{"the cluster file is passed over": fileErr, "drift cannot be mended": planErr} {
+	for key, err := range map[string]error{"the cluster file is passed over": fileErr, "drift cannot be repaired": planErr} {
 		if err != nil {
 			f.notef(key, "%s: %v", key, err)
 		}
@@ -129,16 +129,16 @@ func (k *keeper) round(ctx context.Context) bool {
 	return len(due) > 0 && k.try(ctx, due[0])
 }
 
-func (k *keeper) look(ctx context.Context, file *spec.Cluster) (sight, error) {
+func (k *keeper) look(ctx context.Context, file *spec.Cluster) (observation, error) {
 	if k.monitor == nil {
 		monitor, err := k.manager.Monitor(ctx, k.name, file)
 		if err != nil {
-			return sight{}, err
+			return observation{}, err
 		}
 		k.monitor, monitor.CloudEvery = monitor, k.CloudEvery
 	}
 	look, err := k.monitor.Observe(ctx)
-	v := sight{Snapshot: look}
+	v := observation{Snapshot: look}
 	if err != nil {
 		return v, err
 	}
@@ -198,7 +198,7 @@ func (k *keeper) notice(now map[string]string, look inspect.Snapshot) {
 	}
 	k.notices = now
 	k.update(func(r *Report) {
-		if r.Notices, r.Looked, r.Status = texts, look.Time, nil; look.State != nil {
+		if r.Notices, r.ObservedAt, r.Status = texts, look.Time, nil; look.State != nil {
 			r.Status = new(look.Status)
 		}
 	})

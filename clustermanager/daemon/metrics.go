@@ -45,7 +45,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		if r.Status == nil {
 			continue
 		}
-		moment("hk_last_look_timestamp_seconds", "When the cluster was last seen.", r.Looked)
+		moment("hk_last_look_timestamp_seconds", "When the cluster was last seen.", r.ObservedAt)
 		moment("hk_last_backup_timestamp_seconds", "When a scheduled backup last succeeded.", r.Status.LastBackup)
 		moment("hk_certificate_expiry_timestamp_seconds", "When the first certificate ends.", r.Status.CertificatesExpire)
 		gauge("hk_cluster_monthly_cost", "What the servers cost, in the cloud's currency.", float64(r.Status.Monthly.Cents)/100)

@@ -54,7 +54,7 @@ func New(s *state.State, values spec.Values) State {
 		})
 	}
 	for _, n := range s.Nodes {
-		member := component.Member{Name: n.Name, Address: n.Seat.Address}
+		member := component.Member{Name: n.Name, Address: n.Allocation.Address}
 		// A master that is leaving serves until it has left.
 		if n.IsMaster() && (!n.Leaving || n.Member()) {
 			c.Masters = append(c.Masters, member)
@@ -106,7 +106,7 @@ func (w State) Node(n state.Node, facts *node.Facts) component.Node {
 	settings := w.Settings(n)
 	c := component.Node{
 		Cluster: w.Cluster, Facts: facts,
-		Name: n.Name, Seat: n.Seat, Address: n.Address, Arch: n.Arch,
+		Name: n.Name, Allocation: n.Allocation, Address: n.Address, Arch: n.Arch,
 		SSHPorts: slices.Compact(slices.Sorted(slices.Values(facts.SSHPorts))),
 		IsMaster: n.IsMaster(), IsEtcd: n.KeepsEtcd(), IsWorker: n.IsWorker(),
 		KubeletSettings: settings.Kubelet, Packages: settings.Packages, Sysctls: settings.Sysctls,
@@ -156,7 +156,7 @@ func (w State) Node(n state.Node, facts *node.Facts) component.Node {
 // Marks returns the labels, taints and pod range of the node's Node.
 func (w State) Marks(n state.Node) kube.Marks {
 	settings := w.Settings(n)
-	marks := kube.Marks{PodRange: n.Seat.Pods.String(), Labels: map[string]string{"hk/pool": n.Pool}}
+	marks := kube.Marks{PodRange: n.Allocation.Pods.String(), Labels: map[string]string{"hk/pool": n.Pool}}
 	if n.Server != nil {
 		marks.ProviderID = n.Server.ProviderID
 		marks.Labels["hk/provider"] = n.Provider

@@ -13,10 +13,10 @@ import (
 
 // peer is all that the mesh knows of a node.
 type peer struct {
-	key      string
-	seat     wireguard.Seat
-	endpoint netip.AddrPort
-	inside   wireguard.Inside
+	key        string
+	allocation wireguard.Allocation
+	endpoint   netip.AddrPort
+	inside     wireguard.Inside
 }
 
 // peerOf is zero for a node that has no key, or has retired.
@@ -24,49 +24,49 @@ func peerOf(n *state.Node) peer {
 	if n.MeshKey == "" || n.Stage == state.Retired {
 		return peer{}
 	}
-	return peer{n.MeshKey, n.Seat, n.Endpoint, wireguard.Inside{Network: n.Provider, Address: n.Private.Addr()}}
+	return peer{n.MeshKey, n.Allocation, n.Endpoint, wireguard.Inside{Network: n.Provider, Address: n.Private.Addr()}}
 }
 
-// Roster returns the mesh: every node that has a key and has not retired, and the guests.
-func Roster(s *state.State) *wireguard.Roster {
+// PeerList returns the mesh: every node that has a key and has not retired, and the operator peers.
+func PeerList(s *state.State) *wireguard.PeerList {
 	var peers []wgtypes.PeerConfig
 	private := map[wgtypes.Key]wireguard.Inside{}
 	for i := range s.Nodes {
 		p := peerOf(&s.Nodes[i])
 		if key, err := wgtypes.ParseKey(p.key); err == nil {
-			peers, private[key] = append(peers, wireguard.Peer(key, p.seat, p.endpoint)), p.inside
+			peers, private[key] = append(peers, wireguard.Peer(key, p.allocation, p.endpoint)), p.inside
 		}
 	}
-	for _, guest := range s.Guests {
-		for i, text := range guest.Keys {
+	for _, operatorPeer := range s.OperatorPeers {
+		for i, text := range operatorPeer.Keys {
 			if key, err := wgtypes.ParseKey(text); err == nil {
-				peers = append(peers, wireguard.GuestPeer(key, wireguard.GuestAddress(guest.Address, i)))
+				peers = append(peers, wireguard.OperatorPeer(key, wireguard.OperatorAddress(operatorPeer.Address, i)))
 			}
 		}
 	}
-	return wireguard.NewRoster(peers, private)
+	return wireguard.NewPeerList(peers, private)
 }
 
-// Rosters lets all nodes share one Roster for as long as the mesh stays the same.
-type Rosters struct {
+// PeerLists lets all nodes share one PeerList for as long as the mesh stays the same.
+type PeerLists struct {
 	mu     sync.Mutex
 	from   *state.State
-	latest *wireguard.Roster
+	latest *wireguard.PeerList
 }
 
-// Of is Roster.
-func (r *Rosters) Of(s *state.State) *wireguard.Roster {
+// Of is PeerList.
+func (r *PeerLists) Of(s *state.State) *wireguard.PeerList {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.from == nil || r.from != s && !sameMesh(r.from, s) {
-		r.latest = Roster(s)
+		r.latest = PeerList(s)
 	}
 	r.from = s
 	return r.latest
 }
 
 func sameMesh(a, b *state.State) bool {
-	same := len(a.Nodes) == len(b.Nodes) && reflect.DeepEqual(a.Guests, b.Guests)
+	same := len(a.Nodes) == len(b.Nodes) && reflect.DeepEqual(a.OperatorPeers, b.OperatorPeers)
 	for i := 0; same && i < len(a.Nodes); i++ {
 		same = peerOf(&a.Nodes[i]) == peerOf(&b.Nodes[i])
 	}

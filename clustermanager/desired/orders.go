@@ -23,7 +23,7 @@ func ProvidersOf(c spec.Cluster, known []string) []string {
 
 // OrderFor returns what to ask a cloud for, as a node's server.
 func OrderFor(s *state.State, n state.Node) provisioner.Order {
-	order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.Ajar(n)}
+	order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.NeedsTemporarySSH(n)}
 	if n.IsMaster() {
 		order.Least = provisioner.MasterSize()
 	}

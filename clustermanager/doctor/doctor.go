@@ -1,4 +1,4 @@
-// Package doctor judges what was seen of a cluster, and says how to mend each fault.
+// Package doctor judges what was seen of a cluster, and says how to repair each fault.
 package doctor
 
 import (
@@ -99,10 +99,10 @@ func (e Exam) judgeNode(r *Report, n state.Node) {
 		r.add("disk", fmt.Sprintf("it has %d MiB free in /var/lib", facts.DiskMiB), "free some space, or give its pool a larger server type", n.Name)
 	}
 	if probe.Balancer != "" {
-		r.add("balancer", "no API server answers behind its balancer: "+probe.Balancer, "mend the masters and the mesh first, then run "+e.command("apply"), n.Name)
+		r.add("balancer", "no API server answers behind its balancer: "+probe.Balancer, "repair the masters and the mesh first, then run "+e.command("apply"), n.Name)
 	}
 	if probe.DNS != nil {
-		r.add("dns", "cluster DNS does not answer it", "mend the mesh first, then look at the coredns and kube-proxy pods in kube-system", n.Name)
+		r.add("dns", "cluster DNS does not answer it", "repair the mesh first, then look at the coredns and kube-proxy pods in kube-system", n.Name)
 	}
 }
 
@@ -113,7 +113,7 @@ func (e Exam) judgeEtcd(r *Report) {
 	}
 	listed := map[string]bool{}
 	for _, member := range e.Members {
-		nodes := e.State.Where(func(n state.Node) bool { return n.HasEtcd() && n.Seat.Address == member.Address })
+		nodes := e.State.Where(func(n state.Node) bool { return n.HasEtcd() && n.Allocation.Address == member.Address })
 		if len(nodes) == 0 {
 			r.add("etcd", fmt.Sprintf("the member %x at %s is on no node of the cluster, and counts towards the quorum", member.ID, member.Address),
 				fmt.Sprintf("on an etcd node, run etcdctl member remove %x with the files in /etc/hk/etcd", member.ID))
@@ -121,7 +121,7 @@ func (e Exam) judgeEtcd(r *Report) {
 		}
 		listed[nodes[0].Name] = true
 		if member.Learner || !member.Healthy {
-			r.add("etcd", "its member does not take part in the quorum", "mend the node and the mesh first, then run "+e.command("apply"), nodes[0].Name)
+			r.add("etcd", "its member does not take part in the quorum", "repair the node and the mesh first, then run "+e.command("apply"), nodes[0].Name)
 		}
 	}
 	for _, n := range e.State.Where(func(n state.Node) bool { return n.Etcd == state.Voter && !listed[n.Name] }) {

@@ -19,11 +19,11 @@ func healthy() Exam {
 	e := Exam{State: &state.State{MTU: 1420}, Nodes: map[string]Probe{}, Seen: cluster.Observation{Facts: map[string]*node.Facts{}, Silent: map[string]error{}}}
 	for i, name := range []string{"a", "b", "c"} {
 		n := state.Node{Name: name, Etcd: state.Voter, Stage: state.Ready}
-		n.Seat.Address = netip.AddrFrom4([4]byte{10, 240, 0, byte(i + 1)})
+		n.Allocation.Address = netip.AddrFrom4([4]byte{10, 240, 0, byte(i + 1)})
 		e.State.Nodes = append(e.State.Nodes, n)
 		e.Seen.Facts[name] = &node.Facts{Is: map[node.Trait]bool{node.EtcdHealthy: true}, DiskMiB: 9000, UplinkMTU: 1500, Mesh: &node.Mesh{MTU: 1420}}
 		e.Seen.Facts[name].Units = map[string]node.Unit{"chrony.service": {Active: true}}
-		e.Members = append(e.Members, etcd.Member{Address: n.Seat.Address, Healthy: true})
+		e.Members = append(e.Members, etcd.Member{Address: n.Allocation.Address, Healthy: true})
 		e.Nodes[name] = Probe{}
 	}
 	return e

@@ -77,7 +77,7 @@ func (e Exam) judgeMesh(r *Report) {
 		explained[name] = true
 	}
 
-	blocked := fmt.Sprintf("open UDP port %d between them, of which at most one may be behind NAT; %s mends a lost peer", wireguard.Port, e.command("apply"))
+	blocked := fmt.Sprintf("open UDP port %d between them, of which at most one may be behind NAT; %s repairs a lost peer", wireguard.Port, e.command("apply"))
 	for _, name := range slices.Sorted(maps.Keys(e.Nodes)) {
 		peers := e.Nodes[name].Peers
 		r.Pairs += len(peers)

@@ -102,7 +102,7 @@ func (ch *Change) whole() bool { return ch.traits.Scope == state.WholeCluster }
 
 func (ch *Change) changesAddons() bool { return ch.whole() || ch.traits.Scope == state.OneAddon }
 
-// makePlan checks what the roster asks for, prices it, and plans.
+// makePlan checks what the list of nodes asks for, prices it, and plans.
 func (ch *Change) makePlan(ctx context.Context) error {
 	ch.ObserveNodes(ctx, cluster.EveryNode) // own hosts that are new
 	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.quote, ch.pinChecksums, ch.observeVolumes} {

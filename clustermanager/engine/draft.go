@@ -27,7 +27,7 @@ type Draft struct {
 	Spec    spec.Cluster
 	Hints   topology.Hints
 	Pending []string
-	// Abandoned nodes leave the roster, and their machines stay as they are.
+	// Abandoned nodes leave the list of nodes, and their machines stay as they are.
 	Abandoned []string
 	// RepinnedAddons names the addons that take this hk's catalogue entry.
 	RepinnedAddons []string
@@ -35,7 +35,7 @@ type Draft struct {
 	Mark func(*state.State)
 }
 
-// draft takes the request into the state in memory: its spec, versions and roster.
+// draft takes the request into the state in memory: its spec, versions and list of nodes.
 func (ch *Change) draft(ctx context.Context, r Request) error {
 	now := ch.State()
 	ch.Before = now
@@ -123,7 +123,7 @@ func (ch *Change) operationFor(r Request, pending []string) *state.Operation {
 }
 
 func (ch *Change) hints() topology.Hints {
-	hints := topology.Hints{Down: map[string]bool{}, Hold: !ch.traits.Reconciles, Guests: ch.State().Addresses().Guests, Offered: ch.Offered()}
+	hints := topology.Hints{Down: map[string]bool{}, Hold: !ch.traits.Reconciles, OperatorPeers: ch.State().Addresses().OperatorPeers, Offered: ch.Offered()}
 	for _, n := range ch.State().Where(state.Node.Member) {
 		hints.Down[n.Name] = ch.Seen.Silent[n.Name] != nil
 		if ch.traits.Reconciles && !ch.Daemon && ch.Seen.Gone[n.Name] && n.Host == nil {
@@ -133,17 +133,17 @@ func (ch *Change) hints() topology.Hints {
 	return hints
 }
 
-// reconcile makes the roster lead to the spec.
+// reconcile makes the list of nodes lead to the spec.
 func (ch *Change) reconcile(hints topology.Hints, abandoned ...string) error {
 	s := ch.State()
-	roster, err := topology.Reconcile(s.Spec, s.Nodes, hints)
+	allNodes, err := topology.Reconcile(s.Spec, s.Nodes, hints)
 	if err != nil {
 		return provisioner.Refuse(err)
 	}
-	roster = slices.DeleteFunc(roster, func(n state.Node) bool { return slices.Contains(abandoned, n.Name) })
+	allNodes = slices.DeleteFunc(allNodes, func(n state.Node) bool { return slices.Contains(abandoned, n.Name) })
 	control := false
-	for i := range roster {
-		n := &roster[i]
+	for i := range allNodes {
+		n := &allNodes[i]
 		control = control || n.IsControl() && n.InMotion()
 		if s.Phase == state.Established {
 			continue
@@ -157,7 +157,7 @@ func (ch *Change) reconcile(hints topology.Hints, abandoned ...string) error {
 		}
 	}
 	return ch.Live.Update(func(s *state.State) {
-		s.Nodes, s.Operation.Control = roster, s.Operation.Control || control
+		s.Nodes, s.Operation.Control = allNodes, s.Operation.Control || control
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-// draftOperatorPeers drops the guests of keys that went, and adds this machine if it needs the mesh.
+// draftOperatorPeers drops the operator peers of keys that went, and adds this machine if it needs the mesh.
 func (ch *Change) draftOperatorPeers() error {
 	s := ch.State()
 	_, enrolled := ch.OperatorPeer()
@@ -24,7 +24,7 @@ func (ch *Change) draftOperatorPeers() error {
 	}
 	return ch.Live.Update(func(s *state.State) {
 		keys := s.Keys()
-		s.Guests = slices.DeleteFunc(slices.Clone(s.Guests), func(g state.Guest) bool { return !slices.Contains(keys, g.SSHKey) })
+		s.OperatorPeers = slices.DeleteFunc(slices.Clone(s.OperatorPeers), func(g state.OperatorPeer) bool { return !slices.Contains(keys, g.SSHKey) })
 	})
 }
 

@@ -65,7 +65,7 @@ func examine(ctx context.Context, c *cluster.Cluster, n state.Node, peers []stat
 	s := c.State()
 	script := node.Script{Text: scripts.Doctor, Vars: map[string]string{"mtu": strconv.Itoa(s.MTU)}}
 	for _, peer := range peers {
-		script.Args = append(script.Args, peer.Name+" "+peer.Seat.Address.String()+" "+peer.MeshKey)
+		script.Args = append(script.Args, peer.Name+" "+peer.Allocation.Address.String()+" "+peer.MeshKey)
 	}
 	if n.HasKubelet() {
 		script.Vars["balancer"] = "yes"

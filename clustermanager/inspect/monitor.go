@@ -69,7 +69,7 @@ func (m *Monitor) Observe(ctx context.Context) (Snapshot, error) {
 	return Snapshot{Time: time.Now(), Status: summariseStatus(m.c, m.cloudErr), State: m.c.State(), Seen: m.c.Seen}, ctx.Err()
 }
 
-// Drift names what an apply would do: the part that Mend does, and the rest.
+// Drift names what an apply would do: the part that Reconcile does, and the rest.
 func (l Snapshot) Drift() (safe, unsafe []string, err error) {
 	values, err := l.State.Spec.ReadForNodes()
 	if err != nil {

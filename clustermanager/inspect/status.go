@@ -98,7 +98,7 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 	}
 	for _, n := range s.Nodes {
 		row := NodeStatus{
-			Name: n.Name, Roles: n.RoleNames(), Address: n.Address, MeshAddress: n.Seat.Address.String(), Ready: true,
+			Name: n.Name, Roles: n.RoleNames(), Address: n.Address, MeshAddress: n.Allocation.Address.String(), Ready: true,
 			Pool: n.Pool, Location: n.Location, WantsReboot: c.Has(n.Name, node.WantsReboot),
 		}
 		if object, registered := c.Seen.Nodes[n.Name]; registered {
@@ -131,7 +131,7 @@ func MasterAddress(ctx context.Context, env *cluster.Env, name string) (master, 
 	return ready[0].Name, address, nil
 }
 
-// accessWarnings names the doors that are open, and tells a machine that is shut out, though its old connections may live on.
+// accessWarnings names the temporary SSH rules that are open, and tells a machine that is shut out, though its old connections may live on.
 func accessWarnings(c *cluster.Cluster) (warnings []string) {
 	s := c.State()
 	if hint := c.ShutOut(); hint != "" {

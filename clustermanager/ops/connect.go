@@ -110,10 +110,10 @@ func halfEnrolled(ctx context.Context, c *cluster.Cluster) bool {
 		return false
 	}
 	c.ObserveNodes(ctx, cluster.EveryNode)
-	roster := desired.Roster(s)
+	peerList := desired.PeerList(s)
 	return !c.StateShared() || slices.ContainsFunc(s.Nodes, func(n state.Node) bool {
 		facts := c.Facts(n.Name)
-		return facts != nil && facts.Mesh != nil && facts.Mesh.Peers != roster.Digest(n.MeshKey)
+		return facts != nil && facts.Mesh != nil && facts.Mesh.Peers != peerList.Digest(n.MeshKey)
 	})
 }
 

@@ -15,11 +15,11 @@ import (
 
 var removeCommand = state.Define("remove-node", state.Traits{PassesDeadNodes: true})
 
-// RemoveNode plans a node's removal. If it holds etcd, the heir takes that
+// RemoveNode plans a node's removal. If it holds etcd, the replacement takes that
 // over; without one, a master that has none does, else etcd shrinks.
-func RemoveNode(node, heir string) engine.Request {
+func RemoveNode(node, replacement string) engine.Request {
 	return engine.Request{Command: removeCommand, Words: node, Edit: func(d *engine.Draft) error {
-		return removeNode(d, node, heir)
+		return removeNode(d, node, replacement)
 	}}
 }
 
@@ -50,7 +50,7 @@ func RemoveHost(address string) engine.Request {
 	}}
 }
 
-func removeNode(d *engine.Draft, node, heir string) error {
+func removeNode(d *engine.Draft, node, replacement string) error {
 	n, err := cluster.NodeOf(d.Before, node)
 	if err != nil || n.Leaving {
 		return err
@@ -58,8 +58,8 @@ func removeNode(d *engine.Draft, node, heir string) error {
 	if n.IsMaster() && d.Spec.Count(spec.Master) == 1 {
 		return provisioner.Refusef("%s is the last master: replace it with hk cluster replace-node, or delete the cluster", node)
 	}
-	if heir != "" && !n.KeepsEtcd() {
-		return provisioner.Refusef("%s holds no etcd member, so there is nothing for %s to take over", node, heir)
+	if replacement != "" && !n.KeepsEtcd() {
+		return provisioner.Refusef("%s holds no etcd member, so there is nothing for %s to take over", node, replacement)
 	}
 	members := topology.EtcdSize(d.Spec)
 	p := d.Pool(n.Pool)
@@ -71,10 +71,10 @@ func removeNode(d *engine.Draft, node, heir string) error {
 	spare := d.Before.Where(func(o state.Node) bool {
 		return o.IsMaster() && o.Name != node && !o.HasEtcd() && !o.InMotion() && !d.Hints.Down[o.Name]
 	})
-	if topology.EtcdSize(d.Spec) < members && (heir != "" || len(spare) > 0) {
+	if topology.EtcdSize(d.Spec) < members && (replacement != "" || len(spare) > 0) {
 		d.Spec.Etcd.Members = members
 	}
-	d.Hints.Remove, d.Hints.Heir = node, heir
+	d.Hints.Remove, d.Hints.Replacement = node, replacement
 	return nil
 }
 

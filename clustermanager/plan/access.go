@@ -7,8 +7,8 @@ import (
 	"github.com/hk/hk/clustermanager/steps"
 )
 
-// admit changes who reaches the node from outside, once hk has proved that it still does.
-func (p *planner) admit(t *track, wanted spec.Access, ready step) step {
+// setAccess changes who reaches the node from outside, once hk has proved that it still does.
+func (p *planner) setAccess(t *track, wanted spec.Access, ready step) step {
 	what := "SSH from " + desired.SourceNames(wanted.SSHSources())
 	if t.IsMaster() {
 		what += ", and the API from " + desired.SourceNames(wanted.APISources())
@@ -17,7 +17,7 @@ func (p *planner) admit(t *track, wanted spec.Access, ready step) step {
 		if !p.Seen.Open[t.Name] {
 			return ready
 		}
-		what = "the cloud's door to it was left open"
+		what = "remove the cloud's temporary SSH rule, which was left on it"
 	}
 	return p.add(t, graph.Step{Name: "access", Action: steps.SetAccess{}, Phases: []string{Network}, Changes: updates(what)}, ready, t.hostKey, p.prepared)
 }
@@ -37,7 +37,7 @@ func (p *planner) checkAccess() error {
 	return nil
 }
 
-// Welcome plans only that the nodes get their peers, for a guest that is new.
+// Welcome plans only that the nodes get their peers, for an operator peer that is new.
 func Welcome(in Input) Plan {
 	p := &planner{Input: in}
 	for _, n := range in.State.Nodes {

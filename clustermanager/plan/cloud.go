@@ -16,8 +16,8 @@ import (
 
 func (p *planner) checkClouds() error {
 	for _, cloud := range p.Seen.Clouds {
-		if cloud.Obstacle != nil {
-			return cloud.Obstacle
+		if cloud.Blocker != nil {
+			return cloud.Blocker
 		}
 	}
 	return nil
@@ -78,7 +78,7 @@ func (p *planner) orderServers() {
 	}
 }
 
-// balance comes after the orders, since it mends the cloud's firewall by the servers that it finds.
+// balance comes after the orders, since it repairs the cloud's firewall by the servers that it finds.
 func (p *planner) balance() {
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
 		s := graph.Step{Name: "load balancers", Action: steps.Balance{Provider: provider}, Phases: []string{Infrastructure}, After: p.ordered}
@@ -150,22 +150,22 @@ func (p *planner) awaitsBalancer() bool {
 	return p.State.Spec.Ingress.LoadBalancer != nil && !existing.Source.IsValid()
 }
 
-// openWayOut has a bastion carry the hidden nodes' traffic: the one that does, if it stays and works.
-func (p *planner) openWayOut() {
+// chooseNATGateway has a bastion carry the hidden nodes' traffic: the one that does, if it stays and works.
+func (p *planner) chooseNATGateway() {
 	bastions := where(p.tracks, (*track).IsBastion)
 	if len(bastions) == 0 {
 		return
 	}
 	cloud := p.Seen.Clouds[bastions[0].Provider]
-	for _, t := range p.leavers {
-		if name := p.State.Spec.Hetzner.Network.Name; name != "" && t.Private.Addr() == cloud.WayOut && cloud.WayOut.IsValid() {
+	for _, t := range p.departing {
+		if name := p.State.Spec.Hetzner.Network.Name; name != "" && t.Private.Addr() == cloud.NATGateway && cloud.NATGateway.IsValid() {
 			p.warnf("the route out of your network %s leads to %s, which is leaving: point it at another bastion", name, t.Name)
 		}
 	}
-	current := slices.IndexFunc(bastions, func(t *track) bool { return cloud.WayOut.IsValid() && t.Private.Addr() == cloud.WayOut })
+	current := slices.IndexFunc(bastions, func(t *track) bool { return cloud.NATGateway.IsValid() && t.Private.Addr() == cloud.NATGateway })
 	t := bastions[max(current, 0)]
-	if p.wayOut = t.walled; current < 0 && p.State.Spec.Hetzner.Network.Name == "" {
-		p.wayOut = p.add(t, graph.Step{Name: "route", Action: steps.Route{}, Phases: []string{Provision}, Changes: updates("lead the private network out through it")}, t.walled)
+	if p.natGateway = t.walled; current < 0 && p.State.Spec.Hetzner.Network.Name == "" {
+		p.natGateway = p.add(t, graph.Step{Name: "route", Action: steps.Route{}, Phases: []string{Provision}, Changes: updates("lead the private network out through it")}, t.walled)
 	}
 }
 

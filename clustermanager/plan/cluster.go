@@ -40,7 +40,7 @@ func (p *planner) growEtcd() {
 	}
 	last := p.all(started...)
 	// etcd admits nobody while a voter is down.
-	for _, t := range where(p.leavers, p.exitsFirst) {
+	for _, t := range where(p.departing, p.exitsFirst) {
 		last = p.exitEtcd(t, last)
 	}
 

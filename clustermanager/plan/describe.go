@@ -60,7 +60,7 @@ func (p *planner) purpose(c node.Component) (lines []string) {
 }
 
 var purposes = map[string]string{
-	component.WayOutName:       "a route to the internet through a bastion",
+	component.NATRouteName:     "a route to the internet through a bastion",
 	component.ProxyName:        "settings for the HTTP proxy",
 	component.HostName:         "the kernel modules and settings that Kubernetes needs",
 	component.ClockName:        "a service that keeps the clock in sync",

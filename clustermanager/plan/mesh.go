@@ -26,12 +26,12 @@ func (p *planner) connectMesh() {
 	founder := func(t *track) bool { return p.initialising() && t.IsControl() }
 	founderKeys := p.ended(points(where(p.tracks, founder), keyed)...)
 	laterKeys := p.ended(points(where(p.tracks, func(t *track) bool { return !founder(t) }), keyed)...)
-	roster := desired.Roster(p.State)
+	peerList := desired.PeerList(p.State)
 	peers := func(t *track, name string, keys, need step) step {
 		s := graph.Step{Name: name, Action: steps.Peers{}, Phases: network, Changes: updates("add the new nodes as peers")}
 		if wg0 := t.facts.Mesh; wg0 == nil {
 			s.Changes = creates("WireGuard tunnels to the other nodes")
-		} else if wg0.Peers != roster.Digest(t.MeshKey) {
+		} else if wg0.Peers != peerList.Digest(t.MeshKey) {
 			s.Changes = updates("its WireGuard peers are not the cluster's nodes and operators")
 		} else if keys == nil {
 			return need
@@ -64,6 +64,6 @@ func (p *planner) checkMesh(tracks []*track, others step) {
 		if !t.Member() {
 			t.checked = p.add(t, graph.Step{Name: "check mesh", Action: steps.MeshCheck{}, Phases: []string{Network}}, t.peered, others)
 		}
-		t.checked = p.hooks(t, spec.StageNetwork, false, Network, p.admit(t, p.State.Spec.Access, t.checked))
+		t.checked = p.hooks(t, spec.StageNetwork, false, Network, p.setAccess(t, p.State.Spec.Access, t.checked))
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // Input is all that a plan depends on.
 type Input struct {
-	// State has the wanted spec, and the roster that leads to it.
+	// State has the wanted spec, and the list of nodes that leads to it.
 	State  *state.State
 	Values spec.Values
 	Seen   cluster.Observation
@@ -62,7 +62,7 @@ func Make(in Input) (Plan, error) {
 	p.installAddons()   // kube-proxy, CoreDNS and the pod network; DNS answers on each new node
 	p.installCharts()   // the user's addons, each after those that it requires
 	p.scheduleBackups() // the masters' timers
-	p.removeLeavers()   // drain, leave Kubernetes, etcd and the mesh; then the machine
+	p.removeDeparting() // drain, leave Kubernetes, etcd and the mesh; then the machine
 	p.dropPools()       // load balancers let go of the pools that others have relieved
 	p.leaveClouds()     // what is left in a cloud without pools
 	p.dismiss()         // former operators' rights

@@ -23,12 +23,12 @@ type planner struct {
 	graph    graph.Graph
 	warnings []string
 
-	// tracks has the nodes that stay and can be worked on, and leavers those that go.
-	tracks, leavers []*track
+	// tracks has the nodes that stay and can be worked on, and departing nodes those that go.
+	tracks, departing []*track
 
 	// The points that the whole cluster passes.
-	ordered, deleted                                                                                      []step
-	prepared, balanced, wayOut, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
+	ordered, deleted                                                                                          []step
+	prepared, balanced, natGateway, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
 }
 
 // track is one node's way through the plan.
@@ -53,7 +53,7 @@ func newPlanner(in Input) *planner {
 		t.facts, t.components = t.view.Facts, t.view.Components()
 		switch {
 		case n.Leaving:
-			p.leavers = append(p.leavers, t)
+			p.departing = append(p.departing, t)
 		case n.Stage == state.Ready && !p.answers(t):
 			p.warnf("%s was left out, and gets what it missed from the next apply: %v", n.Name, in.Seen.Silent[n.Name])
 		default:
@@ -71,9 +71,9 @@ func (p *planner) answers(t *track) bool { return p.Seen.Facts[t.Name] != nil }
 
 func (p *planner) initialising() bool { return p.State.Phase == state.Initialising }
 
-// serving returns tracks, and the leavers that others still depend on.
+// serving returns tracks, and the departing nodes that others still depend on.
 func (p *planner) serving() []*track {
-	return slices.Concat(p.tracks, where(p.leavers, func(t *track) bool { return t.Member() && p.answers(t) }))
+	return slices.Concat(p.tracks, where(p.departing, func(t *track) bool { return t.Member() && p.answers(t) }))
 }
 
 // add puts a step in the graph. A nil track makes it the cluster's.

@@ -18,7 +18,7 @@ func (p *planner) provision() {
 	for _, t := range where(p.tracks, (*track).IsBastion) {
 		p.provisionNode(t)
 	}
-	p.openWayOut()
+	p.chooseNATGateway()
 	for _, t := range slices.DeleteFunc(slices.Clone(p.tracks), (*track).IsBastion) {
 		p.provisionNode(t)
 	}
@@ -27,7 +27,7 @@ func (p *planner) provision() {
 func (p *planner) provisionNode(t *track) {
 	ready := t.connected
 	if t.view.IsHidden {
-		ready = p.apply(t, component.WayOutName, Provision, ready, p.wayOut)
+		ready = p.apply(t, component.NATRouteName, Provision, ready, p.natGateway)
 	}
 	ready = p.apply(t, component.ProxyName, Provision, ready)
 	ready = p.apply(t, component.FilesName, Provision, ready)

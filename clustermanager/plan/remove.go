@@ -26,11 +26,11 @@ func (p *planner) exitEtcd(t *track, needs ...step) step {
 	return p.add(t, graph.Step{Name: "leave etcd", Action: steps.EtcdExit{}, Phases: []string{Etcd}, Changes: changes(effect, "etcd without this member")}, needs...)
 }
 
-// removeLeavers begins only when everything that stays works.
-func (p *planner) removeLeavers() {
-	last := p.all(p.settled, p.joined, p.etcd, p.wayOut, p.balanced)
+// removeDeparting begins only when everything that stays works.
+func (p *planner) removeDeparting() {
+	last := p.all(p.settled, p.joined, p.etcd, p.natGateway, p.balanced)
 	// Workers go first, while every master still serves.
-	order := slices.Concat(where(p.leavers, func(t *track) bool { return !t.IsMaster() }), where(p.leavers, (*track).IsMaster))
+	order := slices.Concat(where(p.departing, func(t *track) bool { return !t.IsMaster() }), where(p.departing, (*track).IsMaster))
 	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {
 		phases := []string{t.phase()}
 		if p.mayRunPods(t) {
@@ -38,33 +38,33 @@ func (p *planner) removeLeavers() {
 		}
 		last = p.add(t, graph.Step{Name: "leave Kubernetes", Action: steps.Leave{}, Phases: phases, Changes: slices.Concat(updates("remove its Node"), VolumeChanges(p.Seen, t.Name))}, last)
 	}
-	for _, t := range slices.Concat(p.brokenFirst(p.tracks), p.leavers) {
+	for _, t := range slices.Concat(p.brokenFirst(p.tracks), p.departing) {
 		if t.Etcd == state.Exiting && (!t.Leaving || !p.exitsFirst(t)) {
 			last = p.exitEtcd(t, last)
 		}
 	}
-	if len(p.leavers) == 0 {
+	if len(p.departing) == 0 {
 		return
 	}
 
 	var retired, forgotten []step
-	for _, t := range where(p.leavers, func(t *track) bool { return t.Stage != state.Retired }) {
+	for _, t := range where(p.departing, func(t *track) bool { return t.Stage != state.Retired }) {
 		ready := last
 		if t.Host != nil && p.answers(t) { // it is cleaned after it has left the mesh
-			ready = p.admit(t, spec.Access{}, last)
+			ready = p.setAccess(t, spec.Access{}, last)
 		}
 		retired = append(retired, p.add(t, graph.Step{Name: "retire", Action: steps.Retire{}, Phases: []string{t.phase()}}, ready))
 	}
 	if last = p.all(append(retired, last)...); len(retired) > 0 {
 		for _, t := range p.tracks {
 			forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop peers", Action: steps.Peers{}, Phases: []string{Network}, Changes: updates("drop the peers that left")}, last, t.peered))
-			if t.HasKubelet() && slices.ContainsFunc(p.leavers, (*track).IsMaster) {
+			if t.HasKubelet() && slices.ContainsFunc(p.departing, (*track).IsMaster) {
 				forgotten = append(forgotten, p.add(t, graph.Step{Name: "drop masters", Action: steps.Apply{Component: component.BalancerName}, Phases: []string{Balancer}, Changes: updates("balance over the masters that stay")}, last, t.balancer))
 			}
 		}
 	}
 	others := p.ended(forgotten...)
-	for _, t := range p.leavers {
+	for _, t := range p.departing {
 		p.deleted = append(p.deleted, p.add(t, graph.Step{Name: "delete", Action: steps.Delete{}, Phases: []string{Infrastructure}, Changes: p.deletion(t)}, last, others))
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // brokenFirst puts the nodes that are down before those that work, whose turn
-// may be safe only once those are mended.
+// may be safe only once those are repaired.
 func (p *planner) brokenFirst(tracks []*track) []*track {
 	broken := func(t *track) bool { return p.Seen.Trouble(t.Node) != nil }
 	return slices.Concat(where(tracks, broken), slices.DeleteFunc(slices.Clone(tracks), broken))

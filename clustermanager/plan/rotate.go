@@ -23,7 +23,7 @@ func (p *planner) rotate() {
 	case pki.ServiceAccountKey:
 		what += ", and each kubelet"
 	}
-	s := graph.Step{Name: map[state.Turning]string{
+	s := graph.Step{Name: map[state.RotationStage]string{
 		state.Trusted: "make a new " + string(r.Of), state.Used: "use the new " + string(r.Of), state.Refreshed: "refresh tokens",
 		state.Alone: "drop the old " + string(r.Of), "": "end the rotation",
 	}[r.Next()], Action: steps.Advance{}, Phases: []string{Masters}}

@@ -50,7 +50,7 @@ func (p *planner) checkSkew() error {
 	if upgrade == nil || upgrade.From.Minor() == p.State.Versions.Minor() {
 		return nil
 	}
-	if serving := where(p.leavers, func(t *track) bool { return t.facts.Is[node.APIReady] }); len(serving) > 0 {
+	if serving := where(p.departing, func(t *track) bool { return t.facts.Is[node.APIReady] }); len(serving) > 0 {
 		return fmt.Errorf("%s cannot leave during the upgrade to Kubernetes %s, since kubelets would get ahead of its API server: finish one change before the other, or power it off", serving[0].Name, p.State.Versions.Kubernetes)
 	}
 	return nil
@@ -59,7 +59,7 @@ func (p *planner) checkSkew() error {
 // checkMembership plays the changes to etcd through, in the order of the plan.
 func (p *planner) checkMembership() error {
 	entering := where(p.tracks, p.entering)
-	exiting := where(slices.Concat(p.tracks, p.leavers), func(t *track) bool { return t.Etcd == state.Exiting })
+	exiting := where(slices.Concat(p.tracks, p.departing), func(t *track) bool { return t.Etcd == state.Exiting })
 	if len(entering)+len(exiting) == 0 {
 		return nil
 	}

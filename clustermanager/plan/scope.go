@@ -67,7 +67,7 @@ func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
 func (p *Plan) OnlyPhase(phase string) error {
 	_, needed := p.Graph.Keep(func(step *graph.Step) bool { return slices.Contains(step.Phases, phase) })
 	for _, step := range needed {
-		// Drift elsewhere is no obstacle, but a step that makes or takes away something is.
+		// Drift elsewhere is no blocker, but a step that makes or takes away something is.
 		if step.Has(graph.Create) || step.Does(steps.Leave{}, steps.EtcdExit{}, steps.Retire{}, steps.Roll{}) {
 			return fmt.Errorf("the %s phase needs the %s phase first (%s)", phase, step.Phases[0], step.Label())
 		}

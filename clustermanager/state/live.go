@@ -85,7 +85,7 @@ func (l *Live) commit() error {
 	return l.save()
 }
 
-// UpdateNode changes one node, if it is in the roster.
+// UpdateNode changes one node, if it is in the list of nodes.
 func (l *Live) UpdateNode(name string, change func(*Node)) error {
 	return l.submit(update{change: func(s *State) {
 		if n := s.Node(name); n != nil {

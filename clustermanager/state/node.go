@@ -40,15 +40,15 @@ const (
 	Exiting Membership = "exiting"
 )
 
-// Node is one entry of the roster.
+// Node is one entry of the list of nodes.
 type Node struct {
 	Name string `json:"name"`
 	Pool string `json:"pool"`
 	// Roles are its pool's. Etcd says whether it really holds a member.
-	Roles []spec.Role    `json:"roles"`
-	Etcd  Membership     `json:"etcd,omitempty"`
-	Stage Stage          `json:"stage"`
-	Seat  wireguard.Seat `json:"seat"`
+	Roles      []spec.Role          `json:"roles"`
+	Etcd       Membership           `json:"etcd,omitempty"`
+	Stage      Stage                `json:"stage"`
+	Allocation wireguard.Allocation `json:"seat"`
 	// Leaving is set from the moment that its removal was asked for.
 	Leaving bool `json:"leaving,omitempty"`
 	// Renew is set until it runs with new certificates and the current root secrets.

@@ -2,35 +2,35 @@ package state
 
 import "github.com/hk/hk/provisioner/pki"
 
-// Turning is how far a new root secret has come.
-type Turning string
+// RotationStage is how far a new root secret has come.
+type RotationStage string
 
 // The stages, in order. Before the first, the new secret does not exist.
 const (
-	Trusted Turning = "trusted"
-	Used    Turning = "used"
+	Trusted RotationStage = "trusted"
+	Used    RotationStage = "used"
 	// Refreshed has kubelets fetch new tokens, once every API server signs with the new key.
-	Refreshed Turning = "refreshed"
-	Alone     Turning = "alone"
+	Refreshed RotationStage = "refreshed"
+	Alone     RotationStage = "alone"
 )
 
 // Rotation is the replacement of a root secret. Nodes that have yet to take its Stage are marked Renew.
 type Rotation struct {
-	Of    pki.Secret `json:"of"`
-	Stage Turning    `json:"stage,omitempty"`
+	Of    pki.Secret    `json:"of"`
+	Stage RotationStage `json:"stage,omitempty"`
 }
 
 // Next returns the stage that follows, and none after the last.
-func (r Rotation) Next() Turning {
+func (r Rotation) Next() RotationStage {
 	if r.Of == pki.ServiceAccountKey && r.Stage == Used {
 		return Refreshed
 	}
-	return map[Turning]Turning{"": Trusted, Trusted: Used, Used: Alone, Refreshed: Alone}[r.Stage]
+	return map[RotationStage]RotationStage{"": Trusted, Trusted: Used, Used: Alone, Refreshed: Alone}[r.Stage]
 }
 
 // Before returns the rotation as it was before its secrets last changed.
 func (r Rotation) Before() *Rotation {
-	return &Rotation{Of: r.Of, Stage: map[Turning]Turning{Used: Trusted, Refreshed: Trusted, Alone: Used}[r.Stage]}
+	return &Rotation{Of: r.Of, Stage: map[RotationStage]RotationStage{Used: Trusted, Refreshed: Trusted, Alone: Used}[r.Stage]}
 }
 
 // Concerns reports whether the node has anything to do at this stage.

@@ -52,11 +52,11 @@ func (s Store) MakeSeed() (wireguard.Seed, error) {
 	return wireguard.Seed(key), atomicfile.Write(s.seedPath(), []byte(key.String()+"\n"), 0o600)
 }
 
-// TakeKey returns the number of a guest's key that no other process on this
+// TakeKey returns the number of an operator peer's key that no other process on this
 // machine is using in the cluster, until release is called or the process ends.
 func (s Store) TakeKey(ctx context.Context, name string) (n int, release func(), err error) {
 	for {
-		for n := wireguard.VPNKey + 1; n < wireguard.GuestKeys; n++ {
+		for n := wireguard.VPNKey + 1; n < wireguard.OperatorKeys; n++ {
 			// Readable, so that one made under sudo can still be locked without.
 			lock := flock.New(filepath.Join(s.Home, "mesh", fmt.Sprintf("%s.%d.lock", name, n)), flock.SetPermissions(0o644))
 			if locked, err := lock.TryLock(); locked || err != nil {
@@ -65,7 +65,7 @@ func (s Store) TakeKey(ctx context.Context, name string) (n int, release func(),
 		}
 		select {
 		case <-ctx.Done():
-			return 0, nil, fmt.Errorf("other hk processes on this machine are using all %d of its mesh keys for %s", wireguard.GuestKeys-1, name)
+			return 0, nil, fmt.Errorf("other hk processes on this machine are using all %d of its mesh keys for %s", wireguard.OperatorKeys-1, name)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -47,8 +47,8 @@ type State struct {
 	AuthorizedKey string `json:"authorizedKey"`
 	// Revoked has the keys of former operators.
 	Revoked []string `json:"revoked,omitempty"`
-	// Guests are the operators' machines that may come in over the mesh.
-	Guests []Guest `json:"guests,omitempty"`
+	// OperatorPeers are the operators' machines that may come in over the mesh.
+	OperatorPeers []OperatorPeer `json:"guests,omitempty"`
 	// Repairs are what daemons did about dead nodes in the last day.
 	Repairs []Repair `json:"repairs,omitempty"`
 
@@ -116,7 +116,7 @@ func (s *State) HasMaster() bool {
 	return slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.IsMaster() && n.Member() })
 }
 
-// AtRest reports whether no change is under way, other than a daemon's mending.
+// AtRest reports whether no change is under way, other than a daemon's repairing.
 func (s *State) AtRest() bool {
 	return (s.Operation == nil || s.Operation.Traits().Disposable) && s.Upgrade == nil && s.Restore == nil && !s.Rotating() && !slices.ContainsFunc(s.Nodes, Node.InMotion)
 }

@@ -62,7 +62,7 @@ func (t task) admit(ctx context.Context) (members []component.Member, err error)
 		if err := (etcd.Cluster{Node: t.here()}).Wipe(ctx); err != nil {
 			return nil, err
 		}
-		return nil, cmp.Or(m.AddLearner(ctx, t.n.Name, t.n.Seat.Address), errors.New("it is not listed yet"))
+		return nil, cmp.Or(m.AddLearner(ctx, t.n.Name, t.n.Allocation.Address), errors.New("it is not listed yet"))
 	}
 	for _, member := range m.members {
 		members = append(members, component.Member{Name: m.name(member), Address: member.Address})

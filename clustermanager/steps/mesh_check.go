@@ -25,9 +25,9 @@ func (MeshCheck) run(ctx context.Context, t task) error {
 			continue
 		}
 		senior := other.Member() || other.IsControl() && !t.n.IsControl() || earlier && other.IsControl() == t.n.IsControl()
-		theirs := t.rosters[other.Name]
-		if senior && other.Name != t.n.Name && !other.Leaving && theirs.Has(t.n.MeshKey) && t.rosters[t.n.Name].Has(other.MeshKey) {
-			targets = append(targets, other.Name+" "+other.Seat.Address.String())
+		theirs := t.peerLists[other.Name]
+		if senior && other.Name != t.n.Name && !other.Leaving && theirs.Has(t.n.MeshKey) && t.peerLists[t.n.Name].Has(other.MeshKey) {
+			targets = append(targets, other.Name+" "+other.Allocation.Address.String())
 		}
 	}
 	t.own.Unlock()

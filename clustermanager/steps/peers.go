@@ -16,10 +16,10 @@ type Peers struct{}
 
 func (Peers) run(ctx context.Context, t task) error {
 	t.own.Lock()
-	had := t.rosters[t.n.Name]
+	had := t.peerLists[t.n.Name]
 	t.own.Unlock()
-	roster := t.roster.Of(t.State())
-	script := node.Script{Text: scripts.Peers, Job: "peers", Args: roster.Since(had, t.n.MeshKey)}
+	peerList := t.peerList.Of(t.State())
+	script := node.Script{Text: scripts.Peers, Job: "peers", Args: peerList.Since(had, t.n.MeshKey)}
 	if had == nil {
 		script.Vars = map[string]string{"whole": "yes"}
 	}
@@ -34,6 +34,6 @@ func (Peers) run(ctx context.Context, t task) error {
 	}
 	t.own.Lock()
 	defer t.own.Unlock()
-	t.rosters[t.n.Name] = roster
+	t.peerLists[t.n.Name] = peerList
 	return nil
 }

@@ -11,14 +11,14 @@ type Prepare struct{ Provider string }
 
 func (a Prepare) run(ctx context.Context, t task) error {
 	// The firewall may be about to close SSH, which these must not feel yet.
-	var ajar []string
-	for _, n := range t.State().Where(t.State().Ajar) {
+	var needSSH []string
+	for _, n := range t.State().Where(t.State().NeedsTemporarySSH) {
 		if n.Provider == a.Provider && n.Server != nil && !t.Seen.Gone[n.Name] && !t.Seen.Open[n.Name] && (n.Stage != state.Ready || t.Facts(n.Name) != nil) {
-			ajar = append(ajar, n.Server.ID)
+			needSSH = append(needSSH, n.Server.ID)
 		}
 	}
 	cloud := t.Clouds[a.Provider]
-	if err := cloud.Admit(ctx, ajar, true); err != nil {
+	if err := cloud.AllowSSH(ctx, needSSH, true); err != nil {
 		return err
 	}
 	if err := cloud.Prepare(ctx, t.Orders(a.Provider)); err != nil || t.State().Phase != state.Established || t.Seen.Clouds[a.Provider].Established {

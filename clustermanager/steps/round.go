@@ -42,11 +42,11 @@ type round struct {
 	Input
 
 	// own guards rosters and applied.
-	own     sync.Mutex
-	rosters map[string]*wireguard.Roster
-	applied map[[2]string]bool
-	sums    sync.Mutex
-	roster  desired.Rosters
+	own       sync.Mutex
+	peerLists map[string]*wireguard.PeerList
+	applied   map[[2]string]bool
+	sums      sync.Mutex
+	peerList  desired.PeerLists
 	// sending counts the peers that are on their way to nodes.
 	sending *semaphore.Weighted
 	// nextHostKeys has the host key script's variables for each server that this round ordered.
@@ -56,13 +56,13 @@ type round struct {
 
 // NewRound describes the nodes to whoever follows the events.
 func NewRound(c *cluster.Cluster, in Input) *round {
-	r := &round{Cluster: c, Input: in, rosters: map[string]*wireguard.Roster{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight)}
+	r := &round{Cluster: c, Input: in, peerLists: map[string]*wireguard.PeerList{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight)}
 	s := c.State()
-	roster := r.roster.Of(s)
+	peerList := r.peerList.Of(s)
 	for _, n := range s.Nodes {
 		r.describe(n)
-		if facts := r.Facts(n.Name); facts != nil && facts.Mesh != nil && facts.Mesh.Peers == roster.Digest(n.MeshKey) {
-			r.rosters[n.Name] = roster
+		if facts := r.Facts(n.Name); facts != nil && facts.Mesh != nil && facts.Mesh.Peers == peerList.Digest(n.MeshKey) {
+			r.peerLists[n.Name] = peerList
 		}
 	}
 	return r

@@ -43,7 +43,7 @@ func (SetAccess) run(ctx context.Context, t task) error {
 		}
 	}
 
-	// If this is cut short, the open door is drift.
+	// If this is cut short, the open temporary SSH rule is drift.
 	if err := t.updateNode(func(n *state.Node) { n.Access, n.SSHPort = next.Access, next.SSHPort }); err != nil {
 		return err
 	}
@@ -55,8 +55,8 @@ func (SetAccess) run(ctx context.Context, t task) error {
 	}
 	if t.n.Host != nil {
 		return t.here().Do(ctx, node.Script{Text: scripts.Trial})
-	} else if t.Seen.Open[t.n.Name] || t.State().Ajar(t.n) {
-		return t.Clouds[t.n.Provider].Admit(ctx, []string{t.n.Server.ID}, false)
+	} else if t.Seen.Open[t.n.Name] || t.State().NeedsTemporarySSH(t.n) {
+		return t.Clouds[t.n.Provider].AllowSSH(ctx, []string{t.n.Server.ID}, false)
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (t task) try(ctx context.Context, next state.Node, facts *node.Facts) error
 	}
 	if next.Access.Mode == spec.Mesh {
 		if err := t.prove(ctx, next); err != nil {
-			return fmt.Errorf("SSH stays open, because the mesh does not lead to it from here. UDP must get out of this network, and sshd must listen on %s: %w", next.Seat.Address, err)
+			return fmt.Errorf("SSH stays open, because the mesh does not lead to it from here. UDP must get out of this network, and sshd must listen on %s: %w", next.Allocation.Address, err)
 		}
 	}
 	if next.Host == nil || !next.Access.LimitsSSH() {

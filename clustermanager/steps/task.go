@@ -75,7 +75,7 @@ func (t task) view() component.Node { return t.desired().Node(t.n, t.Facts(t.n.N
 
 func (t task) updateNode(change func(*state.Node)) error { return t.Live.UpdateNode(t.n.Name, change) }
 
-// final marks an error that waiting cannot mend.
+// final marks an error that waiting cannot repair.
 type final struct{ error }
 
 // await repeats check until it succeeds, and shows what is awaited and the last error.

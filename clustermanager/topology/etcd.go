@@ -47,10 +47,10 @@ func (r *reconciler) placeEtcd() error {
 		}
 	}
 	fits := func(n *state.Node) bool {
-		return n.Name == r.hints.Heir && n.Stage == state.Ready && (n.Etcd == "" || n.Etcd == state.Entering)
+		return n.Name == r.hints.Replacement && n.Stage == state.Ready && (n.Etcd == "" || n.Etcd == state.Entering)
 	}
-	if r.hints.Heir != "" && !slices.ContainsFunc(candidates, fits) {
-		return fmt.Errorf("%s cannot take over: it must be a working node that stays, and holds no etcd member", r.hints.Heir)
+	if r.hints.Replacement != "" && !slices.ContainsFunc(candidates, fits) {
+		return fmt.Errorf("%s cannot take over: it must be a working node that stays, and holds no etcd member", r.hints.Replacement)
 	}
 	size := EtcdSize(r.spec)
 	if len(candidates) < size {
@@ -62,7 +62,7 @@ func (r *reconciler) placeEtcd() error {
 	for range size {
 		best := slices.MinFunc(candidates, func(a, b *state.Node) int {
 			return cmp.Or(
-				first(a.Name == r.hints.Heir, b.Name == r.hints.Heir),
+				first(a.Name == r.hints.Replacement, b.Name == r.hints.Replacement),
 				cmp.Compare(rank(a), rank(b)),
 				first(a.KeepsEtcd(), b.KeepsEtcd()),
 				first(a.HasEtcd(), b.HasEtcd()),
@@ -77,8 +77,10 @@ func (r *reconciler) placeEtcd() error {
 		candidates = slices.DeleteFunc(candidates, func(n *state.Node) bool { return n == best })
 	}
 	for _, n := range candidates {
-		if rank(n) < 2 && slices.ContainsFunc(r.nodes, func(heir state.Node) bool { return heir.Name == r.hints.Heir && rank(&heir) > rank(n) }) {
-			return fmt.Errorf("%s cannot take over: etcd goes to dedicated nodes first, then masters, so it belongs on %s", r.hints.Heir, n.Name)
+		if rank(n) < 2 && slices.ContainsFunc(r.nodes, func(replacement state.Node) bool {
+			return replacement.Name == r.hints.Replacement && rank(&replacement) > rank(n)
+		}) {
+			return fmt.Errorf("%s cannot take over: etcd goes to dedicated nodes first, then masters, so it belongs on %s", r.hints.Replacement, n.Name)
 		}
 	}
 

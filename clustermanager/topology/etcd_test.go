@@ -19,13 +19,13 @@ func TestEtcdSize(t *testing.T) {
 }
 
 func TestEtcdIsSpreadOverLocations(t *testing.T) {
-	roster := built(t, sized(5, 0, 0, 1))
+	allNodes := built(t, sized(5, 0, 0, 1))
 	for i, location := range []string{"fsn1", "fsn1", "nbg1", "nbg1", "hel1"} {
-		roster[i].Location = location
+		allNodes[i].Location = location
 	}
-	roster, err := Reconcile(sized(5, 0, 0, 3), roster, Hints{})
-	if want := "m-03:entering m-05:entering"; motion(roster) != want {
-		t.Errorf("got %q (%v), want %q", motion(roster), err, want)
+	allNodes, err := Reconcile(sized(5, 0, 0, 3), allNodes, Hints{})
+	if want := "m-03:entering m-05:entering"; motion(allNodes) != want {
+		t.Errorf("got %q (%v), want %q", motion(allNodes), err, want)
 	}
 }
 

@@ -23,9 +23,9 @@ func randomSpec(random *rand.Rand) spec.Cluster {
 	}
 }
 
-func randomHints(random *rand.Rand, roster []state.Node) Hints {
+func randomHints(random *rand.Rand, allNodes []state.Node) Hints {
 	hints := Hints{Down: map[string]bool{}, Hold: random.IntN(2) == 0}
-	for _, n := range roster {
+	for _, n := range allNodes {
 		hints.Down[n.Name] = n.Member() && random.IntN(10) == 0
 		switch random.IntN(30) {
 		case 0:
@@ -41,15 +41,15 @@ func randomHints(random *rand.Rand, roster []state.Node) Hints {
 func TestRandomChanges(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		var roster []state.Node
+		var allNodes []state.Node
 		for change := range 10 {
-			c, hints, before := randomSpec(random), randomHints(random, roster), slices.Clone(roster)
-			next, err := Reconcile(c, roster, hints)
-			if !reflect.DeepEqual(roster, before) {
+			c, hints, before := randomSpec(random), randomHints(random, allNodes), slices.Clone(allNodes)
+			next, err := Reconcile(c, allNodes, hints)
+			if !reflect.DeepEqual(allNodes, before) {
 				t.Fatalf("seed %d: the caller's roster was written to", seed)
 			}
 			if err != nil {
-				if _, err := Reconcile(c, roster, Hints{}); err != nil {
+				if _, err := Reconcile(c, allNodes, Hints{}); err != nil {
 					t.Fatalf("seed %d: refused though every node works: %v", seed, err)
 				}
 				continue
@@ -58,14 +58,14 @@ func TestRandomChanges(t *testing.T) {
 			if err == nil && !reflect.DeepEqual(again, next) {
 				err = fmt.Errorf("a second time gives %s", motion(again))
 			}
-			if err := errors.Join(err, checkRoster(c, roster, next), checkPlacement(c, roster, next, hints)); err != nil {
-				t.Fatalf("seed %d, change %d, from %q to %q with %+v: %v", seed, change, motion(roster), motion(next), hints, err)
+			if err := errors.Join(err, checkNodes(c, allNodes, next), checkPlacement(c, allNodes, next, hints)); err != nil {
+				t.Fatalf("seed %d, change %d, from %q to %q with %+v: %v", seed, change, motion(allNodes), motion(next), hints, err)
 			}
-			if roster = next; random.IntN(3) > 0 {
-				roster = finished(c, next)
-				for i := range roster {
-					if roster[i].Location == "" {
-						roster[i].Location = pick(random, "fsn1", "nbg1", "hel1")
+			if allNodes = next; random.IntN(3) > 0 {
+				allNodes = finished(c, next)
+				for i := range allNodes {
+					if allNodes[i].Location == "" {
+						allNodes[i].Location = pick(random, "fsn1", "nbg1", "hel1")
 					}
 				}
 			}
@@ -73,16 +73,16 @@ func TestRandomChanges(t *testing.T) {
 	}
 }
 
-func count(roster []state.Node, match func(state.Node) bool) int {
-	return len((&state.State{Nodes: roster}).Where(match))
+func count(allNodes []state.Node, match func(state.Node) bool) int {
+	return len((&state.State{Nodes: allNodes}).Where(match))
 }
 
-func checkRoster(c spec.Cluster, before, after []state.Node) error {
+func checkNodes(c spec.Cluster, before, after []state.Node) error {
 	for i, n := range after {
-		if i < len(before) && (before[i].Name != n.Name || before[i].Seat != n.Seat || before[i].Stage != n.Stage || before[i].HasEtcd() && !n.HasEtcd()) {
+		if i < len(before) && (before[i].Name != n.Name || before[i].Allocation != n.Allocation || before[i].Stage != n.Stage || before[i].HasEtcd() && !n.HasEtcd()) {
 			return fmt.Errorf("%s was forgotten or changed, where only a step may do that", before[i].Name)
 		}
-		if count(after, func(other state.Node) bool { return other.Name == n.Name || other.Seat == n.Seat }) != 1 {
+		if count(after, func(other state.Node) bool { return other.Name == n.Name || other.Allocation == n.Allocation }) != 1 {
 			return fmt.Errorf("%s shares its name or address", n.Name)
 		}
 	}
@@ -143,16 +143,16 @@ func checkPlacement(c spec.Cluster, before, after []state.Node, hints Hints) err
 func TestANewTypeReplacesEveryNodeInTurn(t *testing.T) {
 	for seed := range uint64(50) {
 		c := randomSpec(rand.New(rand.NewPCG(seed, 0)))
-		roster := built(t, c)
+		allNodes := built(t, c)
 		c = ofType(c, "other")
-		for range len(roster) {
-			next, err := Reconcile(c, roster, Hints{})
+		for range len(allNodes) {
+			next, err := Reconcile(c, allNodes, Hints{})
 			if err != nil || count(next, state.Node.InMotion) != 2 {
 				t.Fatalf("seed %d: got %q (%v), want one node and its successor", seed, motion(next), err)
 			}
-			roster = finished(c, next)
+			allNodes = finished(c, next)
 		}
-		if left := Outdated(c, roster); len(left) > 0 {
+		if left := Outdated(c, allNodes); len(left) > 0 {
 			t.Errorf("seed %d: %v are left", seed, left)
 		}
 	}

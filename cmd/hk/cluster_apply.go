@@ -16,7 +16,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Use:   "apply [NAME]",
 		Short: "Make a cluster as its file says; resume or repair it",
 		Long: `Make a cluster as its file says. Without a file, finish what was interrupted,
-mend drift, and replace servers that are gone.`,
+repair drift, and replace servers that are gone.`,
 		Example: "  hk cluster apply shop\n  hk cluster apply -f cluster.yaml --yes\n  hk cluster apply -f cluster.yaml --plan plan.json",
 	}, func(command *cobra.Command, name string, file *spec.Cluster) (err error) {
 		if command.Flags().Changed("plan") {

@@ -8,7 +8,7 @@ import (
 
 func (a *app) removeNodeCommand() *cobra.Command {
 	var f changeFlags
-	var heir string
+	var replacement string
 	command := a.onNamed(&cobra.Command{
 		Use:   "remove-node NAME NODE",
 		Short: "Drain a node, and remove it and its server",
@@ -17,9 +17,9 @@ or clean its host. It may be dead. Its etcd member goes to --replacement, else
 to a master that has none; if there is none, etcd shrinks to the next odd size.`,
 		Example: "  hk cluster remove-node shop shop-worker-02\n  hk cluster remove-node shop shop-master-03 --replacement shop-worker-01",
 	}, 2, func(command *cobra.Command, args []string) error {
-		return a.request(command, &f, args[0], ops.RemoveNode(args[1], heir))
+		return a.request(command, &f, args[0], ops.RemoveNode(args[1], replacement))
 	})
-	command.Flags().StringVar(&heir, "replacement", "", "the node that takes over its etcd member")
+	command.Flags().StringVar(&replacement, "replacement", "", "the node that takes over its etcd member")
 	f.addRemoval(command)
 	return command
 }

@@ -127,11 +127,11 @@ func (c contract) build(masters int) []provisioner.Machine {
 	return out.machines
 }
 
-// settled checks that the cloud has exactly these machines, and nothing to mend.
+// settled checks that the cloud has exactly these machines, and nothing to repair.
 func (c contract) settled(machines []provisioner.Machine) {
 	c.t.Helper()
 	inv, err := c.run().Observe(c.t.Context(), nil)
-	c.must(errors.Join(err, inv.Obstacle))
+	c.must(errors.Join(err, inv.Blocker))
 	c.equal("machines", slices.Sorted(slices.Values(ids(inv.Machines))), slices.Sorted(slices.Values(ids(machines))))
 	c.equal("drift, chores and the mark", []any{inv.Drift, inv.Balancing, inv.Established}, []any{[]string(nil), []provisioner.Change(nil), true})
 	for _, m := range inv.Machines {

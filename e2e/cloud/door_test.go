@@ -7,9 +7,9 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-func TestTheDoorOpensForSomeServersAlone(t *testing.T) {
+func TestTemporarySSHOpensForSomeServersAlone(t *testing.T) {
 	c := newCloud(t)
-	c.cluster.Door, c.cluster.Firewall = c.cluster.Firewall, c.cluster.Firewall[1:]
+	c.cluster.TemporarySSH, c.cluster.Firewall = c.cluster.Firewall, c.cluster.Firewall[1:]
 	orders := c.orders("worker", 2)
 	orders[0].Open = true
 	machines := c.build(orders)
@@ -24,16 +24,16 @@ func TestTheDoorOpensForSomeServersAlone(t *testing.T) {
 	}
 	check(true, false)
 	for range 2 {
-		c.must(c.provider().Admit(t.Context(), ids(machines), true))
+		c.must(c.provider().AllowSSH(t.Context(), ids(machines), true))
 		check(true, true)
 	}
 	for range 2 {
-		c.must(c.provider().Admit(t.Context(), ids(machines[:1]), false))
+		c.must(c.provider().AllowSSH(t.Context(), ids(machines[:1]), false))
 		check(false, true)
 	}
 
 	foreign := provisioner.Machine{ID: strconv.FormatInt(c.foreignServer("theirs", nil).ID, 10)}
-	c.refused(c.provider().Admit(t.Context(), []string{foreign.ID}, true), "will not touch")
+	c.refused(c.provider().AllowSSH(t.Context(), []string{foreign.ID}, true), "will not touch")
 	c.refused(c.provider().PowerCycle(t.Context(), foreign.ID), "will not touch")
 	c.must(c.provider().PowerCycle(t.Context(), machines[0].ID))
 	c.demolish()

@@ -43,7 +43,7 @@ func setRules(c *cloud, rules ...hcloud.FirewallRule) {
 	c.must(err)
 }
 
-func TestFirewallDriftIsMended(t *testing.T) {
+func TestFirewallDriftIsRepaired(t *testing.T) {
 	c := newCloud(t)
 	c.cluster.Firewall[0].Sources = prefixes("192.0.2.7/24", "2001:0db8:0:0::1/64")
 	machines := c.build(c.orders("worker", 3))

@@ -129,7 +129,7 @@ func TestOpenStackQuota(t *testing.T) {
 	s.equal("the project", s.census(), before)
 }
 
-func TestOpenStackDriftIsMended(t *testing.T) {
+func TestOpenStackDriftIsRepaired(t *testing.T) {
 	s := newStack(newCloud(t))
 	machine := s.build(s.orders("master", 1))[0]
 	ctx, neutron := t.Context(), s.neutron()
@@ -144,14 +144,14 @@ func TestOpenStackDriftIsMended(t *testing.T) {
 	s.equal("drift and the address", []any{len(after.Drift), after.Machines[0].Address}, []any{0, machine.Address})
 }
 
-func TestOpenStackDoor(t *testing.T) {
+func TestOpenStackTemporarySSH(t *testing.T) {
 	s := newStack(newCloud(t))
-	s.cluster.Door, s.cluster.Firewall = s.cluster.Firewall, s.cluster.Firewall[1:]
+	s.cluster.TemporarySSH, s.cluster.Firewall = s.cluster.Firewall, s.cluster.Firewall[1:]
 	orders := s.orders("master", 1)
 	orders[0].Open = true
 	machines := s.build(orders)
 	for _, open := range []bool{true, false, true} {
-		s.must(s.open(s.cluster, nil).Admit(t.Context(), ids(machines), open))
+		s.must(s.open(s.cluster, nil).AllowSSH(t.Context(), ids(machines), open))
 		inv := s.observe()
 		s.equal("open, closed and drift", []any{inv.Machines[0].Open, inv.Closed, len(inv.Drift)}, []any{open, true, 0})
 	}

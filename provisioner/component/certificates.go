@@ -17,7 +17,7 @@ func (n Node) etcdSubjects() map[string]pki.Subject {
 	subjects := map[string]pki.Subject{}
 	if n.IsEtcd {
 		loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-		subjects["member"] = pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Seat.Address, loopback}, Lifetime: pki.Year}
+		subjects["member"] = pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Allocation.Address, loopback}, Lifetime: pki.Year}
 	}
 	if n.IsMaster {
 		subjects["apiserver"] = pki.Subject{Name: "kube-apiserver-etcd-client", Lifetime: pki.Year}
@@ -58,6 +58,6 @@ func (n Node) Certificates(authority *pki.Authority) ([]node.File, error) {
 		return files, nil
 	}
 	// It has no DNS name, since a host called kubernetes could then pass for the API.
-	pair, err := authority.Kubernetes.Issue(pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Seat.Address}, ServerOnly: true, Lifetime: pki.Year})
+	pair, err := authority.Kubernetes.Issue(pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Allocation.Address}, ServerOnly: true, Lifetime: pki.Year})
 	return append(files, node.File{Path: KubeletServing, Content: slices.Concat(pair.Cert, authority.Bridge(), pair.Key)}), err
 }

@@ -36,7 +36,7 @@ func (n Node) cni() node.Component {
 		Plugins []cniPlugin `json:"plugins"`
 	}{"1.0.0", "hk", []cniPlugin{
 		// Leases are under /run, so that they end with the pods at a reboot.
-		{Type: "ptp", MTU: n.MTU, IPAM: &cniAddresses{"host-local", n.Seat.Pods.String(), []cniRoute{{"0.0.0.0/0"}}, "/run/cni/hk"}},
+		{Type: "ptp", MTU: n.MTU, IPAM: &cniAddresses{"host-local", n.Allocation.Pods.String(), []cniRoute{{"0.0.0.0/0"}}, "/run/cni/hk"}},
 		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
 	}}
 	return node.Component{

@@ -23,7 +23,7 @@ import (
 
 // The names of the components that every cluster has.
 const (
-	WayOutName       = "way-out"
+	NATRouteName     = "way-out"
 	ProxyName        = "proxy"
 	FilesName        = "files"
 	OperatorsName    = "operators"
@@ -82,8 +82,8 @@ type Node struct {
 	// Facts are the latest. Before the first contact they are a blank machine's.
 	Facts *node.Facts
 
-	Name string
-	Seat wireguard.Seat
+	Name       string
+	Allocation wireguard.Allocation
 	// Address is how operators reach it.
 	Address    string
 	Arch       string
@@ -114,7 +114,7 @@ func (n Node) Components() []node.Component {
 		all = append(all, n.clock())
 	}
 	if n.IsHidden {
-		all = append(all, n.wayOut())
+		all = append(all, n.natGateway())
 	}
 	kubelet := n.IsMaster || n.IsWorker
 	if kubelet || n.hasContainerHook() {

@@ -30,14 +30,14 @@ func master() Node {
 			Mesh:     netip.MustParsePrefix("10.240.0.0/16"), Pods: netip.MustParsePrefix("10.244.0.0/14"), Services: netip.MustParsePrefix("10.96.0.0/12"),
 		},
 		Facts: &node.Facts{}, Name: "m1", Address: "192.0.2.1", Arch: "arm64", SSHPorts: []int{22}, IsMaster: true, IsEtcd: true,
-		Seat: wireguard.Seat{Address: three[0].Address, Pods: netip.MustParsePrefix("10.244.0.0/24")},
+		Allocation: wireguard.Allocation{Address: three[0].Address, Pods: netip.MustParsePrefix("10.244.0.0/24")},
 	}
 }
 
 func worker() Node {
 	n := master()
 	n.Name, n.IsMaster, n.IsEtcd, n.IsWorker = "w1", false, false, true
-	n.Seat = wireguard.Seat{Address: netip.MustParseAddr("10.240.0.9"), Pods: netip.MustParsePrefix("10.244.8.0/24")}
+	n.Allocation = wireguard.Allocation{Address: netip.MustParseAddr("10.240.0.9"), Pods: netip.MustParsePrefix("10.244.8.0/24")}
 	return n
 }
 

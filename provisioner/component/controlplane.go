@@ -107,7 +107,7 @@ func (n Node) initConfiguration() initConfiguration {
 		BootstrapTokens:  []bootstrapToken{{TTL: "1ms"}},
 		NodeRegistration: n.registration(),
 	}
-	config.LocalAPIEndpoint.AdvertiseAddress = n.Seat.Address.String()
+	config.LocalAPIEndpoint.AdvertiseAddress = n.Allocation.Address.String()
 	return config
 }
 

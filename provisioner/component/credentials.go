@@ -40,7 +40,7 @@ func (n Node) Renew(ca pki.Pair, restartEtcd bool) (node.Script, error) {
 	// With no API server behind it, the balancer keeps a kubelet retrying for 90 s before it starts one.
 	server := BalancerAddress
 	if n.IsMaster && len(n.Masters) == 1 {
-		server = fmt.Sprint(n.Seat.Address, ":", APIPort)
+		server = fmt.Sprint(n.Allocation.Address, ":", APIPort)
 	}
 	script.Vars["kubeconfig"] = kubeconfig(server, ca, clientcmd.AuthInfo{ClientCertificate: current, ClientKey: current})
 	return script, err

@@ -49,7 +49,7 @@ func initialCluster(members []Member) string {
 // Restoration returns how the node's member starts anew, with all the others.
 func (n Node) Restoration(token string, bump int64) etcd.Restoration {
 	return etcd.Restoration{
-		Programs: n.Versions.EtcdFile(n.Arch).Folder(), Name: n.Name, PeerURL: etcd.PeerURL(n.Seat.Address),
+		Programs: n.Versions.EtcdFile(n.Arch).Folder(), Name: n.Name, PeerURL: etcd.PeerURL(n.Allocation.Address),
 		Members: initialCluster(n.Etcd), Token: token, Bump: bump,
 	}
 }

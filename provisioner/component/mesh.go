@@ -13,7 +13,7 @@ import (
 // mesh is wg0 without its peers, which change by themselves.
 func (n Node) mesh() node.Component {
 	wg0 := wireguard.Interface{
-		Address: netip.PrefixFrom(n.Seat.Address, n.Mesh.Bits()),
+		Address: netip.PrefixFrom(n.Allocation.Address, n.Mesh.Bits()),
 		MTU:     n.MTU,
 		Routes:  []netip.Prefix{n.Pods, n.Services},
 	}

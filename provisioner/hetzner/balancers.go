@@ -33,14 +33,14 @@ func (p *Provider) observeBalancers(ctx context.Context, s survey, inv *provisio
 		return err
 	}
 	inv.Balancers, inv.HealthCheckDelay = describeBalancers(s, prices), 2*checkEvery
-	chores, monthly, obstacle := p.balancing(s, prices)
-	for _, c := range chores {
+	changes, monthly, blocker := p.balancing(s, prices)
+	for _, c := range changes {
 		inv.Balancing = append(inv.Balancing, c.Change)
 	}
-	if obstacle == nil && p.config.Network != nil && len(s.balancers) < len(p.cluster.Balancers) {
-		obstacle = p.checkZones(ctx)
+	if blocker == nil && p.config.Network != nil && len(s.balancers) < len(p.cluster.Balancers) {
+		blocker = p.checkZones(ctx)
 	}
-	inv.BalancersMonthly, inv.Obstacle = monthly, cmp.Or(inv.Obstacle, obstacle)
+	inv.BalancersMonthly, inv.Blocker = monthly, cmp.Or(inv.Blocker, blocker)
 	return nil
 }
 
@@ -61,7 +61,7 @@ func describeBalancers(s survey, prices *prices) []provisioner.Balancer {
 }
 
 // balancing returns what there is to do, and what the balancers cost after it.
-func (p *Provider) balancing(s survey, prices *prices) (chores []provisioner.Chore, monthly provisioner.Price, obstacle error) {
+func (p *Provider) balancing(s survey, prices *prices) (changes []provisioner.CloudChange, monthly provisioner.Price, blocker error) {
 	unwanted := slices.Clone(s.balancers)
 	for _, order := range p.cluster.Balancers {
 		b := cmp.Or(serving(s.balancers, order.Purpose), serving(s.kept, order.Purpose))
@@ -72,19 +72,19 @@ func (p *Provider) balancing(s survey, prices *prices) (chores []provisioner.Cho
 		order.Type = cmp.Or(order.Type, defaultBalancer)
 		price, err := prices.balancer(order.Type, order.Location)
 		if monthly = monthly.Plus(price); b == nil || b.LoadBalancerType.Name != order.Type {
-			obstacle = cmp.Or(obstacle, err)
+			blocker = cmp.Or(blocker, err)
 		}
 		if b != nil {
-			chores = append(chores, p.mending(b, order, s.network)...)
+			changes = append(changes, p.repairs(b, order, s.network)...)
 			continue
 		}
 		what := fmt.Sprintf("load balancer %s for %s in %s, %s a month", order.Type, order.Purpose, order.Location, price)
-		chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: what, Makes: true}, Do: func(ctx context.Context) error { return p.createBalancer(ctx, order) }})
+		changes = append(changes, provisioner.CloudChange{Change: provisioner.Change{What: what, Makes: true}, Do: func(ctx context.Context) error { return p.createBalancer(ctx, order) }})
 	}
 	for _, b := range unwanted {
-		chores = append(chores, p.dismissal(b)...)
+		changes = append(changes, p.dismissal(b)...)
 	}
-	return chores, monthly, obstacle
+	return changes, monthly, blocker
 }
 
 // createBalancer makes a bare one, whose name keeps it from being made twice.
@@ -112,20 +112,20 @@ func (p *Provider) Balance(ctx context.Context) ([]provisioner.Balancer, error) 
 		if err != nil {
 			return nil, err
 		}
-		chores, _, obstacle := p.balancing(s, prices)
+		changes, _, blocker := p.balancing(s, prices)
 		switch {
-		case obstacle != nil:
-			return nil, obstacle
-		case len(chores) == 0:
+		case blocker != nil:
+			return nil, blocker
+		case len(changes) == 0:
 			firewall, err := p.inspectFirewall(s)
 			if err == nil {
-				_, err = p.mendFirewall(ctx, firewall)
+				_, err = p.repairFirewall(ctx, firewall)
 			}
 			return describeBalancers(s, prices), err
 		case round == 6:
-			return nil, cmp.Or(failure, errors.New("Hetzner accepts this change, and it does not last: "+chores[0].What)) //nolint:staticcheck // a name
+			return nil, cmp.Or(failure, errors.New("Hetzner accepts this change, and it does not last: "+changes[0].What)) //nolint:staticcheck // a name
 		}
-		if failure = provisioner.DoAll(ctx, chores); ctx.Err() != nil || errors.Is(failure, provisioner.ErrRefused) {
+		if failure = provisioner.DoAll(ctx, changes); ctx.Err() != nil || errors.Is(failure, provisioner.ErrRefused) {
 			return nil, cmp.Or(ctx.Err(), failure)
 		}
 	}

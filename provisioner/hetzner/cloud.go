@@ -48,7 +48,7 @@ func (Config) Docs() map[string]provisioner.KeyDoc {
 		"pools[].hetzner.private":   {Meaning: "Gives the servers [no public address](hetzner.md#a-private-network). Fixed.", Default: "`false`"},
 		"hetzner":                   {Meaning: "Settings for all of the cluster's Hetzner pools."},
 		"hetzner.firewall":          {Meaning: "Who looks after the cloud firewall."},
-		"hetzner.firewall.mode":     {Meaning: "`managed`: hk makes and mends it. `check`: hk refuses to go on unless yours lets the cluster's traffic in. `ignore`: hk does neither.", Default: "`managed`", Choices: []string{"managed", "check", "ignore"}},
+		"hetzner.firewall.mode":     {Meaning: "`managed`: hk makes and repairs it. `check`: hk refuses to go on unless yours lets the cluster's traffic in. `ignore`: hk does neither.", Default: "`managed`", Choices: []string{"managed", "check", "ignore"}},
 		"hetzner.firewall.name":     {Meaning: "Your firewall, which new servers are put behind. Needed with `check`, and refused with `managed`."},
 		"hetzner.network":           {Meaning: "A [private network](hetzner.md#a-private-network) beneath the mesh. `{}` takes every default. Fixed.", Default: "none"},
 		"hetzner.network.mode":      {Meaning: "`managed`: hk makes it, and sets its route out. `check`: hk refuses to go on unless yours suits the cluster. `ignore`: hk does neither.", Default: "`managed`", Choices: []string{"managed", "check", "ignore"}},

@@ -43,7 +43,7 @@ type Network struct {
 
 // Firewall lets the user bring a cloud firewall.
 type Firewall struct {
-	// Mode is managed (the default: hk makes and mends it), check (hk refuses to
+	// Mode is managed (the default: hk makes and repairs it), check (hk refuses to
 	// go on unless the named one lets the cluster's traffic in) or ignore.
 	Mode string `json:"mode,omitempty"`
 	// Name is the user's firewall, which new servers are put behind.

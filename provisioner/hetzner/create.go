@@ -52,11 +52,11 @@ func (p *Provider) order(ctx context.Context, a api, order provisioner.Order) (*
 		return nil, err
 	}
 	if order.Open && opts.PublicNet == nil {
-		door, err := p.readyDoor(ctx)
+		sshRule, err := p.readySSHRule(ctx)
 		if err != nil {
 			return nil, err
 		}
-		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: door.ID}})
+		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: sshRule.ID}})
 	}
 	if opts.PlacementGroup == nil {
 		a.say("the project has no room for another placement group, so this server is in none")
@@ -98,7 +98,7 @@ func (p *Provider) orderForm(order provisioner.Order) (opts hcloud.ServerCreateO
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	planned, quoted := p.plans[order.Node]
-	place, prepared := p.seats[order.Node]
+	place, prepared := p.allocations[order.Node]
 	if !quoted || !prepared {
 		return opts, nil, fmt.Errorf("%s has no server, and no order for one was quoted and prepared", order.Node)
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // firewallState is the cloud firewall against what the cluster wants. Only a
-// managed one can have anything to mend.
+// managed one can have anything to repair.
 type firewallState struct {
 	// current is what new servers go behind. It is nil if there is none.
 	current *hcloud.Firewall
@@ -114,8 +114,8 @@ func (f firewallState) drift() []string {
 	return drift
 }
 
-// mendFirewall returns the firewall that new servers go behind, if any.
-func (p *Provider) mendFirewall(ctx context.Context, state firewallState) (f *hcloud.Firewall, err error) {
+// repairFirewall returns the firewall that new servers go behind, if any.
+func (p *Provider) repairFirewall(ctx context.Context, state firewallState) (f *hcloud.Firewall, err error) {
 	if f = state.current; state.missing {
 		if f, err = p.createFirewall(ctx, p.sharedName(), p.labels(), state.rules); err != nil {
 			return nil, err

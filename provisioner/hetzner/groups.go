@@ -17,20 +17,20 @@ const (
 	groupsPerProject = 50
 )
 
-// seat is a node's place in a placement group. A nil group means that the
+// allocation is a node's place in a placement group. A nil group means that the
 // project had room for no more of them.
-type seat struct{ group *hcloud.PlacementGroup }
+type allocation struct{ group *hcloud.PlacementGroup }
 
-// seat gives each order a place in one of its pool's groups, and makes the
+// allocation gives each order a place in one of its pool's groups, and makes the
 // groups that this needs.
-func (p *Provider) seat(ctx context.Context, s survey, orders []provisioner.Order) (map[string]seat, error) {
-	seats := map[string]seat{}
+func (p *Provider) allocation(ctx context.Context, s survey, orders []provisioner.Order) (map[string]allocation, error) {
+	allocations := map[string]allocation{}
 	for _, server := range s.servers {
-		seats[server.Labels[labelNode]] = seat{server.PlacementGroup}
+		allocations[server.Labels[labelNode]] = allocation{server.PlacementGroup}
 	}
 	waiting := map[string][]string{}
 	for _, order := range orders {
-		if _, seated := seats[order.Node]; !seated {
+		if _, allocated := allocations[order.Node]; !allocated {
 			waiting[order.Pool] = append(waiting[order.Pool], order.Node)
 		}
 	}
@@ -42,7 +42,7 @@ func (p *Provider) seat(ctx context.Context, s survey, orders []provisioner.Orde
 		nodes := waiting[pool]
 		fill := func(g *hcloud.PlacementGroup, room int) {
 			for ; room > 0 && len(nodes) > 0; room-- {
-				seats[nodes[0]], nodes = seat{g}, nodes[1:]
+				allocations[nodes[0]], nodes = allocation{g}, nodes[1:]
 			}
 		}
 		for _, g := range s.groups {
@@ -63,7 +63,7 @@ func (p *Provider) seat(ctx context.Context, s survey, orders []provisioner.Orde
 		}
 		fill(nil, len(nodes))
 	}
-	return seats, nil
+	return allocations, nil
 }
 
 func (p *Provider) createGroup(ctx context.Context, pool string, existing []*hcloud.PlacementGroup) (*hcloud.PlacementGroup, error) {

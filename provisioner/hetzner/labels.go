@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	labelCluster     = "hk/cluster"
-	labelID          = "hk/id"
-	labelPool        = "hk/pool"
-	labelNode        = "hk/node"
-	labelHostKey     = "hk/host-key"
-	labelFirstKey    = "hk/first-host-key"
-	labelDoor        = "hk/door"
-	labelBalancer    = "hk/balancer"
-	labelKeep        = "hk/keep"
-	labelEstablished = "hk/established"
+	labelCluster      = "hk/cluster"
+	labelID           = "hk/id"
+	labelPool         = "hk/pool"
+	labelNode         = "hk/node"
+	labelHostKey      = "hk/host-key"
+	labelFirstKey     = "hk/first-host-key"
+	labelTemporarySSH = "hk/door"
+	labelBalancer     = "hk/balancer"
+	labelKeep         = "hk/keep"
+	labelEstablished  = "hk/established"
 
 	fingerprintPrefix = "SHA256:"
 	fingerprintBytes  = 32

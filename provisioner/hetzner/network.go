@@ -59,7 +59,7 @@ func (p *Provider) checkNetwork(n *hcloud.Network) error {
 		return provisioner.Refusef("network %s has no subnet for servers to join", n.Name)
 	}
 	for name, pool := range p.pools {
-		if pool.Private && !wayOut(n).IsValid() {
+		if pool.Private && !natGateway(n).IsValid() {
 			return provisioner.Refusef("network %s has no route to 0.0.0.0/0, which the private pool %s needs: add one that leads to a bastion, or to your own gateway", n.Name, name)
 		}
 	}
@@ -120,7 +120,7 @@ func defaultRoute(gateway netip.Addr) hcloud.NetworkRoute {
 	return hcloud.NetworkRoute{Destination: &net.IPNet{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)}, Gateway: gateway.AsSlice()}
 }
 
-func wayOut(n *hcloud.Network) netip.Addr {
+func natGateway(n *hcloud.Network) netip.Addr {
 	for _, route := range n.Routes {
 		if bits, _ := route.Destination.Mask.Size(); bits == 0 {
 			return addressOf(route.Gateway)
@@ -141,7 +141,7 @@ func (p *Provider) Route(ctx context.Context, gateway netip.Addr) error {
 		if n == nil {
 			return cmp.Or(err, errors.New("the private network does not exist"))
 		}
-		old := wayOut(n)
+		old := natGateway(n)
 		if old == gateway {
 			return nil
 		}

@@ -15,7 +15,7 @@ import (
 type survey struct {
 	servers   []*hcloud.Server
 	firewalls []*hcloud.Firewall
-	// doors is the second firewall, if there is one.
+	// temporary SSH rules is the second firewall, if there is one.
 	doors  []*hcloud.Firewall
 	groups []*hcloud.PlacementGroup
 	keys   []*hcloud.SSHKey
@@ -57,20 +57,20 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 	s.servers = own(p, &s, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
 	s.keys = own(p, &s, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
 	s.firewalls = own(p, &s, s.allFirewalls, func(r *hcloud.Firewall) map[string]string { return r.Labels })
-	s.doors = slices.DeleteFunc(slices.Clone(s.firewalls), func(f *hcloud.Firewall) bool { return !isDoor(f) })
-	s.firewalls = slices.DeleteFunc(s.firewalls, isDoor)
+	s.doors = slices.DeleteFunc(slices.Clone(s.firewalls), func(f *hcloud.Firewall) bool { return !isSSHRule(f) })
+	s.firewalls = slices.DeleteFunc(s.firewalls, isSSHRule)
 	s.groups = own(p, &s, s.groups, func(r *hcloud.PlacementGroup) map[string]string { return r.Labels })
 	if s.established {
 		p.established.Store(true)
 	}
 
-	roster := map[int64]*hcloud.Server{}
+	allNodes := map[int64]*hcloud.Server{}
 	for _, server := range s.servers {
-		roster[server.ID] = server
+		allNodes[server.ID] = server
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.roster, p.network = roster, cmp.Or(s.network, p.network)
+	p.allNodes, p.network = allNodes, cmp.Or(s.network, p.network)
 	return s, nil
 }
 
@@ -118,13 +118,13 @@ func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inv
 		inv.Shared = append(inv.Shared, r.Resource)
 	}
 	inv.Drift, inv.Established = firewall.drift(), s.established
-	if inv.Obstacle = p.checkNetwork(s.network); s.network != nil {
-		inv.WayOut = wayOut(s.network)
+	if inv.Blocker = p.checkNetwork(s.network); s.network != nil {
+		inv.NATGateway = natGateway(s.network)
 	}
 	if err := p.observeBalancers(ctx, s, &inv); err != nil {
 		return provisioner.Inventory{}, err
 	}
-	inv.Closed = len(s.firewalls) > 0 && len(blocked(s.firewalls[0].Rules, p.cluster.Door)) > 0
+	inv.Closed = len(s.firewalls) > 0 && len(blocked(s.firewalls[0].Rules, p.cluster.TemporarySSH)) > 0
 	return inv, nil
 }
 

@@ -19,7 +19,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	if err != nil {
 		return err
 	}
-	firewall, err := p.mendFirewall(ctx, state)
+	firewall, err := p.repairFirewall(ctx, state)
 	if err != nil || len(orders) == 0 {
 		return err
 	}
@@ -30,7 +30,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	if err := p.makeNetwork(ctx, s); err != nil {
 		return err
 	}
-	seats, err := p.seat(ctx, s, orders)
+	allocations, err := p.allocation(ctx, s, orders)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.firewall = firewall
-	maps.Copy(p.seats, seats)
+	maps.Copy(p.allocations, allocations)
 	return nil
 }
 

@@ -31,19 +31,19 @@ type Provider struct {
 	pricesMu sync.Mutex
 	prices   *prices
 
-	doorMu sync.Mutex
-	door   *hcloud.Firewall
+	sshRuleMu sync.Mutex
+	sshRule   *hcloud.Firewall
 
 	keyMu sync.Mutex
 	key   *hcloud.SSHKey
 
-	mu       sync.Mutex
-	roster   map[int64]*hcloud.Server // the servers seen with the cluster's label
-	plans    map[string]plan          // by node, from Quote
-	seats    map[string]seat          // by node, from Prepare
-	firewall *hcloud.Firewall         // what new servers go behind, from Prepare
-	network  *hcloud.Network          // what they join
-	zone     hcloud.NetworkZone       // where they are, from Quote
+	mu          sync.Mutex
+	allNodes    map[int64]*hcloud.Server // the servers seen with the cluster's label
+	plans       map[string]plan          // by node, from Quote
+	allocations map[string]allocation    // by node, from Prepare
+	firewall    *hcloud.Firewall         // what new servers go behind, from Prepare
+	network     *hcloud.Network          // what they join
+	zone        hcloud.NetworkZone       // where they are, from Quote
 }
 
 var _ provisioner.Provider = (*Provider)(nil)
@@ -53,7 +53,7 @@ func New(account Account, cluster provisioner.Cluster, config Config, pools map[
 	a := newAPI(account)
 	return &Provider{
 		api: a, actions: &poller{api: a}, cluster: cluster, config: config, pools: maps.Clone(pools),
-		roster: map[int64]*hcloud.Server{}, plans: map[string]plan{}, seats: map[string]seat{},
+		allNodes: map[int64]*hcloud.Server{}, plans: map[string]plan{}, allocations: map[string]allocation{},
 	}
 }
 
@@ -69,20 +69,20 @@ func (p *Provider) enrol(servers ...*hcloud.Server) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range servers {
-		p.roster[s.ID] = s
+		p.allNodes[s.ID] = s
 	}
 }
 
 func (p *Provider) strike(id int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.roster, id)
+	delete(p.allNodes, id)
 }
 
 func (p *Provider) enrolled(id int64) *hcloud.Server {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.roster[id]
+	return p.allNodes[id]
 }
 
 // serverOf returns the id of a node's oldest known server, or zero.
@@ -90,7 +90,7 @@ func (p *Provider) serverOf(node string) int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var oldest int64
-	for id, server := range p.roster {
+	for id, server := range p.allNodes {
 		if server.Labels[labelNode] == node && (oldest == 0 || id < oldest) {
 			oldest = id
 		}

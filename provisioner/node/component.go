@@ -31,7 +31,7 @@ type Component struct {
 	// Activate is the script that puts the files into effect, with its Vars.
 	Activate string
 	Vars     map[string]string
-	// Once says that only a new fingerprint is a change, not a mended file.
+	// Once says that only a new fingerprint is a change, not a repaired file.
 	Once bool
 	// Restarts names what a change interrupts, if anything.
 	Restarts string

@@ -129,11 +129,11 @@ type Mesh struct {
 	Nodes          int
 	Stale          []string
 	Received, Sent int64
-	// Visits has the guests' keys that have been used since wg0 came up.
+	// Visits has the operator peers' keys that have been used since wg0 came up.
 	Visits []Visit
 }
 
-// Visit is the last handshake of a guest's key.
+// Visit is the last handshake of an operator peer's key.
 type Visit struct {
 	Key  string
 	Time time.Time

@@ -28,8 +28,8 @@ func (p *Provider) describeBalancers(s survey, g ground) (described []provisione
 	return described
 }
 
-// balancerChores returns what can be done now. What builds on that shows once it is done.
-func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chores []provisioner.Chore, err error) {
+// balancerChanges returns what can be done now. What builds on that shows once it is done.
+func (p *Provider) balancerChanges(ctx context.Context, s survey, g ground) (changes []provisioner.CloudChange, err error) {
 	unwanted := s.balancers
 	for _, order := range p.cluster.Balancers {
 		name := p.name(string(order.Purpose))
@@ -37,30 +37,30 @@ func (p *Provider) balancerChores(ctx context.Context, s survey, g ground) (chor
 		unwanted = where(unwanted, func(other loadbalancers.LoadBalancer) bool { return b == nil || other.ID != b.ID })
 		switch {
 		case b == nil:
-			chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer for " + string(order.Purpose), Makes: true}, Do: func(ctx context.Context) error { return p.createBalancer(ctx, name, g) }})
+			changes = append(changes, provisioner.CloudChange{Change: provisioner.Change{What: "load balancer for " + string(order.Purpose), Makes: true}, Do: func(ctx context.Context) error { return p.createBalancer(ctx, name, g) }})
 			continue
 		case b.ProvisioningStatus == "ERROR":
-			chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer " + name + " is in ERROR: make it again, with its floating IP", Interrupts: true},
+			changes = append(changes, provisioner.CloudChange{Change: provisioner.Change{What: "load balancer " + name + " is in ERROR: make it again, with its floating IP", Interrupts: true},
 				Do: func(ctx context.Context) error { return p.deleteBalancer(ctx, *b) }})
 			continue
 		case !p.config.Network.Direct && !s.outside(b.VipPortID).IsValid():
-			chores = append(chores, mend(func(ctx context.Context) error { _, err := p.float(ctx, name, b.VipPortID, ""); return err }, "load balancer %s has no floating IP", name))
+			changes = append(changes, mend(func(ctx context.Context) error { _, err := p.float(ctx, name, b.VipPortID, ""); return err }, "load balancer %s has no floating IP", name))
 		}
 		parts, err := p.readParts(ctx, *b)
 		if err != nil {
 			return nil, err
 		}
-		chores = append(chores, parts.mending(order, s.targets(order))...)
+		changes = append(changes, parts.repairs(order, s.targets(order))...)
 	}
 	for _, b := range unwanted {
-		chores = append(chores, provisioner.Chore{Change: provisioner.Change{What: "load balancer " + b.Name + ": delete it, with its address", Removes: true}, Do: func(ctx context.Context) error {
+		changes = append(changes, provisioner.CloudChange{Change: provisioner.Change{What: "load balancer " + b.Name + ": delete it, with its address", Removes: true}, Do: func(ctx context.Context) error {
 			if err := p.deleteBalancer(ctx, b); err != nil {
 				return err
 			}
 			return p.release(ctx, b.Name)
 		}})
 	}
-	return chores, nil
+	return changes, nil
 }
 
 func (p *Provider) createBalancer(ctx context.Context, name string, g ground) error {
@@ -113,29 +113,29 @@ func (p *Provider) deleteBalancer(ctx context.Context, b loadbalancers.LoadBalan
 func (p *Provider) Balance(ctx context.Context) (balancers []provisioner.Balancer, err error) {
 	p.balancing.Lock()
 	defer p.balancing.Unlock()
-	err = converge(ctx, func() ([]provisioner.Chore, error) {
+	err = converge(ctx, func() ([]provisioner.CloudChange, error) {
 		s, g, err := p.surveyGround(ctx)
 		if err != nil {
 			return nil, err
 		}
 		balancers = p.describeBalancers(s, g)
-		return p.balancerChores(ctx, s, g)
+		return p.balancerChanges(ctx, s, g)
 	})
 	return balancers, err
 }
 
-// converge looks again after each round of chores, and so never repeats one whose reply was lost.
-func converge(ctx context.Context, look func() ([]provisioner.Chore, error)) error {
+// converge looks again after each round of changes, and so never repeats one whose reply was lost.
+func converge(ctx context.Context, look func() ([]provisioner.CloudChange, error)) error {
 	var failure error
 	for round, pause := 0, firstPause; ; round++ {
-		chores, err := look()
+		changes, err := look()
 		switch {
-		case err != nil, len(chores) == 0:
+		case err != nil, len(changes) == 0:
 			return err
 		case round == 6+passingTries:
-			return cmp.Or(failure, errors.New("OpenStack accepts this change, and it does not last: "+chores[0].What))
+			return cmp.Or(failure, errors.New("OpenStack accepts this change, and it does not last: "+changes[0].What))
 		}
-		if failure = provisioner.DoAll(ctx, chores); failure == nil {
+		if failure = provisioner.DoAll(ctx, changes); failure == nil {
 			continue
 		} else if !passes(failure) || errors.As(failure, new(exhausted)) {
 			return failure

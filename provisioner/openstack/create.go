@@ -66,15 +66,15 @@ func (p *Provider) Create(ctx context.Context, order provisioner.Order, say func
 	return none, errors.Join(err, p.release(ctx, order.Node))
 }
 
-// plugIn returns a survey of only the node's port, floating IP and door.
+// plugIn returns a survey of only the node's port, floating IP and temporary SSH rule.
 func (p *Provider) plugIn(ctx context.Context, order provisioner.Order, ready site) (s survey, err error) {
 	behind := []string{ready.firewall}
 	if order.Open {
-		door, err := p.door(ctx)
+		sshRule, err := p.sshRule(ctx)
 		if err != nil {
 			return s, err
 		}
-		behind, s.firewalls = append(behind, door), []groups.SecGroup{{ID: door, Name: p.name("door")}}
+		behind, s.firewalls = append(behind, sshRule), []groups.SecGroup{{ID: sshRule, Name: p.name("door")}}
 	}
 	port, err := ensure(ctx, p.api, "port "+order.Node, func() ([]ports.Port, error) { return p.listPorts(ctx, order.Node) }, func() (*ports.Port, error) {
 		return ports.Create(ctx, p.neutron, ports.CreateOpts{
@@ -84,7 +84,7 @@ func (p *Provider) plugIn(ctx context.Context, order provisioner.Order, ready si
 	if err != nil {
 		return s, err
 	}
-	// An earlier run may have made it without the door.
+	// An earlier run may have made it without the temporary SSH rule.
 	for _, group := range where(behind, func(id string) bool { return !slices.Contains(port.SecurityGroups, id) }) {
 		if err := p.putBehind(ctx, order.Node, group, true); err != nil {
 			return s, err

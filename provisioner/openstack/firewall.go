@@ -83,7 +83,7 @@ func (p *Provider) wantedRules(subnet netip.Prefix) []provisioner.Rule {
 	return wanted
 }
 
-// setFirewall makes or mends a security group. It opens before it closes.
+// setFirewall makes or repairs a security group. It opens before it closes.
 func (p *Provider) setFirewall(ctx context.Context, name string, wanted []provisioner.Rule) (string, error) {
 	g, err := ensure(ctx, p.api, "security group "+name, func() ([]groups.SecGroup, error) { return p.listFirewalls(ctx, name) }, func() (*groups.SecGroup, error) {
 		return groups.Create(ctx, p.neutron, groups.CreateOpts{Name: name, Description: p.mark()}).Extract()
@@ -128,16 +128,16 @@ func (p *Provider) putBehind(ctx context.Context, node, group string, behind boo
 	})
 }
 
-// door is a second security group, since a port gets what any of its groups lets in.
-func (p *Provider) door(ctx context.Context) (string, error) {
-	p.doorMu.Lock()
-	defer p.doorMu.Unlock()
-	return p.setFirewall(ctx, p.name("door"), p.cluster.Door)
+// sshRule is a second security group, since a port gets what any of its groups lets in.
+func (p *Provider) sshRule(ctx context.Context) (string, error) {
+	p.sshRuleMu.Lock()
+	defer p.sshRuleMu.Unlock()
+	return p.setFirewall(ctx, p.name("door"), p.cluster.TemporarySSH)
 }
 
-// Admit implements provisioner.Provider.
-func (p *Provider) Admit(ctx context.Context, ids []string, open bool) error {
-	door := sync.OnceValues(func() (string, error) { return p.door(ctx) })
+// AllowSSH implements provisioner.Provider.
+func (p *Provider) AllowSSH(ctx context.Context, ids []string, open bool) error {
+	sshRule := sync.OnceValues(func() (string, error) { return p.sshRule(ctx) })
 	for _, id := range ids {
 		found, err := p.ownServer(ctx, id)
 		if err != nil {
@@ -145,7 +145,7 @@ func (p *Provider) Admit(ctx context.Context, ids []string, open bool) error {
 		} else if found == nil {
 			continue
 		}
-		group, err := door()
+		group, err := sshRule()
 		if err == nil {
 			err = p.putBehind(ctx, found.node(), group, open)
 		}

@@ -67,9 +67,9 @@ func (b parts) pool(l provisioner.Listener) *pools.Pool {
 }
 
 // change sends one request, once the balancer takes it.
-func (b parts) change(interrupts bool, request func(context.Context) error, format string, args ...any) provisioner.Chore {
+func (b parts) change(interrupts bool, request func(context.Context) error, format string, args ...any) provisioner.CloudChange {
 	what := "load balancer " + b.balancer.Name + ": " + fmt.Sprintf(format, args...)
-	return provisioner.Chore{Change: provisioner.Change{What: what, Interrupts: interrupts}, Do: func(ctx context.Context) error {
+	return provisioner.CloudChange{Change: provisioner.Change{What: what, Interrupts: interrupts}, Do: func(ctx context.Context) error {
 		if _, err := b.settled(ctx, b.balancer); err != nil {
 			return err
 		}
@@ -81,48 +81,48 @@ func (b parts) change(interrupts bool, request func(context.Context) error, form
 	}}
 }
 
-func (b parts) mending(order provisioner.BalancerOrder, targets []string) (chores []provisioner.Chore) {
+func (b parts) repairs(order provisioner.BalancerOrder, targets []string) (changes []provisioner.CloudChange) {
 	for _, pool := range b.pools {
 		if !slices.ContainsFunc(order.Listeners, func(l provisioner.Listener) bool {
 			return pool.Name == poolName(l) && pool.Protocol == string(protocolOf(l)) && len(pool.Listeners) > 0
 		}) {
-			chores = append(chores, b.change(true, func(ctx context.Context) error { return pools.Delete(ctx, b.octavia, pool.ID).Err }, "drop the pool %s", pool.Name))
+			changes = append(changes, b.change(true, func(ctx context.Context) error { return pools.Delete(ctx, b.octavia, pool.ID).Err }, "drop the pool %s", pool.Name))
 		}
 	}
 	for _, has := range b.listeners {
 		if !slices.ContainsFunc(order.Listeners, func(l provisioner.Listener) bool { return l.Port == has.ProtocolPort }) {
-			chores = append(chores, b.change(true, func(ctx context.Context) error { return listeners.Delete(ctx, b.octavia, has.ID).Err }, "drop the listener on port %d", has.ProtocolPort))
+			changes = append(changes, b.change(true, func(ctx context.Context) error { return listeners.Delete(ctx, b.octavia, has.ID).Err }, "drop the listener on port %d", has.ProtocolPort))
 		}
 	}
-	if len(chores) > 0 {
-		return chores
+	if len(changes) > 0 {
+		return changes
 	}
 	for _, l := range order.Listeners {
-		chores = append(chores, b.mendListener(l, targets)...)
+		changes = append(changes, b.repairListener(l, targets)...)
 	}
-	return chores
+	return changes
 }
 
-func (b parts) mendListener(l provisioner.Listener, targets []string) (chores []provisioner.Chore) {
+func (b parts) repairListener(l provisioner.Listener, targets []string) (changes []provisioner.CloudChange) {
 	listener := first(b.listeners, func(has listeners.Listener) bool { return has.ProtocolPort == l.Port })
 	pool := b.pool(l)
 	switch {
 	case listener == nil:
-		return []provisioner.Chore{b.change(false, func(ctx context.Context) error {
+		return []provisioner.CloudChange{b.change(false, func(ctx context.Context) error {
 			return listeners.Create(ctx, b.octavia, listeners.CreateOpts{
 				LoadbalancerID: b.balancer.ID, Name: strconv.Itoa(l.Port), Protocol: listeners.ProtocolTCP, ProtocolPort: l.Port, TimeoutClientData: new(idleLimit), TimeoutMemberData: new(idleLimit),
 			}).Err
 		}, "listen on port %d", l.Port)}
 	case pool == nil:
-		return []provisioner.Chore{b.change(false, func(ctx context.Context) error {
+		return []provisioner.CloudChange{b.change(false, func(ctx context.Context) error {
 			return pools.Create(ctx, b.octavia, pools.CreateOpts{ListenerID: listener.ID, Name: poolName(l), Protocol: protocolOf(l), LBMethod: pools.LBMethodRoundRobin}).Err
 		}, "pass port %d to %d", l.Port, l.Target)}
 	case pool.MonitorID == "":
 		check := monitorOf(l)
 		check.PoolID = pool.ID
-		chores = append(chores, b.change(false, func(ctx context.Context) error { return monitors.Create(ctx, b.octavia, check).Err }, "check the health of port %d", l.Target))
+		changes = append(changes, b.change(false, func(ctx context.Context) error { return monitors.Create(ctx, b.octavia, check).Err }, "check the health of port %d", l.Target))
 	}
-	return append(chores, b.aim(l, targets)...)
+	return append(changes, b.aim(l, targets)...)
 }
 
 func monitorOf(l provisioner.Listener) monitors.CreateOpts {

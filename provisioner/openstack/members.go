@@ -24,9 +24,9 @@ func (p *Provider) follow(ctx context.Context, moved server) error {
 		return nil
 	}
 	var seen int64
-	err := converge(ctx, func() ([]provisioner.Chore, error) {
+	err := converge(ctx, func() ([]provisioner.CloudChange, error) {
 		seen = p.moves.Load()
-		return p.memberChores(ctx)
+		return p.memberChanges(ctx)
 	})
 	if err == nil {
 		p.followed = seen
@@ -34,8 +34,8 @@ func (p *Provider) follow(ctx context.Context, moved server) error {
 	return err
 }
 
-// memberChores leaves all else that a load balancer lacks to Balance.
-func (p *Provider) memberChores(ctx context.Context) (chores []provisioner.Chore, err error) {
+// memberChanges leaves all else that a load balancer lacks to Balance.
+func (p *Provider) memberChanges(ctx context.Context) (changes []provisioner.CloudChange, err error) {
 	var s survey
 	l := p.lookups(ctx)
 	look(l, "servers", &s.servers, func(ctx context.Context) ([]server, error) { return p.listServers(ctx, p.owns) })
@@ -54,10 +54,10 @@ func (p *Provider) memberChores(ctx context.Context) (chores []provisioner.Chore
 			return nil, err
 		}
 		for _, listener := range order.Listeners {
-			chores = append(chores, parts.aim(listener, s.targets(order))...)
+			changes = append(changes, parts.aim(listener, s.targets(order))...)
 		}
 	}
-	return chores, nil
+	return changes, nil
 }
 
 func (s server) behind(order provisioner.BalancerOrder) bool {
@@ -76,7 +76,7 @@ func (s survey) targets(order provisioner.BalancerOrder) (addresses []string) {
 }
 
 // aim returns the change, if any, that makes the targets the members of a listener's pool.
-func (b parts) aim(l provisioner.Listener, targets []string) []provisioner.Chore {
+func (b parts) aim(l provisioner.Listener, targets []string) []provisioner.CloudChange {
 	pool := b.pool(l)
 	if pool == nil {
 		return nil
@@ -92,6 +92,6 @@ func (b parts) aim(l provisioner.Listener, targets []string) []provisioner.Chore
 	for _, address := range targets {
 		members = append(members, pools.BatchUpdateMemberOpts{Address: address, ProtocolPort: l.Target, SubnetID: &b.balancer.VipSubnetID})
 	}
-	return []provisioner.Chore{b.change(false, func(ctx context.Context) error { return pools.BatchUpdateMembers(ctx, b.octavia, pool.ID, members).Err },
+	return []provisioner.CloudChange{b.change(false, func(ctx context.Context) error { return pools.BatchUpdateMembers(ctx, b.octavia, pool.ID, members).Err },
 		"aim port %d at %s", l.Port, provisioner.Choices(targets))}
 }

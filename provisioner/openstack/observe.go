@@ -41,26 +41,26 @@ func (p *Provider) Observe(ctx context.Context, known []string) (inv provisioner
 	}
 	inv.Established = slices.ContainsFunc(s.servers, server.established)
 	if firewall := s.firewall(p.name()); firewall != nil {
-		inv.Closed = slices.ContainsFunc(p.cluster.Door, func(r provisioner.Rule) bool { return len(missing(*firewall, []provisioner.Rule{r})) > 0 })
+		inv.Closed = slices.ContainsFunc(p.cluster.TemporarySSH, func(r provisioner.Rule) bool { return len(missing(*firewall, []provisioner.Rule{r})) > 0 })
 	}
 
 	ground, err := p.ground(ctx, s)
 	if errors.Is(err, provisioner.ErrRefused) {
-		inv.Obstacle, inv.Balancers = err, p.describeBalancers(s, ground)
+		inv.Blocker, inv.Balancers = err, p.describeBalancers(s, ground)
 		return inv, nil
 	} else if err != nil {
 		return inv, err
 	}
-	for _, c := range p.mending(s, ground, nil) {
+	for _, c := range p.repairs(s, ground, nil) {
 		inv.Drift = append(inv.Drift, c.What)
 	}
-	chores, err := p.balancerChores(ctx, s, ground)
-	for _, c := range chores {
+	changes, err := p.balancerChanges(ctx, s, ground)
+	for _, c := range changes {
 		inv.Balancing = append(inv.Balancing, c.Change)
 	}
 	inv.HealthCheckDelay = 2 * checkEvery * time.Second
 	if inv.Balancers = p.describeBalancers(s, ground); p.octavia == nil && len(p.cluster.Balancers) > 0 {
-		inv.Obstacle = errNoOctavia
+		inv.Blocker = errNoOctavia
 	}
 	return inv, err
 }
@@ -75,8 +75,8 @@ func (p *Provider) machine(s survey, from server) provisioner.Machine {
 	if port == nil {
 		return m
 	}
-	if door := s.firewall(p.name("door")); door != nil {
-		m.Open = slices.Contains(port.SecurityGroups, door.ID)
+	if sshRule := s.firewall(p.name("door")); sshRule != nil {
+		m.Open = slices.Contains(port.SecurityGroups, sshRule.ID)
 	}
 	// One that has lost its floating IP has no address, rather than one that nobody outside reaches.
 	if m.Address = s.outside(port.ID); p.config.Network.Direct {

@@ -19,18 +19,18 @@ import (
 // groupSize is Nova's usual quota for the members of a server group.
 const groupSize = 10
 
-func mend(do func(context.Context) error, format string, args ...any) provisioner.Chore {
-	return provisioner.Chore{Change: provisioner.Change{What: fmt.Sprintf(format, args...)}, Do: do}
+func mend(do func(context.Context) error, format string, args ...any) provisioner.CloudChange {
+	return provisioner.CloudChange{Change: provisioner.Change{What: fmt.Sprintf(format, args...)}, Do: do}
 }
 
-// mending returns what makes the shared resources as they should be. Addresses stay for the orders.
-func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chores []provisioner.Chore) {
+// repairs returns what makes the shared resources as they should be. Addresses stay for the orders.
+func (p *Provider) repairs(s survey, g ground, orders []provisioner.Order) (changes []provisioner.CloudChange) {
 	wanted := p.wantedRules(g.addresses)
 	setRules := func(ctx context.Context) error { _, err := p.setFirewall(ctx, p.name(), wanted); return err }
 	firewall := s.firewall(p.name())
 	// It comes first, since it is what shows that the project has the cluster.
 	if firewall == nil {
-		chores = append(chores, mend(setRules, "the security group does not exist"))
+		changes = append(changes, mend(setRules, "the security group does not exist"))
 	} else if open, shut := missing(*firewall, wanted), surplus(*firewall, wanted); len(open)+len(shut) > 0 {
 		var lines []string
 		for _, o := range open {
@@ -39,10 +39,10 @@ func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chor
 		for _, r := range shut {
 			lines = append(lines, "close "+openingOf(r).String())
 		}
-		chores = append(chores, mend(setRules, "security group %s has other rules than the cluster's: %.400s", firewall.Name, strings.Join(lines, "; ")))
+		changes = append(changes, mend(setRules, "security group %s has other rules than the cluster's: %.400s", firewall.Name, strings.Join(lines, "; ")))
 	}
 	if !g.routed {
-		chores = append(chores, mend(func(ctx context.Context) error { return p.makeNetwork(ctx, g) }, "the network %s does not exist, or has no router", g.addresses))
+		changes = append(changes, mend(func(ctx context.Context) error { return p.makeNetwork(ctx, g) }, "the network %s does not exist, or has no router", g.addresses))
 	}
 
 	kept := map[string]bool{}
@@ -52,7 +52,7 @@ func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chor
 			continue
 		}
 		if firewall == nil || !slices.Contains(port.SecurityGroups, firewall.ID) {
-			chores = append(chores, mend(func(ctx context.Context) error {
+			changes = append(changes, mend(func(ctx context.Context) error {
 				group, err := p.setFirewall(ctx, p.name(), wanted)
 				if err != nil {
 					return err
@@ -61,7 +61,7 @@ func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chor
 			}, "%s is not behind the security group", node))
 		}
 		if !p.config.Network.Direct && !s.outside(port.ID).IsValid() {
-			chores = append(chores, mend(func(ctx context.Context) error { _, err := p.float(ctx, node, port.ID, ""); return err }, "%s has no floating IP", node))
+			changes = append(changes, mend(func(ctx context.Context) error { _, err := p.float(ctx, node, port.ID, ""); return err }, "%s has no floating IP", node))
 		}
 	}
 	for _, order := range orders {
@@ -76,10 +76,10 @@ func (p *Provider) mending(s survey, g ground, orders []provisioner.Order) (chor
 	for _, name := range p.addressed(s) {
 		// A list of servers can miss one, and its port then still names it.
 		if port := s.port(name); !kept[name] && (port == nil || port.DeviceID == "") {
-			chores = append(chores, mend(func(ctx context.Context) error { return p.release(ctx, name) }, "the addresses of %s have outlived it", name))
+			changes = append(changes, mend(func(ctx context.Context) error { return p.release(ctx, name) }, "the addresses of %s have outlived it", name))
 		}
 	}
-	return chores
+	return changes
 }
 
 // addressed names what has a port or a floating IP.
@@ -107,11 +107,11 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	if err != nil {
 		return err
 	}
-	chores := p.mending(s, g, orders)
-	if err := provisioner.DoAll(ctx, chores); err != nil || len(orders) == 0 {
+	changes := p.repairs(s, g, orders)
+	if err := provisioner.DoAll(ctx, changes); err != nil || len(orders) == 0 {
 		return err
 	}
-	if len(chores) > 0 {
+	if len(changes) > 0 {
 		if s, g, err = p.surveyGround(ctx); err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	if ready.external, err = p.externalNetwork(ctx); err != nil {
 		return err
 	}
-	if ready.groups, err = p.seat(ctx, s, orders); err != nil {
+	if ready.groups, err = p.allocation(ctx, s, orders); err != nil {
 		return err
 	}
 	_, err = ensure(ctx, p.api, "key pair "+ready.key, func() ([]string, error) {
@@ -143,10 +143,10 @@ func (p *Provider) keyName() string {
 	return p.name(fmt.Sprintf("%.4x", sha256.Sum256([]byte(p.cluster.AuthorizedKey))))
 }
 
-// seat gives each order a place in one of its pool's server groups. Where the
+// allocation gives each order a place in one of its pool's server groups. Where the
 // quota allows no more of them, a pool that only prefers to be spread does without.
-func (p *Provider) seat(ctx context.Context, s survey, orders []provisioner.Order) (map[string]string, error) {
-	seats := map[string]string{}
+func (p *Provider) allocation(ctx context.Context, s survey, orders []provisioner.Order) (map[string]string, error) {
+	allocations := map[string]string{}
 	for _, order := range orders {
 		policy := p.pools[order.Pool].policy()
 		for number := 1; ; number++ {
@@ -167,10 +167,10 @@ func (p *Provider) seat(ctx context.Context, s survey, orders []provisioner.Orde
 				s.spreads = append(s.spreads, *made)
 			}
 			if g := first(s.spreads, named); len(g.Members) < groupSize && *cmp.Or(g.Policy, &policy) == policy {
-				g.Members, seats[order.Node] = append(g.Members, order.Node), g.ID
+				g.Members, allocations[order.Node] = append(g.Members, order.Node), g.ID
 				break
 			}
 		}
 	}
-	return seats, nil
+	return allocations, nil
 }

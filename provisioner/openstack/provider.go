@@ -21,8 +21,8 @@ type Provider struct {
 	// established is passed on to every new server.
 	established atomic.Bool
 
-	// doorMu and balancing keep two from making or changing the same thing.
-	doorMu, balancing sync.Mutex
+	// sshRuleMu and balancing keep two from making or changing the same thing.
+	sshRuleMu, balancing sync.Mutex
 	// moves counts the servers that came or went behind a load balancer, and followed those that its members reflect.
 	moves    atomic.Int64
 	followed int64 // under balancing

@@ -23,17 +23,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// serve starts a node on loopback that knows a guest's keys, and echoes on port 22.
-func serve(t *testing.T, guest wireguard.Seed, first netip.Addr) Node {
+// serve starts a node on loopback that knows an operator peer's keys, and echoes on port 22.
+func serve(t *testing.T, operatorPeer wireguard.Seed, first netip.Addr) Node {
 	key, address := wireguard.Seed{1}.Key("node", 0), netip.MustParseAddr("10.240.0.1")
 	tunnel, stack, err := netstack.CreateNetTUN([]netip.Addr{address}, nil, 1420)
 	must(t, err)
 	node := device.NewDevice(tunnel, conn.NewDefaultBind(), device.NewLogger(device.LogLevelSilent, ""))
 	t.Cleanup(node.Close)
 	config := fmt.Sprintf("private_key=%x\n", key[:])
-	for n := range wireguard.GuestKeys {
-		public := guest.Key("shop", n).PublicKey()
-		config += fmt.Sprintf("public_key=%x\nallowed_ip=%s/32\n", public[:], wireguard.GuestAddress(first, n))
+	for n := range wireguard.OperatorKeys {
+		public := operatorPeer.Key("shop", n).PublicKey()
+		config += fmt.Sprintf("public_key=%x\nallowed_ip=%s/32\n", public[:], wireguard.OperatorAddress(first, n))
 	}
 	must(t, node.IpcSet(config))
 	must(t, node.Up())
@@ -59,7 +59,7 @@ func TestTwoKeysOfOneMachineWorkAtOnce(t *testing.T) {
 	node := serve(t, seed, first)
 	var conns []io.ReadWriter
 	for n := 1; n <= 2; n++ {
-		l, err := Open(seed.Key("shop", n), wireguard.GuestAddress(first, n))
+		l, err := Open(seed.Key("shop", n), wireguard.OperatorAddress(first, n))
 		must(t, err)
 		t.Cleanup(l.Close)
 		conn, err := l.Dial(t.Context(), node, 22)
@@ -76,7 +76,7 @@ func TestTwoKeysOfOneMachineWorkAtOnce(t *testing.T) {
 		}
 	}
 
-	stranger, err := Open(seed.Key("another cluster", 3), wireguard.GuestAddress(first, 3))
+	stranger, err := Open(seed.Key("another cluster", 3), wireguard.OperatorAddress(first, 3))
 	must(t, err)
 	defer stranger.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)

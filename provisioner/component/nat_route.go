@@ -5,12 +5,12 @@ import (
 	"github.com/hk/hk/scripts"
 )
 
-// wayOut sends a hidden node's traffic to its network's gateway, which passes it to the bastion.
-func (n Node) wayOut() node.Component {
+// natGateway sends a hidden node's traffic to its network's gateway, which passes it to the bastion.
+func (n Node) natGateway() node.Component {
 	c := node.Component{
-		Name: WayOutName,
+		Name: NATRouteName,
 		Files: []node.File{
-			{Path: "/etc/hk/way-out.sh", Content: []byte("#!/bin/bash\nset -euo pipefail\n" + scripts.WayOut), Mode: 0o755},
+			{Path: "/etc/hk/way-out.sh", Content: []byte("#!/bin/bash\nset -euo pipefail\n" + scripts.NATGateway), Mode: 0o755},
 			{Path: "/etc/systemd/system/hk-way-out.service", Content: render("hk-way-out.service", n.Private.Addr().Next())},
 		},
 		Units:    []string{"hk-way-out.service"},

@@ -15,8 +15,8 @@ const simOperator = "198.51.100.7"
 
 // admits reports whether the cloud's firewall leaves hk any way in to a machine.
 func (w *world) admits(m *machine) bool {
-	isGuest := func(peer string) bool { return !strings.Contains(peer, ",") }
-	return m.ID == "" || !w.closed || m.Open || slices.ContainsFunc(slices.Collect(maps.Values(m.peers)), isGuest)
+	isOperator := func(peer string) bool { return !strings.Contains(peer, ",") }
+	return m.ID == "" || !w.closed || m.Open || slices.ContainsFunc(slices.Collect(maps.Values(m.peers)), isOperator)
 }
 
 // closes reports whether the cluster's firewall has no rule for SSH.
@@ -24,7 +24,7 @@ func (c simCloud) closes() bool {
 	return !slices.ContainsFunc(c.cluster.Firewall, func(r provisioner.Rule) bool { return r.FromPort == 22 })
 }
 
-func (c simCloud) Admit(_ context.Context, ids []string, open bool) error {
+func (c simCloud) AllowSSH(_ context.Context, ids []string, open bool) error {
 	defer c.visit()()
 	for _, id := range ids {
 		if m := c.server(id); m != nil && m.Open != open {

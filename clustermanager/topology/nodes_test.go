@@ -29,11 +29,11 @@ func ofType(c spec.Cluster, serverType string) spec.Cluster {
 	return c
 }
 
-// finished returns the roster as a run that succeeds leaves it.
-func finished(c spec.Cluster, roster []state.Node) []state.Node {
-	roster = slices.DeleteFunc(slices.Clone(roster), func(n state.Node) bool { return n.Leaving })
-	for i := range roster {
-		n := &roster[i]
+// finished returns the list of nodes as a run that succeeds leaves it.
+func finished(c spec.Cluster, allNodes []state.Node) []state.Node {
+	allNodes = slices.DeleteFunc(slices.Clone(allNodes), func(n state.Node) bool { return n.Leaving })
+	for i := range allNodes {
+		n := &allNodes[i]
 		if n.Stage, n.Replaces = state.Ready, ""; n.KeepsEtcd() {
 			n.Etcd = state.Voter
 		} else {
@@ -43,22 +43,22 @@ func finished(c spec.Cluster, roster []state.Node) []state.Node {
 			n.Server = &state.Server{Type: pool.Hetzner.Type}
 		}
 	}
-	return roster
+	return allNodes
 }
 
 func built(t *testing.T, c spec.Cluster) []state.Node {
 	t.Helper()
-	roster, err := Reconcile(c, nil, Hints{})
+	allNodes, err := Reconcile(c, nil, Hints{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return finished(c, roster)
+	return finished(c, allNodes)
 }
 
 // motion describes what is under way: +name is new, -name leaves, and a suffix is its etcd member's way.
-func motion(roster []state.Node) string {
+func motion(allNodes []state.Node) string {
 	var words []string
-	for _, n := range roster {
+	for _, n := range allNodes {
 		word := strings.TrimPrefix(n.Name, "c-")
 		if n.Leaving {
 			word = "-" + word
@@ -84,8 +84,8 @@ func down(names ...string) map[string]bool {
 }
 
 func edited(name string, edit func(*state.Node)) func([]state.Node) {
-	return func(roster []state.Node) {
-		edit(&roster[slices.IndexFunc(roster, func(n state.Node) bool { return n.Name == "c-"+name })])
+	return func(allNodes []state.Node) {
+		edit(&allNodes[slices.IndexFunc(allNodes, func(n state.Node) bool { return n.Name == "c-"+name })])
 	}
 }
 
@@ -121,11 +121,11 @@ func TestReconcile(t *testing.T) {
 		"too few are up":           {from: sized(1, 0, 2, 0), to: sized(1, 0, 2, 3), hints: Hints{Down: down("w-01")}, want: "etcd should have 3 members"},
 		"the healthy member stays": {from: sized(3, 0, 0, 0), to: sized(3, 0, 0, 1), hints: Hints{Down: down("m-01")}, want: "m-01:exiting m-03:exiting"},
 
-		"an heir":               {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), hints: Hints{Remove: "c-m-01", Heir: "c-w-02"}, want: "-m-01:exiting w-02:entering"},
-		"an heir that votes":    {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), hints: Hints{Remove: "c-m-01", Heir: "c-m-02"}, want: "c-m-02 cannot take over"},
-		"an heir that is down":  {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), hints: Hints{Remove: "c-m-01", Heir: "c-w-02", Down: down("w-02")}, want: "c-w-02 cannot take over"},
-		"an unfinished heir":    {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), edit: edited("w-02", unfinished), hints: Hints{Remove: "c-m-01", Heir: "c-w-02"}, want: "c-w-02 cannot take over"},
-		"an heir that is worse": {from: sized(4, 0, 1, 0), to: sized(3, 0, 1, 0), hints: Hints{Remove: "c-m-01", Heir: "c-w-01"}, want: "c-w-01 cannot take over"},
+		"an heir":               {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), hints: Hints{Remove: "c-m-01", Replacement: "c-w-02"}, want: "-m-01:exiting w-02:entering"},
+		"an heir that votes":    {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), hints: Hints{Remove: "c-m-01", Replacement: "c-m-02"}, want: "c-m-02 cannot take over"},
+		"an heir that is down":  {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), hints: Hints{Remove: "c-m-01", Replacement: "c-w-02", Down: down("w-02")}, want: "c-w-02 cannot take over"},
+		"an unfinished heir":    {from: sized(3, 0, 2, 3), to: sized(2, 0, 2, 3), edit: edited("w-02", unfinished), hints: Hints{Remove: "c-m-01", Replacement: "c-w-02"}, want: "c-w-02 cannot take over"},
+		"an heir that is worse": {from: sized(4, 0, 1, 0), to: sized(3, 0, 1, 0), hints: Hints{Remove: "c-m-01", Replacement: "c-w-01"}, want: "c-w-01 cannot take over"},
 
 		"a successor inherits":    {from: sized(4, 0, 0, 0), to: sized(4, 0, 0, 0), hints: Hints{Replace: []string{"c-m-02"}}, want: "-m-02:exiting +m-05:entering"},
 		"no such node":            {from: sized(1, 0, 0, 0), to: sized(1, 0, 0, 0), hints: Hints{Replace: []string{"x"}}, want: "the cluster has no node x"},
@@ -135,13 +135,13 @@ func TestReconcile(t *testing.T) {
 		"a new type after etcd":   {from: sized(3, 0, 0, 0), to: ofType(sized(3, 0, 0, 1), "big"), want: "m-02:exiting m-03:exiting"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			roster := built(t, c.from)
+			allNodes := built(t, c.from)
 			if c.edit != nil {
-				c.edit(roster)
+				c.edit(allNodes)
 			}
-			roster, err := Reconcile(c.to, roster, c.hints)
-			if err != nil && (c.want == "" || !strings.HasPrefix(err.Error(), c.want)) || err == nil && motion(roster) != c.want {
-				t.Errorf("got %q (%v), want %q", motion(roster), err, c.want)
+			allNodes, err := Reconcile(c.to, allNodes, c.hints)
+			if err != nil && (c.want == "" || !strings.HasPrefix(err.Error(), c.want)) || err == nil && motion(allNodes) != c.want {
+				t.Errorf("got %q (%v), want %q", motion(allNodes), err, c.want)
 			}
 		})
 	}
@@ -149,11 +149,11 @@ func TestReconcile(t *testing.T) {
 
 func TestASuccessorStaysInItsLocation(t *testing.T) {
 	c := sized(1, 0, 0, 0)
-	roster := built(t, c)
-	roster[0].Location = "hel1"
+	allNodes := built(t, c)
+	allNodes[0].Location = "hel1"
 	for want, allowed := range map[string][]string{"hel1": {"fsn1", "hel1"}, "": {"fsn1"}} {
 		c.Pools[0].Hetzner.Locations = allowed
-		if got, err := Reconcile(c, roster, Hints{Replace: []string{"c-m-01"}}); err != nil || got[1].Location != want {
+		if got, err := Reconcile(c, allNodes, Hints{Replace: []string{"c-m-01"}}); err != nil || got[1].Location != want {
 			t.Errorf("with %v allowed: got %+v (%v), want it in %q", allowed, got, err, want)
 		}
 	}
@@ -167,11 +167,11 @@ func TestOwnHosts(t *testing.T) {
 		}
 		return spec.Cluster{Name: "c", Pools: []spec.Pool{pool}}
 	}
-	roster := built(t, rack("a", "b", "c"))
-	if _, err := Reconcile(rack("a", "b", "c"), roster, Hints{Replace: []string{"a"}}); err == nil {
+	allNodes := built(t, rack("a", "b", "c"))
+	if _, err := Reconcile(rack("a", "b", "c"), allNodes, Hints{Replace: []string{"a"}}); err == nil {
 		t.Error("hk would order a successor for an own host")
 	}
-	swapped, err := Reconcile(rack("x", "b", "c"), roster, Hints{})
+	swapped, err := Reconcile(rack("x", "b", "c"), allNodes, Hints{})
 	if want := "-a:exiting +x:entering"; motion(swapped) != want {
 		t.Fatalf("got %q (%v), want %q", motion(swapped), err, want)
 	}

@@ -11,10 +11,10 @@ import (
 )
 
 // A key serves one process at a time, since a node answers whoever used it
-// last. So a guest has several: the first for its VPN, and the rest for hk.
+// last. So an operator peer has several: the first for its VPN, and the rest for hk.
 const (
-	GuestKeys = 8
-	VPNKey    = 0
+	OperatorKeys = 8
+	VPNKey       = 0
 )
 
 // Seed is a machine's one secret, from which its keys for every cluster follow.
@@ -31,18 +31,18 @@ func (s Seed) Key(clusterID string, n int) wgtypes.Key {
 
 // PublicKeys returns what the nodes of a cluster know the machine by.
 func (s Seed) PublicKeys(clusterID string) []string {
-	keys := make([]string, GuestKeys)
+	keys := make([]string, OperatorKeys)
 	for n := range keys {
 		keys[n] = s.Key(clusterID, n).PublicKey().String()
 	}
 	return keys
 }
 
-// GuestAddress returns the address of the nth key in the block that begins with first.
-func GuestAddress(first netip.Addr, n int) netip.Addr { return Nth(netip.PrefixFrom(first, 32), n) }
+// OperatorAddress returns the address of the nth key in the block that begins with first.
+func OperatorAddress(first netip.Addr, n int) netip.Addr { return Nth(netip.PrefixFrom(first, 32), n) }
 
-// GuestPeer returns how nodes know one of a guest's keys. They wait for it to dial.
-func GuestPeer(key wgtypes.Key, address netip.Addr) wgtypes.PeerConfig {
+// OperatorPeer returns how nodes know one of an operator peer's keys. They wait for it to dial.
+func OperatorPeer(key wgtypes.Key, address netip.Addr) wgtypes.PeerConfig {
 	return wgtypes.PeerConfig{PublicKey: key, AllowedIPs: []net.IPNet{IPNet(netip.PrefixFrom(address, 32))}}
 }
 

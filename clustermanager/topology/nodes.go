@@ -26,19 +26,19 @@ type Hints struct {
 	Replace []string
 	// Hold keeps Outdated nodes as they are.
 	Hold bool
-	// Heir names the node that must get the etcd member of one that leaves.
-	Heir string
-	// Guests has the addresses from which the mesh is not the nodes'.
-	Guests []netip.Addr
+	// Replacement names the node that must get the etcd member of one that leaves.
+	Replacement string
+	// OperatorPeers has the addresses from which the mesh is not the nodes'.
+	OperatorPeers []netip.Addr
 	// Offered has, by pool, the names of servers that exist and are no nodes. New nodes take them first.
 	Offered map[string][]string
 }
 
-// Reconcile returns the roster that leads to the spec: new nodes are added as
+// Reconcile returns the list of nodes that leads to the spec: new nodes are added as
 // Planned, surplus ones are marked Leaving, and etcd is placed. Nodes are
 // replaced in turn, so it begins a replacement only while nothing else changes.
-func Reconcile(c spec.Cluster, roster []state.Node, hints Hints) ([]state.Node, error) {
-	r := &reconciler{spec: c, nodes: slices.Clone(roster), hints: hints}
+func Reconcile(c spec.Cluster, allNodes []state.Node, hints Hints) ([]state.Node, error) {
+	r := &reconciler{spec: c, nodes: slices.Clone(allNodes), hints: hints}
 	for i := range r.nodes {
 		if _, kept := c.Pool(r.nodes[i].Pool); !kept {
 			r.nodes[i].Leaving = true
@@ -62,15 +62,15 @@ func Reconcile(c spec.Cluster, roster []state.Node, hints Hints) ([]state.Node, 
 		return nil, err
 	}
 	if outdated := Outdated(c, r.nodes); len(outdated) > 0 && !hints.Hold && !slices.ContainsFunc(r.nodes, state.Node.InMotion) {
-		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1], Guests: hints.Guests})
+		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1], OperatorPeers: hints.OperatorPeers})
 	}
 	return r.nodes, nil
 }
 
 // Outdated names the nodes whose server is not of their pool's type or image.
-func Outdated(c spec.Cluster, roster []state.Node) []string {
+func Outdated(c spec.Cluster, allNodes []state.Node) []string {
 	var names []string
-	for _, n := range roster {
+	for _, n := range allNodes {
 		pool, _ := c.Pool(n.Pool)
 		if n.Server != nil && n.Host == nil && !n.Leaving && !pool.Fits(n.Server.Type, n.Server.Image) {
 			names = append(names, n.Name)
@@ -184,13 +184,13 @@ func (r *reconciler) replace(name string) error {
 }
 
 func (r *reconciler) add(pool spec.Pool, n state.Node) error {
-	taken := make([]wireguard.Seat, len(r.nodes))
+	taken := make([]wireguard.Allocation, len(r.nodes))
 	for i, other := range r.nodes {
-		taken[i] = other.Seat
+		taken[i] = other.Allocation
 	}
 	ranges := r.spec.Ranges()
-	seat, err := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods, Guests: r.hints.Guests}.Next(taken)
-	n.Pool, n.Roles, n.Provider, n.Stage, n.Seat = pool.Name, pool.Roles, pool.Provider(), state.Planned, seat
+	allocation, err := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods, OperatorPeers: r.hints.OperatorPeers}.Next(taken)
+	n.Pool, n.Roles, n.Provider, n.Stage, n.Allocation = pool.Name, pool.Roles, pool.Provider(), state.Planned, allocation
 	r.nodes = append(r.nodes, n)
 	return err
 }

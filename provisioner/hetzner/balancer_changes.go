@@ -19,15 +19,15 @@ const checkEvery = 3 * time.Second
 
 type balancerRequest func(context.Context) (*hcloud.Action, *hcloud.Response, error)
 
-func (p *Provider) chore(b *hcloud.LoadBalancer, change provisioner.Change, request balancerRequest) provisioner.Chore {
+func (p *Provider) cloudChange(b *hcloud.LoadBalancer, change provisioner.Change, request balancerRequest) provisioner.CloudChange {
 	change.What = "load balancer " + b.Name + ": " + change.What
-	return provisioner.Chore{Change: change, Do: func(ctx context.Context) error {
+	return provisioner.CloudChange{Change: change, Do: func(ctx context.Context) error {
 		return p.actOnce(ctx, change.What, func() (*hcloud.Action, *hcloud.Response, error) { return request(ctx) })
 	}}
 }
 
-func (p *Provider) relabel(b *hcloud.LoadBalancer, change provisioner.Change, labels map[string]string) provisioner.Chore {
-	return p.chore(b, change, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+func (p *Provider) relabel(b *hcloud.LoadBalancer, change provisioner.Change, labels map[string]string) provisioner.CloudChange {
+	return p.cloudChange(b, change, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 		_, resp, err := p.api.LoadBalancer.Update(ctx, b, hcloud.LoadBalancerUpdateOpts{Labels: labels})
 		return nil, resp, err
 	})
@@ -52,25 +52,25 @@ func sourceOn(b *hcloud.LoadBalancer, network *hcloud.Network) netip.Addr {
 	return netip.Addr{}
 }
 
-// mending returns what makes a balancer that exists the one that was ordered.
-func (p *Provider) mending(b *hcloud.LoadBalancer, order provisioner.BalancerOrder, network *hcloud.Network) (chores []provisioner.Chore) {
+// repairs returns what makes a balancer that exists the one that was ordered.
+func (p *Provider) repairs(b *hcloud.LoadBalancer, order provisioner.BalancerOrder, network *hcloud.Network) (changes []provisioner.CloudChange) {
 	client := &p.api.LoadBalancer
 	if labels := p.balancerLabels(b.Labels, order); !p.owns(b.Labels) {
-		chores = append(chores, p.relabel(b, provisioner.Change{What: "take it over from the cluster that kept it", Makes: true}, labels))
+		changes = append(changes, p.relabel(b, provisioner.Change{What: "take it over from the cluster that kept it", Makes: true}, labels))
 	} else if !maps.Equal(labels, b.Labels) {
-		chores = append(chores, p.relabel(b, provisioner.Change{What: fmt.Sprint("keep to ", order.Keep)}, labels))
+		changes = append(changes, p.relabel(b, provisioner.Change{What: fmt.Sprint("keep to ", order.Keep)}, labels))
 	}
 	if b.LoadBalancerType.Name != order.Type {
-		chores = append(chores, p.chore(b, provisioner.Change{What: "type " + order.Type, Interrupts: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: "type " + order.Type, Interrupts: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return client.ChangeType(ctx, b, hcloud.LoadBalancerChangeTypeOpts{LoadBalancerType: &hcloud.LoadBalancerType{Name: order.Type}})
 		}))
 	}
 	if network != nil && !sourceOn(b, network).IsValid() {
-		chores = append(chores, p.chore(b, provisioner.Change{What: "join the private network"}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: "join the private network"}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return client.AttachToNetwork(ctx, b, hcloud.LoadBalancerAttachToNetworkOpts{Network: network})
 		}))
 	}
-	return slices.Concat(chores, p.mendListeners(b, order.Listeners), p.mendTargets(b, order.Pools, network != nil))
+	return slices.Concat(changes, p.repairListeners(b, order.Listeners), p.repairTargets(b, order.Pools, network != nil))
 }
 
 // targets returns the selector of the pools' servers.
@@ -78,23 +78,23 @@ func (p *Provider) targets(pools []string) string {
 	return fmt.Sprintf("%s=%s,%s in (%s)", labelID, p.cluster.ID, labelPool, strings.Join(slices.Sorted(slices.Values(pools)), ","))
 }
 
-// mendTargets aims by labels, so that the targets follow the pools while hk is off.
-func (p *Provider) mendTargets(b *hcloud.LoadBalancer, pools []string, private bool) (chores []provisioner.Chore) {
+// repairTargets aims by labels, so that the targets follow the pools while hk is off.
+func (p *Provider) repairTargets(b *hcloud.LoadBalancer, pools []string, private bool) (changes []provisioner.CloudChange) {
 	selector := p.targets(pools)
 	selects := func(t hcloud.LoadBalancerTarget) bool {
 		return t.LabelSelector != nil && t.LabelSelector.Selector == selector
 	}
 	if !slices.ContainsFunc(b.Targets, selects) {
-		chores = append(chores, p.chore(b, provisioner.Change{What: "aim at the pools " + provisioner.Choices(pools)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: "aim at the pools " + provisioner.Choices(pools)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return p.api.LoadBalancer.AddLabelSelectorTarget(ctx, b, hcloud.LoadBalancerAddLabelSelectorTargetOpts{Selector: selector, UsePrivateIP: &private})
 		}))
 	}
-	return append(chores, p.dropTargets(b, func(t hcloud.LoadBalancerTarget) bool { return selects(t) && t.UsePrivateIP == private })...)
+	return append(changes, p.dropTargets(b, func(t hcloud.LoadBalancerTarget) bool { return selects(t) && t.UsePrivateIP == private })...)
 }
 
-func (p *Provider) dropTargets(b *hcloud.LoadBalancer, stays func(hcloud.LoadBalancerTarget) bool) (chores []provisioner.Chore) {
+func (p *Provider) dropTargets(b *hcloud.LoadBalancer, stays func(hcloud.LoadBalancerTarget) bool) (changes []provisioner.CloudChange) {
 	for _, t := range slices.DeleteFunc(slices.Clone(b.Targets), stays) {
-		chores = append(chores, p.chore(b, provisioner.Change{What: "drop a target of type " + string(t.Type)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: "drop a target of type " + string(t.Type)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			switch {
 			case t.LabelSelector != nil:
 				return p.api.LoadBalancer.RemoveLabelSelectorTarget(ctx, b, t.LabelSelector.Selector)
@@ -105,10 +105,10 @@ func (p *Provider) dropTargets(b *hcloud.LoadBalancer, stays func(hcloud.LoadBal
 			return p.api.LoadBalancer.RemoveIPTarget(ctx, b, address.AsSlice())
 		}))
 	}
-	return chores
+	return changes
 }
 
-func (p *Provider) mendListeners(b *hcloud.LoadBalancer, wanted []provisioner.Listener) (chores []provisioner.Chore) {
+func (p *Provider) repairListeners(b *hcloud.LoadBalancer, wanted []provisioner.Listener) (changes []provisioner.CloudChange) {
 	missing := slices.Clone(wanted)
 	for _, service := range b.Services {
 		has := provisioner.Listener{Port: service.ListenPort, Target: service.DestinationPort, ProxyProtocol: service.Proxyprotocol}
@@ -119,7 +119,7 @@ func (p *Provider) mendListeners(b *hcloud.LoadBalancer, wanted []provisioner.Li
 			missing = slices.Delete(missing, i, i+1)
 			continue
 		}
-		chores = append(chores, p.chore(b, provisioner.Change{What: fmt.Sprint("drop the listener on port ", has.Port), Interrupts: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: fmt.Sprint("drop the listener on port ", has.Port), Interrupts: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return p.api.LoadBalancer.DeleteService(ctx, b, has.Port)
 		}))
 	}
@@ -131,30 +131,30 @@ func (p *Provider) mendListeners(b *hcloud.LoadBalancer, wanted []provisioner.Li
 			check.Protocol = hcloud.LoadBalancerServiceProtocolHTTP
 			check.HTTP = &hcloud.LoadBalancerAddServiceOptsHealthCheckHTTP{Path: &l.ReadyPath, TLS: new(true), StatusCodes: []string{"200"}}
 		}
-		chores = append(chores, p.chore(b, provisioner.Change{What: fmt.Sprintf("pass port %d to %d", l.Port, l.Target)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: fmt.Sprintf("pass port %d to %d", l.Port, l.Target)}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return p.api.LoadBalancer.AddService(ctx, b, hcloud.LoadBalancerAddServiceOpts{
 				Protocol: hcloud.LoadBalancerServiceProtocolTCP, ListenPort: &l.Port, DestinationPort: &l.Target, Proxyprotocol: &l.ProxyProtocol, HealthCheck: check,
 			})
 		}))
 	}
-	return chores
+	return changes
 }
 
 // dismissal deletes a balancer, or lets go of one that is to be kept.
-func (p *Provider) dismissal(b *hcloud.LoadBalancer) []provisioner.Chore {
+func (p *Provider) dismissal(b *hcloud.LoadBalancer) []provisioner.CloudChange {
 	if b.Labels[labelKeep] == "" {
-		return []provisioner.Chore{p.chore(b, provisioner.Change{What: "delete it, with its address", Removes: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		return []provisioner.CloudChange{p.cloudChange(b, provisioner.Change{What: "delete it, with its address", Removes: true}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			result, resp, err := p.api.LoadBalancer.DeleteWithResult(ctx, b)
 			return result.Action, resp, err
 		})}
 	}
-	chores := p.dropTargets(b, func(hcloud.LoadBalancerTarget) bool { return false })
+	changes := p.dropTargets(b, func(hcloud.LoadBalancerTarget) bool { return false })
 	for _, on := range b.PrivateNet {
-		chores = append(chores, p.chore(b, provisioner.Change{What: "leave the private network"}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
+		changes = append(changes, p.cloudChange(b, provisioner.Change{What: "leave the private network"}, func(ctx context.Context) (*hcloud.Action, *hcloud.Response, error) {
 			return p.api.LoadBalancer.DetachFromNetwork(ctx, b, hcloud.LoadBalancerDetachFromNetworkOpts{Network: on.Network})
 		}))
 	}
 	labels := maps.Clone(b.Labels)
 	delete(labels, labelID)
-	return append(chores, p.relabel(b, provisioner.Change{What: "let go of it, so that it stays and is still billed", Interrupts: true}, labels))
+	return append(changes, p.relabel(b, provisioner.Change{What: "let go of it, so that it stays and is still billed", Interrupts: true}, labels))
 }
