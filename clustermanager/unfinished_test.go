@@ -1,6 +1,8 @@
 package clustermanager
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,5 +60,23 @@ func TestABackupNamesTheRotationThatIsInItsWay(t *testing.T) {
 				s.t.Fatalf("after %s: %v", m.name, err)
 			}
 		}
+	})
+}
+
+func TestNoUpgradeBeginsWhileANodeIsHalfJoined(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		moments := s.record(adding(spec.Worker))
+		joined := slices.IndexFunc(moments, func(m moment) bool { return bytes.Contains(m.state, []byte(`"stage": "joined"`)) })
+		s.world = moments[joined].world
+		s.must(moments[joined].restore(s.hk))
+		s.checkRefused(upgrading("1.35"), "shop-worker-02 is being added or removed")
+	})
+}
+
+func TestTheMasterThatStaysDoesNotWaitForOneThatHasLeft(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		s.killAfter("master-01 wipes etcd", replacing("master-01"))
+		s.must(applying(withFlag(sized(1, 0, 1), "event-ttl"))(s))
+		s.checkSettled()
 	})
 }

@@ -62,6 +62,10 @@ func (ch *Change) resolveVersions(c spec.Cluster) (release.Versions, *state.Upgr
 	case s.Phase == state.Initialising:
 		return from, nil, provisioner.Refusef("versions cannot change before the cluster has worked once: let create finish as it was begun, or delete the cluster")
 	}
+	// Such a node takes no turn, so its kubelet could get ahead of an API server, or change without a drain.
+	if halfway := s.Where(func(n state.Node) bool { return n.Leaving || n.Member() && n.InMotion() }); len(halfway) > 0 {
+		return from, nil, provisioner.Refusef("%s is being added or removed, so versions cannot change yet: finish that first, with hk cluster apply %s", halfway[0].Name, c.Name)
+	}
 	path, err := release.Path(from, to)
 	if err != nil {
 		return from, nil, err

@@ -26,7 +26,8 @@ func (t task) gate(ctx context.Context, stopsEtcd bool) error {
 		}
 		others := t.State().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Name != t.n.Name })
 		ready := func(n state.Node) bool { return t.apiReady(ctx, n) }
-		if len(others) > 0 && !slices.ContainsFunc(others, ready) && (facts.Is[node.APIReady] || ready(t.n)) {
+		// A master whose only fellows are leaving is as good as alone, and must not wait for one that has left.
+		if slices.ContainsFunc(others, staysMaster) && !slices.ContainsFunc(others, ready) && (facts.Is[node.APIReady] || ready(t.n)) {
 			return errors.New("no other master's API server is ready")
 		}
 		if !stopsEtcd || !facts.Is[node.EtcdData] {
