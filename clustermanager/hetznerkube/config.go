@@ -3,7 +3,6 @@
 package hetznerkube
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,9 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/contexts"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Config is what hk takes from the file.
@@ -78,8 +80,11 @@ func Read(path string) (Config, error) {
 
 func decode(path string, into any) error {
 	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+	return json.Unmarshal(data, into)
 }

@@ -2,38 +2,19 @@ package spec
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"unicode/utf16"
-)
 
-const byteOrderMark = "\uFEFF"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
 
 // toUTF8 drops a byte order mark, and converts the UTF-16 that PowerShell writes.
 func toUTF8(data []byte) ([]byte, error) {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		order = binary.BigEndian
-	// Without a mark, two ASCII characters give UTF-16 away.
-	case len(data) >= 4 && data[0] != 0 && data[1] == 0 && data[2] != 0 && data[3] == 0:
-		order = binary.LittleEndian
-	case len(data) >= 4 && data[0] == 0 && data[1] != 0 && data[2] == 0 && data[3] != 0:
-		order = binary.BigEndian
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("holds NUL bytes, as UTF-16 without a byte order mark does: save it as UTF-8")
 	}
-	if order != nil {
-		if len(data)%2 != 0 {
-			return nil, errors.New("UTF-16 text ends in the middle of a character")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
-	}
-	return bytes.TrimPrefix(data, []byte(byteOrderMark)), nil
+	return text, err
 }
 
 // unixText is text as a Linux program expects it, however it was saved.

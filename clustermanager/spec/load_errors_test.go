@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func TestLoadNamesTheLine(t *testing.T) {
 		{"- a\n", "stdin:1: expected keys and values"},
 		{"apiVersion: v1\nkind: Pod\nspec: {}\n", `stdin:1: apiVersion: must be hk/v1, not "v1"`},
 		{"apiVersion: hk/v1\nkind: Pod\nspec: {}\n", `stdin:2: kind: must be Cluster`},
-		{"\xff\xfea", "stdin: UTF-16 text ends in the middle"},
+		{inUTF16(base, binary.LittleEndian), "stdin: holds NUL bytes, as UTF-16 without a byte order mark does"},
 		{base + "---\n" + base, "stdin:6: a second YAML document"},
 		{base + "api:\n\thostname: a\n", "stdin:7: indented with a tab"},
 		{base + "api:\n  hostname: a\n  \textraNames: []\n", "stdin:8: indented with a tab"},

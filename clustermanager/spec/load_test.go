@@ -77,6 +77,8 @@ func examples() map[string]string {
 	return texts
 }
 
+const byteOrderMark = "\uFEFF"
+
 func inUTF16(text string, order binary.AppendByteOrder) string {
 	var data []byte
 	for _, unit := range utf16.Encode([]rune(text)) {
@@ -98,7 +100,6 @@ func TestExamplesReadTheSameHoweverSaved(t *testing.T) {
 			"BOM":             byteOrderMark + text,
 			"PowerShell":      inUTF16(byteOrderMark+crlf, binary.LittleEndian),
 			"UTF-16 BE":       inUTF16(byteOrderMark+text, binary.BigEndian),
-			"UTF-16 unmarked": inUTF16(text, binary.LittleEndian),
 			"markers":         "---\n" + text + "...\n",
 			"empty documents": "---\n---\n" + text + "---\n# end\n",
 			"directive":       "# first\n%YAML 1.2\n---\n" + text,

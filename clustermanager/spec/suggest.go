@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbollon/go-edlib"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -63,7 +64,7 @@ func nearest(word string, names []string) string {
 	best, least := "", len(word)+1
 	for _, name := range names {
 		lower := strings.ToLower(name)
-		edits := distance(word, lower)
+		edits := edlib.OSADamerauLevenshteinDistance(word, lower)
 		// issuer for issuerURL, or key for privateKey.
 		part := len(word) >= 3 && (strings.HasPrefix(lower, word) || strings.HasSuffix(lower, word))
 		if part {
@@ -74,25 +75,4 @@ func nearest(word string, names []string) string {
 		}
 	}
 	return best
-}
-
-// distance counts the insertions, deletions, changes and swaps from a to b.
-func distance(a, b string) int {
-	table := make([][]int, len(a)+1)
-	for i := range table {
-		table[i] = make([]int, len(b)+1)
-		for j := range table[i] {
-			switch {
-			case i == 0 || j == 0:
-				table[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				table[i][j] = table[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				table[i][j] = 1 + min(table[i-2][j-2], table[i-1][j], table[i][j-1])
-			default:
-				table[i][j] = 1 + min(table[i-1][j-1], table[i-1][j], table[i][j-1])
-			}
-		}
-	}
-	return table[len(a)][len(b)]
 }

@@ -108,18 +108,15 @@ func asText(check func([]byte) error) func([]byte) ([]byte, error) {
 }
 
 func checkScript(data []byte) error {
-	switch {
-	case len(bytes.TrimSpace(data)) == 0:
+	if len(bytes.TrimSpace(data)) == 0 {
 		return errors.New("is empty")
-	case bytes.IndexByte(data, 0) >= 0:
-		return errors.New("holds a NUL character, so it is not a script")
 	}
 	return nil
 }
 
 func checkUnit(data []byte) error {
 	for line := range bytes.Lines(data) {
-		if string(bytes.TrimSpace(line)) == "[Service]" && bytes.IndexByte(data, 0) < 0 {
+		if string(bytes.TrimSpace(line)) == "[Service]" {
 			return nil
 		}
 	}

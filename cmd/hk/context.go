@@ -11,6 +11,9 @@ import (
 	"github.com/hk/hk/clustermanager/contexts"
 	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/ui"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 func (a *app) contextCommand() *cobra.Command {
@@ -41,10 +44,10 @@ func (a *app) contextAddCommand() *cobra.Command {
 				}
 				token = string(typed)
 			} else if token == "" {
-				line, _ := bufio.NewReader(a.in).ReadString('\n')
+				line, _ := bufio.NewReader(transform.NewReader(a.in, unicode.BOMOverride(transform.Nop))).ReadString('\n')
 				token = cmp.Or(line, os.Getenv("HCLOUD_TOKEN"))
 			}
-			if token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff")); token == "" {
+			if token = strings.TrimSpace(token); token == "" {
 				return refusef("no token was given")
 			}
 			if err := hetzner.CheckToken(command.Context(), accountFor(token)); err != nil {

@@ -1,7 +1,6 @@
 package hetzner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,6 +14,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/hk/hk/provisioner"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // CheckToken refuses a token that Hetzner does not accept. It changes nothing,
@@ -60,11 +62,14 @@ func CLIToken(getenv func(string) string, home string) (token, source string, er
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", "", nil
 	}
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
 	if err != nil {
 		return "", "", provisioner.Refusef("read the hcloud CLI's settings: %w", err)
 	}
 	var config cliConfig
-	if err := toml.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &config); err != nil {
+	if err := toml.Unmarshal(data, &config); err != nil {
 		// The parser's message is left out, because it may quote a token.
 		if decodeErr, is := errors.AsType[*toml.DecodeError](err); is {
 			line, _ := decodeErr.Position()

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -181,11 +180,4 @@ func matchPatterns(patterns []string, name string) bool {
 		}
 	}
 	return found
-}
-
-// readText reads a file as an editor on Windows may have saved it.
-func readText(file string) ([]byte, error) {
-	text, err := os.ReadFile(file)
-	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 }
