@@ -28,6 +28,46 @@ linters:
           deny:
             - {pkg: github.com/hk/hk/e2e, desc: imports run one way}
             - {pkg: github.com/hk/hk/ui, desc: imports run one way}
+        # Within clustermanager: daemon, the root, inspect, access, ops, engine, plan, steps, cluster, desired, and the rest.
+        leaves:
+          files: ["${config-path}/clustermanager/{atomicfile,backup,catalogue,contexts,doctor,events,graph,hetznerkube,kube,kubeconfig,proxy,spec,state,topology}/**"]
+          deny:
+            - &daemon {pkg: github.com/hk/hk/clustermanager/daemon, desc: imports run one way}
+            - &root {pkg: github.com/hk/hk/clustermanager$, desc: imports run one way}
+            - &inspect {pkg: github.com/hk/hk/clustermanager/inspect, desc: imports run one way}
+            - &access {pkg: github.com/hk/hk/clustermanager/access, desc: imports run one way}
+            - &ops {pkg: github.com/hk/hk/clustermanager/ops, desc: imports run one way}
+            - &engine {pkg: github.com/hk/hk/clustermanager/engine, desc: imports run one way}
+            - &plan {pkg: github.com/hk/hk/clustermanager/plan, desc: imports run one way}
+            - &steps {pkg: github.com/hk/hk/clustermanager/steps, desc: imports run one way}
+        model:
+          files: ["${config-path}/clustermanager/{desired,spec,state,topology}/**"]
+          deny:
+            - &cluster {pkg: github.com/hk/hk/clustermanager/cluster, desc: the model does no I/O on a cluster}
+        inspect:
+          files: ["${config-path}/clustermanager/inspect/**"]
+          deny: [*daemon, *root]
+        access:
+          files: ["${config-path}/clustermanager/access/**"]
+          deny: [*daemon, *root, *inspect]
+        ops:
+          files: ["${config-path}/clustermanager/ops/**"]
+          deny: [*daemon, *root, *inspect, *access]
+        engine:
+          files: ["${config-path}/clustermanager/engine/**"]
+          deny: [*daemon, *root, *inspect, *access, *ops]
+        plan:
+          files: ["${config-path}/clustermanager/plan/**"]
+          deny: [*daemon, *root, *inspect, *access, *ops, *engine]
+        steps:
+          files: ["${config-path}/clustermanager/steps/**"]
+          deny: [*daemon, *root, *inspect, *access, *ops, *engine, *plan]
+        cluster:
+          files: ["${config-path}/clustermanager/cluster/**"]
+          deny: [*daemon, *root, *inspect, *access, *ops, *engine, *plan, *steps]
+        desired:
+          files: ["${config-path}/clustermanager/desired/**"]
+          deny: [*daemon, *root, *inspect, *access, *ops, *engine, *plan, *steps, *cluster]
         provisioner:
           files: ["${config-path}/provisioner/**"]
           deny:

@@ -67,7 +67,7 @@ func (s *script) needInternet() error {
 func (c simCloud) Route(_ context.Context, gateway netip.Addr) error {
 	defer c.visit()()
 	c.natGateway = gateway
-	c.did("cloud", "moves the way out")
+	c.did("cloud", "moves the NAT gateway")
 	return nil
 }
 

@@ -58,7 +58,7 @@ func (s *sim) checkGivenUp(m *machine) {
 		s.t.Errorf("%s goes before it has left etcd and Kubernetes", m.Node)
 	}
 	if !s.doomed && m.up() && s.natGateway.IsValid() && s.natGateway == m.Private.Addr() {
-		s.t.Errorf("%s goes while it is the way out", m.Node)
+		s.t.Errorf("%s goes while it is the NAT gateway", m.Node)
 	}
 }
 
@@ -70,7 +70,7 @@ func (s *sim) checkDrained(m *machine) {
 }
 
 // checkSettled tests what must hold when all is done: hk has nothing more to
-// do, and the world has the list of nodes's nodes and no trace of any other.
+// do, and the world has the state's nodes and no trace of any other.
 func (s *sim) checkSettled() {
 	s.t.Helper()
 	s.outage = false

@@ -29,7 +29,7 @@ func (c simCloud) AllowSSH(_ context.Context, ids []string, open bool) error {
 	for _, id := range ids {
 		if m := c.server(id); m != nil && m.Open != open {
 			m.Open = open
-			c.did(m.Node, "has its door moved")
+			c.did(m.Node, "has its temporary SSH rule changed")
 		}
 	}
 	return nil

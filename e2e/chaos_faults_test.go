@@ -74,8 +74,8 @@ func outage(begin, end string) func(chaos, string, *os.Process) func() {
 }
 
 // after has repair run in 5 to 30 s, or once hk has ended. The result waits for that, and then tidies up.
-func (c chaos) after(mend, tidy func()) func() {
-	once := sync.OnceFunc(mend)
+func (c chaos) after(repair, tidy func()) func() {
+	once := sync.OnceFunc(repair)
 	timer := time.AfterFunc(time.Duration(5+c.random.IntN(26))*time.Second, once)
 	return func() { timer.Stop(); once(); tidy() }
 }

@@ -1,5 +1,5 @@
 // Package wireguard plans the mesh: its addresses, what wg0 is told, and the
-// keys by which an operator's machine is an operator peer there.
+// keys by which an operator's machine joins it.
 package wireguard
 
 import (

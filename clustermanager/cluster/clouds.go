@@ -58,8 +58,8 @@ func (e WrongProject) Error() string {
 		e.cluster, e.provider)
 }
 
-// ObserveClouds asks each provider what it holds, and takes that into the list of nodes.
-// It goes on past one that holds nothing of the cluster, and returns a wrongProject at the end.
+// ObserveClouds asks each provider what it holds, and takes that into the state.
+// It goes on past one that holds nothing of the cluster, and returns a WrongProject at the end.
 func (c *Cluster) ObserveClouds(ctx context.Context, strict bool) error {
 	c.Clouds = map[string]provisioner.Provider{}
 	c.Seen.Clouds, c.Seen.Gone, c.Seen.Off, c.Seen.Open = map[string]provisioner.Inventory{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -164,7 +164,7 @@ func (c *Cluster) Offered() map[string][]string {
 	return offered
 }
 
-// Strays returns a warning for each server that has the cluster's label and is not in its list of nodes.
+// Strays returns a warning for each server that has the cluster's label and is not one of its nodes.
 func (c *Cluster) Strays() []string {
 	var warnings []string
 	remover := "you, or hk cluster delete, remove it"

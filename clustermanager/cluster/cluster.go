@@ -34,7 +34,7 @@ type Cluster struct {
 	Dialer  *remote.Dialer
 	mesh    meshEnd
 	Clouds  map[string]provisioner.Provider
-	// SSHClosed is set if a cloud's firewall keeps SSH out, and temporary SSH rules shut what openSSH opened.
+	// SSHClosed is set if a cloud's firewall keeps SSH out. Each of temporaryRules undoes what openSSH opened.
 	SSHClosed      bool
 	temporaryRules []func(context.Context) error
 

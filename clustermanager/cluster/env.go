@@ -31,7 +31,7 @@ type Env struct {
 	Keys remote.KeyOptions
 	// Token is asked only when a cluster uses a cloud that takes one.
 	Token func() (string, error)
-	// Client is shared by the providers, of which a daemon makes one for every look.
+	// Client is shared by the providers, of which a daemon makes one for every observation.
 	Client   *http.Client
 	Defaults Defaults
 	// Daemon marks changes as unattended, which holds them to the rules for that.
@@ -43,7 +43,7 @@ type Env struct {
 	// OldClusters names those that hetzner-kube made, so that hk can say why it lacks them.
 	OldClusters []string
 
-	// Reach and provide, where set, take the place of SSH and of the cloud's API.
+	// Reach and Provide, where set, take the place of SSH and of the cloud's API.
 	Reach   func(remote.Target, remote.Pins) Host
 	Provide func(provisioner.Cluster, provisioner.Pools) provisioner.Provider
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/hk/hk/provisioner/node"
 )
 
-// Observation is what one look at the cluster showed. What could not be seen
+// Observation is what one observation of the cluster showed. What could not be seen
 // is unknown, never absent.
 type Observation struct {
 	Clouds map[string]provisioner.Inventory

@@ -12,7 +12,7 @@ import (
 	"github.com/hk/hk/provisioner/node"
 )
 
-// ProbeTimeout bounds one look at a node, so that a silent one is named soon.
+// ProbeTimeout bounds one observation of a node, so that a silent one is named soon.
 const ProbeTimeout = 25 * time.Second
 
 // EveryNode matches any node.
@@ -30,7 +30,7 @@ func (c *Cluster) Observe(ctx context.Context, clouds func() error) error {
 	return ctx.Err()
 }
 
-// ObserveMasters is a quick look, for commands that only need to get in.
+// ObserveMasters is a quick observation, for commands that only need to get in.
 func (c *Cluster) ObserveMasters(ctx context.Context) error {
 	return c.ObserveSome(ctx, func() error { return nil }, state.Node.IsMaster)
 }

@@ -55,7 +55,7 @@ func (c *Cluster) reachNode(ctx context.Context, name string, direct remote.Way)
 	if n == nil || n.MeshKey == "" || !enrolled && n.Access.Mode != spec.Mesh {
 		return direct(ctx)
 	}
-	// Whoever is no operator peer of the node can still get there through a master.
+	// A machine that is not the node's peer can still get there through a master.
 	ways := append(c.meshWays(*n), c.relayed(*n)...)
 	if n.Access.Mode != spec.Mesh || !enrolled && n.IsMaster() || len(ways) == 0 {
 		return remote.Race(ctx, direct, ways...)

@@ -10,7 +10,7 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 )
 
-// openSSH lets SSH in to the cluster's servers until close, with the cloud's token alone.
+// openSSH lets SSH in to the cluster's servers until Close, with the cloud's token alone.
 func (c *Cluster) openSSH(ctx context.Context, providers []string) error {
 	for _, name := range providers {
 		cloud, err := c.Cloud(name, c.State(), false)
@@ -50,7 +50,7 @@ func (c *Cluster) openSSH(ctx context.Context, providers []string) error {
 	return nil
 }
 
-// closeSSH ends openSSH. One that stays open is drift, which apply and the daemon repair.
+// closeSSH undoes openSSH. A rule that stays is drift, which apply and the daemon repair.
 func (c *Cluster) closeSSH() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

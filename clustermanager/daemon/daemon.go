@@ -15,13 +15,13 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 )
 
-// DefaultInterval is the time from one look at a cluster to the next.
+// DefaultInterval is the time from one observation of a cluster to the next.
 const DefaultInterval = time.Minute
 
 // Config is what a daemon is told.
 type Config struct {
 	Interval time.Duration
-	// CloudEvery is how many looks share one at the cloud, while nothing changes.
+	// CloudEvery is how many observations share one at the cloud, while nothing changes.
 	CloudEvery int
 	// Cluster, if set, is the only one to keep, and File the path of its file.
 	Cluster, File string
@@ -114,7 +114,7 @@ type Report struct {
 	Paused bool   `json:"paused"`
 	// Doing names the change that is under way.
 	Doing string `json:"doing,omitempty"`
-	// ObservedAt is when Status was seen. There is neither before the first look has succeeded.
+	// ObservedAt is when Status was seen. There is neither before the first observation has succeeded.
 	ObservedAt time.Time       `json:"looked,omitzero"`
 	Status     *inspect.Status `json:"status,omitempty"`
 	// Notices are what is wrong now, and Events the latest that happened.

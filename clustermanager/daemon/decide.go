@@ -29,7 +29,7 @@ type taskID struct {
 	why, of string
 }
 
-// findings are what one look calls for.
+// findings are what one observation calls for.
 type findings struct {
 	// tasks are in order of urgency.
 	tasks []task
@@ -41,7 +41,7 @@ func (f *findings) notef(key, format string, args ...any) {
 	f.notices[key] = fmt.Sprintf(format, args...)
 }
 
-// observation is a look, and what was worked out from it.
+// observation is a snapshot, and what was worked out from it.
 type observation struct {
 	inspect.Snapshot
 	safe, unsafe []string
@@ -50,7 +50,7 @@ type observation struct {
 	wanted *spec.Cluster
 }
 
-// memory is what a decision needs of earlier looks.
+// memory is what a decision needs of earlier observations.
 type memory struct{ deadSince map[string]time.Time }
 
 // decide says what to do and to report. It touches nothing but m.
@@ -96,7 +96,7 @@ func (m *memory) decide(v observation) findings {
 	if len(v.safe) > 0 || s.Operation != nil {
 		f.tasks = append(f.tasks, task{request: ops.Reconcile(), taskID: taskID{"repair " + some(v.safe), strings.Join(v.safe, "\n")}})
 	}
-	// After the repairing, since a node that is not ready would hold it up.
+	// After the repairs, since a node that is not ready would hold it up.
 	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < inspect.ExpiryNotice {
 		day := end.Format(time.DateOnly)
 		id := taskID{"renew certificates, of which one ends on " + day, day}
@@ -131,7 +131,7 @@ func (m *memory) repair(v observation, before map[string]time.Time, f *findings)
 			next = replacement
 		}
 		for _, r := range v.State.Repairs {
-			if r.Node == name && !r.Kind.Traits().ReplacesNode && r.Time.After(since) {
+			if r.Node == name && r.Kind.Traits().Scope == state.PowerOnly && r.Time.After(since) {
 				next, since = replacement, r.Time
 			}
 		}

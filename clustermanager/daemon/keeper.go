@@ -80,7 +80,7 @@ func (k *keeper) closeMonitor() {
 func (k *keeper) round(ctx context.Context) bool {
 	defer k.metrics.rounds.WithLabelValues(k.name).Inc()
 	file, fileErr := k.readFile()
-	v, err := k.look(ctx, file)
+	v, err := k.observe(ctx, file)
 	if ctx.Err() != nil {
 		return false
 	} else if err != nil {
@@ -129,7 +129,7 @@ func (k *keeper) round(ctx context.Context) bool {
 	return len(due) > 0 && k.try(ctx, due[0])
 }
 
-func (k *keeper) look(ctx context.Context, file *spec.Cluster) (observation, error) {
+func (k *keeper) observe(ctx context.Context, file *spec.Cluster) (observation, error) {
 	if k.monitor == nil {
 		monitor, err := k.manager.Monitor(ctx, k.name, file)
 		if err != nil {
@@ -137,13 +137,13 @@ func (k *keeper) look(ctx context.Context, file *spec.Cluster) (observation, err
 		}
 		k.monitor, monitor.CloudEvery = monitor, k.CloudEvery
 	}
-	look, err := k.monitor.Observe(ctx)
-	v := observation{Snapshot: look}
+	snapshot, err := k.monitor.Observe(ctx)
+	v := observation{Snapshot: snapshot}
 	if err != nil {
 		return v, err
 	}
 	if !k.DryRun {
-		if err := k.manager.Remember(look.State); err != nil && !errors.Is(err, state.ErrBusy) {
+		if err := k.manager.Remember(snapshot.State); err != nil && !errors.Is(err, state.ErrBusy) {
 			v.Status.Warnings = append(v.Status.Warnings, err.Error())
 		}
 	}
@@ -174,7 +174,7 @@ func (k *keeper) try(ctx context.Context, t task) bool {
 	if err != nil {
 		outcome = Failed
 		k.tell(Failed, fmt.Sprintf("could not %s, and will wait %s before another try: %v", t.why, a.pause, err))
-		// The next look would tell of it a second time.
+		// The next observation would tell of it a second time.
 		k.notices["failed "+t.why] = err.Error()
 	} else if began {
 		k.tell(Done, t.why)
@@ -183,8 +183,8 @@ func (k *keeper) try(ctx context.Context, t task) bool {
 	return err == nil
 }
 
-// notice reports a look, and tells of the troubles that have begun and ended since the last call.
-func (k *keeper) notice(now map[string]string, look inspect.Snapshot) {
+// notice reports an observation, and tells of the troubles that have begun and ended since the last call.
+func (k *keeper) notice(now map[string]string, snapshot inspect.Snapshot) {
 	texts := []string{}
 	for _, key := range slices.Sorted(maps.Keys(k.notices)) {
 		if now[key] == "" && !strings.HasPrefix(key, "failed ") {
@@ -198,8 +198,8 @@ func (k *keeper) notice(now map[string]string, look inspect.Snapshot) {
 	}
 	k.notices = now
 	k.update(func(r *Report) {
-		if r.Notices, r.ObservedAt, r.Status = texts, look.Time, nil; look.State != nil {
-			r.Status = new(look.Status)
+		if r.Notices, r.ObservedAt, r.Status = texts, snapshot.Time, nil; snapshot.State != nil {
+			r.Status = new(snapshot.Status)
 		}
 	})
 }

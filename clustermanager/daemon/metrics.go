@@ -39,7 +39,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 				gauge(name, help, float64(at.Unix()))
 			}
 		}
-		gauge("hk_cluster_healthy", "Whether every node was ready at the last look.", truth[r.Status != nil && r.Status.Healthy])
+		gauge("hk_cluster_healthy", "Whether every node was ready at the last observation.", truth[r.Status != nil && r.Status.Healthy])
 		gauge("hk_cluster_paused", "Whether the daemon is told to change nothing.", truth[r.Paused])
 		gauge("hk_cluster_notices", "Troubles that last.", float64(len(r.Notices)))
 		if r.Status == nil {

@@ -73,6 +73,9 @@ func (ch *Change) Spans() []graph.Span { return ch.spans }
 
 // Plan opens a cluster and plans a request.
 func Plan(ctx context.Context, env *cluster.Env, name string, r Request, options Options) (*Change, error) {
+	if r.Refusal != nil {
+		return nil, r.Refusal
+	}
 	c, err := env.Open(ctx, name, cluster.OpenOptions{File: r.File, LockFor: options.LockFor(r.Command)})
 	if err != nil {
 		return nil, err
@@ -102,7 +105,7 @@ func (ch *Change) whole() bool { return ch.traits.Scope == state.WholeCluster }
 
 func (ch *Change) changesAddons() bool { return ch.whole() || ch.traits.Scope == state.OneAddon }
 
-// makePlan checks what the list of nodes asks for, prices it, and plans.
+// makePlan checks the nodes that the state asks for, prices them, and plans.
 func (ch *Change) makePlan(ctx context.Context) error {
 	ch.ObserveNodes(ctx, cluster.EveryNode) // own hosts that are new
 	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.quote, ch.pinChecksums, ch.observeVolumes} {

@@ -27,7 +27,7 @@ type Draft struct {
 	Spec    spec.Cluster
 	Hints   topology.Hints
 	Pending []string
-	// Abandoned nodes leave the list of nodes, and their machines stay as they are.
+	// Abandoned nodes leave the state, and their machines stay as they are.
 	Abandoned []string
 	// RepinnedAddons names the addons that take this hk's catalogue entry.
 	RepinnedAddons []string
@@ -35,7 +35,7 @@ type Draft struct {
 	Mark func(*state.State)
 }
 
-// draft takes the request into the state in memory: its spec, versions and list of nodes.
+// draft takes the request into the state in memory: its spec, versions and nodes.
 func (ch *Change) draft(ctx context.Context, r Request) error {
 	now := ch.State()
 	ch.Before = now
@@ -94,7 +94,7 @@ func (ch *Change) draft(ctx context.Context, r Request) error {
 	if len(now.Spec.Operators) == 0 && len(d.Spec.Operators) > 0 || now.Helm != ch.State().Helm {
 		ch.ObserveAPI(ctx)
 	}
-	// The first look was by the old spec, and judged nothing that the user manages.
+	// The first observation was by the old spec, and judged nothing that the user manages.
 	if !reflect.DeepEqual(now.Spec, d.Spec) || len(d.RepinnedAddons) > 0 || len(now.Nodes) != len(ch.State().Nodes) || len(d.Abandoned) > 0 || d.Spec.Hetzner.Firewall.Mode == "check" {
 		return ch.ObserveClouds(ctx, true)
 	}

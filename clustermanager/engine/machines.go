@@ -8,7 +8,7 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-// WantedMachines describes the servers of the list of nodes in one cloud, in the order of their names.
+// WantedMachines describes the nodes' servers in one cloud, in the order of their names.
 func (ch *Change) WantedMachines(ctx context.Context, provider string) ([]provisioner.Machine, error) {
 	orders := slices.DeleteFunc(ch.Orders(provider), func(o provisioner.Order) bool { return ch.State().Node(o.Node).Server != nil })
 	quotes, err := ch.Clouds[provider].(provisioner.External).Cloud.Quote(ctx, orders)

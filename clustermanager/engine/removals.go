@@ -35,7 +35,7 @@ func (ch *Change) newlyGoing(n state.Node) bool {
 	return !n.Leaving || before != nil && !before.Leaving
 }
 
-// observeVolumes finds the volumes on the nodes that go. It leaves seen.Volumes nil if the API cannot say.
+// observeVolumes finds the volumes on the nodes that go. It leaves Seen.Volumes nil if the API cannot say.
 func (ch *Change) observeVolumes(ctx context.Context) error {
 	going := slices.DeleteFunc(ch.going(), func(n state.Node) bool { return !n.HasKubelet() })
 	for began := time.Now(); ; {
@@ -51,7 +51,7 @@ func (ch *Change) observeVolumes(ctx context.Context) error {
 			return err
 		}
 		for _, n := range masters {
-			_, _ = ch.Refresh(ctx, n) // one that has fallen silent is passed over by observeAPI
+			_, _ = ch.Refresh(ctx, n) // one that has fallen silent is passed over by ObserveAPI
 		}
 		ch.ObserveAPI(ctx)
 	}

@@ -13,8 +13,10 @@ type Request struct {
 	Words string
 	// Edit, if set, changes the draft. It is not called for a request that is resumed.
 	Edit func(w *Draft) error
-	// Repeats has edit called all the same.
+	// Repeats has Edit called all the same.
 	Repeats bool
+	// Refusal, if set, says that the arguments are wrong whatever the cluster is like.
+	Refusal error
 	// File is the cluster file that was given, if any.
 	File *spec.Cluster
 	// Source is the backup of a restore.

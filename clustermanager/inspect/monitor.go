@@ -16,10 +16,10 @@ import (
 // takes no lock and changes nothing. It is for one goroutine, which must Close it.
 type Monitor struct {
 	c *cluster.Cluster
-	// CloudEvery is how many looks share one at the cloud, while the same nodes answer.
+	// CloudEvery is how many observations share one at the cloud, while the same nodes answer.
 	CloudEvery int
 
-	looks    int
+	count    int
 	silent   map[string]error
 	serial   int
 	cloudErr error
@@ -42,7 +42,7 @@ func NewMonitor(ctx context.Context, env *cluster.Env, name string, file *spec.C
 // Close ends the connections.
 func (m *Monitor) Close() { m.c.Close() }
 
-// Observe observes the cluster.
+// Observe takes a snapshot of the cluster.
 func (m *Monitor) Observe(ctx context.Context) (Snapshot, error) {
 	// Another process here may have changed what the masters cannot tell yet, such as the way to them.
 	if local, err := m.c.Store.Load(m.c.Name()); err == nil && local.ID != m.c.State().ID {
@@ -60,10 +60,10 @@ func (m *Monitor) Observe(ctx context.Context) (Snapshot, error) {
 	}
 	m.c.Seen.Off = off
 	sameNodes := maps.EqualFunc(m.silent, m.c.Seen.Silent, func(error, error) bool { return true })
-	if m.looks%m.CloudEvery == 0 || !sameNodes || m.serial != m.c.State().Serial {
+	if m.count%m.CloudEvery == 0 || !sameNodes || m.serial != m.c.State().Serial {
 		m.cloudErr = m.c.ObserveClouds(ctx, false)
 	}
-	m.looks, m.silent, m.serial = m.looks+1, m.c.Seen.Silent, m.c.State().Serial
+	m.count, m.silent, m.serial = m.count+1, m.c.Seen.Silent, m.c.State().Serial
 	m.c.Dialer.Retain(func(name string) bool { return m.c.State().Node(name) != nil })
 	m.c.TakeNotes()
 	return Snapshot{Time: time.Now(), Status: summariseStatus(m.c, m.cloudErr), State: m.c.State(), Seen: m.c.Seen}, ctx.Err()

@@ -16,10 +16,10 @@ var addonCommand = state.Define("addon", state.Traits{Scope: state.OneAddon})
 
 // InstallAddon plans an addon, laid over any of its name, by this hk's catalogue.
 func InstallAddon(addon spec.Addon) engine.Request {
+	if err := catalogue.Retired(addon.Name); err != nil && addon.Catalogued() {
+		return engine.Request{Refusal: provisioner.Refuse(err)}
+	}
 	return changeAddons("install "+addon.Name, func(d *engine.Draft) error {
-		if err := catalogue.Retired(addon.Name); err != nil && addon.Catalogued() {
-			return provisioner.Refuse(err)
-		}
 		d.RepinnedAddons = append([]string{addon.Name}, catalogue.All()[addon.Name].Requires...)
 		_, has := d.Before.Addons().Find(addon.Name)
 		switch i := slices.Index(d.Spec.Addons.Names(), addon.Name); {

@@ -20,7 +20,8 @@ func Apply(file *spec.Cluster) engine.Request {
 		if file == nil {
 			return nil
 		}
-		return cmp.Or(d.TakeFile(*file), d.Spec.CheckTypes())
+		undoes := d.TakeFile(*file)
+		return cmp.Or(d.Spec.CheckTypes(), undoes)
 	}}
 }
 

@@ -36,7 +36,7 @@ func Delete(ctx context.Context, env *cluster.Env, name string, force bool) (*De
 		return nil, err
 	}
 	d := &Deletion{Cluster: c, actions: map[*graph.Step]func(context.Context, func(string)) error{}}
-	if err = d.look(ctx, name, force); err == nil {
+	if err = d.load(ctx, name, force); err == nil {
 		err = d.makePlan(ctx, force)
 	}
 	if err != nil {
@@ -46,7 +46,7 @@ func Delete(ctx context.Context, env *cluster.Env, name string, force bool) (*De
 	return d, nil
 }
 
-func (d *Deletion) look(ctx context.Context, name string, force bool) error {
+func (d *Deletion) load(ctx context.Context, name string, force bool) error {
 	// Servers must be deletable by someone who has lost the SSH key, or the state and every master.
 	if err := d.Load(ctx, name, nil); err != nil && (d.Live == nil || d.State().Format == 0) {
 		if err := d.goByLabels(err, force); err != nil {

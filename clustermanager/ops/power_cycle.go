@@ -24,7 +24,7 @@ func PowerCycle(node string) engine.Request {
 	}}
 }
 
-// countRepair asks the rules again, by the look that the change itself took, and counts it against the pool's limit.
+// countRepair asks the rules again, by the observation that the change itself took, and counts it against the pool's limit.
 func countRepair(d *engine.Draft, kind state.Command, n state.Node) error {
 	now := time.Now().UTC().Truncate(time.Second)
 	if err := plan.MayRepair(d.Before, d.Seen, kind, n, now); err != nil {

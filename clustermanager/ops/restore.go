@@ -79,7 +79,7 @@ func loadWithBackup(ctx context.Context, c *cluster.Cluster, name string, r Rest
 	if c.Dialer != nil {
 		_ = c.Dialer.Close()
 	}
-	c.Live = state.NewLive(from.State)
+	c.Live = state.NewLive(from.Saved)
 	if errors.Is(lost, state.ErrNoCluster) { // the cloud has none of its servers
 		err = c.Live.Update(func(s *state.State) {
 			s.Nodes = slices.DeleteFunc(s.Nodes, func(n state.Node) bool { return n.Provider != "" })

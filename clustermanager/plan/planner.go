@@ -23,7 +23,7 @@ type planner struct {
 	graph    graph.Graph
 	warnings []string
 
-	// tracks has the nodes that stay and can be worked on, and departing nodes those that go.
+	// tracks has the nodes that stay and can be worked on, and departing has those that go.
 	tracks, departing []*track
 
 	// The points that the whole cluster passes.

@@ -118,7 +118,7 @@ type Registry struct {
 	Password Secret  `json:"password,omitzero"`
 }
 
-// Proxy is the nodes' way out.
+// Proxy is the nodes' HTTP proxy.
 type Proxy struct {
 	// URL is http://HOST:PORT or https://HOST:PORT, without credentials.
 	URL      string `json:"url,omitempty"`

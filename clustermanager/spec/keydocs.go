@@ -164,7 +164,7 @@ func keyDocs() keyDocTable {
 		"registries[].username": {meaning: "Who logs in. Needs `password`."},
 		"registries[].password": {meaning: "The password or token. Needs `username`."},
 
-		"proxy":          {meaning: "The nodes' way out, for apt, downloads, containerd and the kubelet."},
+		"proxy":          {meaning: "The nodes' HTTP proxy, for apt, downloads, containerd and the kubelet."},
 		"proxy.url":      {meaning: "`http://HOST:PORT` or `https://HOST:PORT`, without credentials. Needed with any other proxy key."},
 		"proxy.username": {meaning: "Who logs in. Needs `password`."},
 		"proxy.password": {meaning: "The password. Needs `username`."},

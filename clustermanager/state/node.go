@@ -40,7 +40,7 @@ const (
 	Exiting Membership = "exiting"
 )
 
-// Node is one entry of the list of nodes.
+// Node is one machine of the cluster.
 type Node struct {
 	Name string `json:"name"`
 	Pool string `json:"pool"`

@@ -116,7 +116,7 @@ func (s *State) HasMaster() bool {
 	return slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.IsMaster() && n.Member() })
 }
 
-// AtRest reports whether no change is under way, other than a daemon's repairing.
+// AtRest reports whether no change is under way, other than a daemon's repair of drift.
 func (s *State) AtRest() bool {
 	return (s.Operation == nil || s.Operation.Traits().Disposable) && s.Upgrade == nil && s.Restore == nil && !s.Rotating() && !slices.ContainsFunc(s.Nodes, Node.InMotion)
 }

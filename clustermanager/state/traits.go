@@ -66,7 +66,8 @@ const (
 
 var defined = map[Command]Traits{}
 
-// Define declares an operation, in a package-level variable of its own file. The name is stored, so it must never change.
+// Define declares an operation, in a package-level variable of its own file. The name is stored, so it must
+// never change. A program knows the traits only if it links package ops.
 func Define(name Command, traits Traits) Command {
 	if _, taken := defined[name]; taken {
 		panic("two operations are called " + name)

@@ -17,8 +17,8 @@ const etcdTimeout = 2 * time.Minute
 // membership is etcd's members, as the one behind Cluster listed them.
 type membership struct {
 	etcd.Cluster
-	members  []etcd.Member
-	allNodes *state.State
+	members []etcd.Member
+	state   *state.State
 }
 
 // membership asks a voter, other than the step's own node where there is one.
@@ -34,7 +34,7 @@ func (t task) membership(ctx context.Context) (membership, error) {
 	}
 	err := errors.New("no other etcd member answers")
 	for _, n := range asked {
-		m := membership{Cluster: etcd.Cluster{Node: t.Machine(n)}, allNodes: s}
+		m := membership{Cluster: etcd.Cluster{Node: t.Machine(n)}, state: s}
 		if m.members, err = m.Members(ctx); err == nil {
 			return m, nil
 		}
@@ -53,7 +53,7 @@ func (m membership) of(n state.Node) (etcd.Member, bool) {
 
 // name returns the node that a member is on. One that hk does not know goes by its address.
 func (m membership) name(member etcd.Member) string {
-	if nodes := m.allNodes.Where(func(n state.Node) bool { return n.Allocation.Address == member.Address }); len(nodes) > 0 {
+	if nodes := m.state.Where(func(n state.Node) bool { return n.Allocation.Address == member.Address }); len(nodes) > 0 {
 		return nodes[0].Name
 	}
 	return member.Address.String()
@@ -75,7 +75,7 @@ func (t task) stepDown(ctx context.Context, m membership) error {
 	if own, _ := m.of(t.n); !own.Leader || t.Facts(t.n.Name) == nil {
 		return nil
 	}
-	others := m.allNodes.Where(func(n state.Node) bool { return n.Name != t.n.Name })
+	others := m.state.Where(func(n state.Node) bool { return n.Name != t.n.Name })
 	slices.SortStableFunc(others, func(a, b state.Node) int { return cluster.Rank(a) - cluster.Rank(b) })
 	for _, n := range others {
 		if member, _ := m.of(n); member.Healthy && !member.Learner {

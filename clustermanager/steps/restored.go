@@ -23,9 +23,9 @@ func (Restored) run(ctx context.Context, t task) error {
 	if err == nil {
 		authority, err = authority.AlsoReading(t.Source.authority)
 	} else if errors.Is(err, cluster.ErrNoAuthority) {
-		authority, rotation, err = t.Source.authority, t.Source.State.Rotation, nil
+		authority, rotation, err = t.Source.authority, t.Source.Saved.Rotation, nil
 		// A master gets the state of a stage first, and may be backed up before it has the keys.
-		if rotation != nil && authority.Digest() != t.Source.State.Authority {
+		if rotation != nil && authority.Digest() != t.Source.Saved.Authority {
 			rotation = rotation.Before()
 		}
 		if authority.Digest() != t.State().Authority {
@@ -40,17 +40,17 @@ func (Restored) run(ctx context.Context, t task) error {
 			return err
 		}
 	}
-	if len(t.State().Releases)+len(t.Source.State.Releases) > 0 {
+	if len(t.State().Releases)+len(t.Source.Saved.Releases) > 0 {
 		t.tell(events.Warning, "the addons will be as the backup has them, until hk cluster apply "+t.Name()+" brings them up to date")
 	}
 	return t.adoptAuthority(ctx, pki.NextFolder, authority, func(s *state.State) {
 		s.Restore = &state.Restore{Backup: s.Restore.Backup, Attempt: s.Restore.Attempt, Swapped: true}
-		s.Rotation, s.Published = rotation, t.Source.State.Published
+		s.Rotation, s.Published = rotation, t.Source.Saved.Published
 		if s.Upgrade != nil { // it has its backup
 			s.Upgrade = &state.Upgrade{From: s.Upgrade.From, Begun: true}
 		}
-		for _, r := range t.Source.State.Releases {
-			s.Helm, s.Releases = cmp.Or(s.Helm, t.Source.State.Helm), append(withoutRelease(s.Releases, r.Key()), r)
+		for _, r := range t.Source.Saved.Releases {
+			s.Helm, s.Releases = cmp.Or(s.Helm, t.Source.Saved.Helm), append(withoutRelease(s.Releases, r.Key()), r)
 		}
 		s.MarkForRenewal(cluster.EveryNode)
 		for i := range s.Nodes {
@@ -78,7 +78,7 @@ func (t task) withdrawStrays(ctx context.Context, provider string) (err error) {
 type Source struct {
 	*backup.Backup
 	Name      string
-	State     *state.State
+	Saved     *state.State
 	authority *pki.Authority
 }
 
@@ -89,7 +89,7 @@ func NewSource(opened *backup.Backup, name string) (*Source, error) {
 		*file.Content = opened.PKI[file.Name]
 	}
 	var err error
-	if from.State, err = state.Decode(opened.State); err != nil {
+	if from.Saved, err = state.Decode(opened.State); err != nil {
 		return nil, provisioner.Refusef("the state in %s: %w", name, err)
 	}
 	return from, nil

@@ -28,7 +28,7 @@ type Input struct {
 	Began  time.Time
 	// Warned has the warnings that the plan showed already.
 	Warned []string
-	// Whole says that the change is about all of the cluster, and finalMinor is the Kubernetes that it ends with.
+	// Whole says that the change is about all of the cluster, and FinalMinor is the Kubernetes that it ends with.
 	Whole      bool
 	FinalMinor uint
 
@@ -41,7 +41,7 @@ type round struct {
 	*cluster.Cluster
 	Input
 
-	// own guards rosters and applied.
+	// own guards peerLists and applied.
 	own       sync.Mutex
 	peerLists map[string]*wireguard.PeerList
 	applied   map[[2]string]bool

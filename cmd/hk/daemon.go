@@ -25,7 +25,7 @@ func (a *app) daemonCommand() *cobra.Command {
 		a.daemonEventsCommand())
 	command.Long = `Keep every cluster that is known here healthy, or the one in a file.
 
-The daemon mends drift that needs no restart, renews certificates, and reboots
+The daemon repairs drift that needs no restart, renews certificates, and reboots
 and replaces dead nodes in pools with autoRepair. It reports all else.`
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		a.started = true

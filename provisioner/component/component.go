@@ -114,7 +114,7 @@ func (n Node) Components() []node.Component {
 		all = append(all, n.clock())
 	}
 	if n.IsHidden {
-		all = append(all, n.natGateway())
+		all = append(all, n.natRoute())
 	}
 	kubelet := n.IsMaster || n.IsWorker
 	if kubelet || n.hasContainerHook() {

@@ -5,8 +5,8 @@ import (
 	"github.com/hk/hk/scripts"
 )
 
-// natGateway sends a hidden node's traffic to its network's gateway, which passes it to the bastion.
-func (n Node) natGateway() node.Component {
+// natRoute sends a hidden node's traffic to its network's gateway, which passes it to the bastion.
+func (n Node) natRoute() node.Component {
 	c := node.Component{
 		Name: NATRouteName,
 		Files: []node.File{

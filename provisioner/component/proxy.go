@@ -9,7 +9,7 @@ import (
 	"github.com/hk/hk/provisioner/node"
 )
 
-// Proxy is the nodes' way out. The zero value is none.
+// Proxy is the nodes' HTTP proxy. The zero value is none.
 type Proxy struct {
 	URL, Username, Password string
 	NoProxy                 []string

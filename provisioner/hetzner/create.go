@@ -98,7 +98,7 @@ func (p *Provider) orderForm(order provisioner.Order) (opts hcloud.ServerCreateO
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	planned, quoted := p.plans[order.Node]
-	place, prepared := p.allocations[order.Node]
+	place, prepared := p.placements[order.Node]
 	if !quoted || !prepared {
 		return opts, nil, fmt.Errorf("%s has no server, and no order for one was quoted and prepared", order.Node)
 	}

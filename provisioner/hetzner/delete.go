@@ -79,7 +79,7 @@ func (p *Provider) shared(s survey) []provisioner.Removable {
 	for _, g := range slices.Backward(s.groups) {
 		all = append(all, deletable(p.api, resource("placement group", g.Name, g.ID), g, p.api.PlacementGroup.Delete))
 	}
-	for _, f := range slices.Concat(s.doors, s.firewalls) {
+	for _, f := range slices.Concat(s.temporarySSH, s.firewalls) {
 		all = append(all, deletable(p.api, resource("firewall", f.Name, f.ID), f, p.api.Firewall.Delete))
 	}
 	return all

@@ -17,20 +17,20 @@ const (
 	groupsPerProject = 50
 )
 
-// allocation is a node's place in a placement group. A nil group means that the
+// placement is a node's place in a placement group. A nil group means that the
 // project had room for no more of them.
-type allocation struct{ group *hcloud.PlacementGroup }
+type placement struct{ group *hcloud.PlacementGroup }
 
-// allocation gives each order a place in one of its pool's groups, and makes the
+// place gives each order a place in one of its pool's groups, and makes the
 // groups that this needs.
-func (p *Provider) allocation(ctx context.Context, s survey, orders []provisioner.Order) (map[string]allocation, error) {
-	allocations := map[string]allocation{}
+func (p *Provider) place(ctx context.Context, s survey, orders []provisioner.Order) (map[string]placement, error) {
+	placements := map[string]placement{}
 	for _, server := range s.servers {
-		allocations[server.Labels[labelNode]] = allocation{server.PlacementGroup}
+		placements[server.Labels[labelNode]] = placement{server.PlacementGroup}
 	}
 	waiting := map[string][]string{}
 	for _, order := range orders {
-		if _, allocated := allocations[order.Node]; !allocated {
+		if _, placed := placements[order.Node]; !placed {
 			waiting[order.Pool] = append(waiting[order.Pool], order.Node)
 		}
 	}
@@ -42,7 +42,7 @@ func (p *Provider) allocation(ctx context.Context, s survey, orders []provisione
 		nodes := waiting[pool]
 		fill := func(g *hcloud.PlacementGroup, room int) {
 			for ; room > 0 && len(nodes) > 0; room-- {
-				allocations[nodes[0]], nodes = allocation{g}, nodes[1:]
+				placements[nodes[0]], nodes = placement{g}, nodes[1:]
 			}
 		}
 		for _, g := range s.groups {
@@ -63,7 +63,7 @@ func (p *Provider) allocation(ctx context.Context, s survey, orders []provisione
 		}
 		fill(nil, len(nodes))
 	}
-	return allocations, nil
+	return placements, nil
 }
 
 func (p *Provider) createGroup(ctx context.Context, pool string, existing []*hcloud.PlacementGroup) (*hcloud.PlacementGroup, error) {

@@ -15,10 +15,10 @@ import (
 type survey struct {
 	servers   []*hcloud.Server
 	firewalls []*hcloud.Firewall
-	// temporary SSH rules is the second firewall, if there is one.
-	doors  []*hcloud.Firewall
-	groups []*hcloud.PlacementGroup
-	keys   []*hcloud.SSHKey
+	// temporarySSH is the firewall with the temporary SSH rule, if there is one.
+	temporarySSH []*hcloud.Firewall
+	groups       []*hcloud.PlacementGroup
+	keys         []*hcloud.SSHKey
 	// balancers are the cluster's, and kept those that an earlier one of its name left.
 	balancers, kept []*hcloud.LoadBalancer
 	// network is what servers join. It is nil if there is none.
@@ -57,20 +57,20 @@ func (p *Provider) survey(ctx context.Context) (survey, error) {
 	s.servers = own(p, &s, s.servers, func(r *hcloud.Server) map[string]string { return r.Labels })
 	s.keys = own(p, &s, s.keys, func(r *hcloud.SSHKey) map[string]string { return r.Labels })
 	s.firewalls = own(p, &s, s.allFirewalls, func(r *hcloud.Firewall) map[string]string { return r.Labels })
-	s.doors = slices.DeleteFunc(slices.Clone(s.firewalls), func(f *hcloud.Firewall) bool { return !isSSHRule(f) })
+	s.temporarySSH = slices.DeleteFunc(slices.Clone(s.firewalls), func(f *hcloud.Firewall) bool { return !isSSHRule(f) })
 	s.firewalls = slices.DeleteFunc(s.firewalls, isSSHRule)
 	s.groups = own(p, &s, s.groups, func(r *hcloud.PlacementGroup) map[string]string { return r.Labels })
 	if s.established {
 		p.established.Store(true)
 	}
 
-	allNodes := map[int64]*hcloud.Server{}
+	seenServers := map[int64]*hcloud.Server{}
 	for _, server := range s.servers {
-		allNodes[server.ID] = server
+		seenServers[server.ID] = server
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.allNodes, p.network = allNodes, cmp.Or(s.network, p.network)
+	p.seenServers, p.network = seenServers, cmp.Or(s.network, p.network)
 	return s, nil
 }
 
@@ -110,7 +110,7 @@ func (p *Provider) Observe(ctx context.Context, known []string) (provisioner.Inv
 		}
 		for _, server := range s.servers {
 			machine := p.machine(prices, server)
-			machine.Open = len(s.doors) > 0 && isBehind(server, s.doors[0])
+			machine.Open = len(s.temporarySSH) > 0 && isBehind(server, s.temporarySSH[0])
 			inv.Machines = append(inv.Machines, machine)
 		}
 	}

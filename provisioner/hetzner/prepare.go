@@ -30,7 +30,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	if err := p.makeNetwork(ctx, s); err != nil {
 		return err
 	}
-	allocations, err := p.allocation(ctx, s, orders)
+	placements, err := p.place(ctx, s, orders)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.firewall = firewall
-	maps.Copy(p.allocations, allocations)
+	maps.Copy(p.placements, placements)
 	return nil
 }
 

@@ -38,9 +38,9 @@ type Provider struct {
 	key   *hcloud.SSHKey
 
 	mu          sync.Mutex
-	allNodes    map[int64]*hcloud.Server // the servers seen with the cluster's label
+	seenServers map[int64]*hcloud.Server // the servers seen with the cluster's label
 	plans       map[string]plan          // by node, from Quote
-	allocations map[string]allocation    // by node, from Prepare
+	placements  map[string]placement     // by node, from Prepare
 	firewall    *hcloud.Firewall         // what new servers go behind, from Prepare
 	network     *hcloud.Network          // what they join
 	zone        hcloud.NetworkZone       // where they are, from Quote
@@ -53,7 +53,7 @@ func New(account Account, cluster provisioner.Cluster, config Config, pools map[
 	a := newAPI(account)
 	return &Provider{
 		api: a, actions: &poller{api: a}, cluster: cluster, config: config, pools: maps.Clone(pools),
-		allNodes: map[int64]*hcloud.Server{}, plans: map[string]plan{}, allocations: map[string]allocation{},
+		seenServers: map[int64]*hcloud.Server{}, plans: map[string]plan{}, placements: map[string]placement{},
 	}
 }
 
@@ -69,20 +69,20 @@ func (p *Provider) enrol(servers ...*hcloud.Server) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range servers {
-		p.allNodes[s.ID] = s
+		p.seenServers[s.ID] = s
 	}
 }
 
 func (p *Provider) strike(id int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.allNodes, id)
+	delete(p.seenServers, id)
 }
 
 func (p *Provider) enrolled(id int64) *hcloud.Server {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.allNodes[id]
+	return p.seenServers[id]
 }
 
 // serverOf returns the id of a node's oldest known server, or zero.
@@ -90,7 +90,7 @@ func (p *Provider) serverOf(node string) int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var oldest int64
-	for id, server := range p.allNodes {
+	for id, server := range p.seenServers {
 		if server.Labels[labelNode] == node && (oldest == 0 || id < oldest) {
 			oldest = id
 		}

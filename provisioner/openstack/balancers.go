@@ -44,7 +44,7 @@ func (p *Provider) balancerChanges(ctx context.Context, s survey, g ground) (cha
 				Do: func(ctx context.Context) error { return p.deleteBalancer(ctx, *b) }})
 			continue
 		case !p.config.Network.Direct && !s.outside(b.VipPortID).IsValid():
-			changes = append(changes, mend(func(ctx context.Context) error { _, err := p.float(ctx, name, b.VipPortID, ""); return err }, "load balancer %s has no floating IP", name))
+			changes = append(changes, repair(func(ctx context.Context) error { _, err := p.float(ctx, name, b.VipPortID, ""); return err }, "load balancer %s has no floating IP", name))
 		}
 		parts, err := p.readParts(ctx, *b)
 		if err != nil {

@@ -87,7 +87,7 @@ func (Config) Docs() map[string]provisioner.KeyDoc {
 		"openstack.region":              {Meaning: "The region.", Default: "`OS_REGION_NAME`, else that of the entry"},
 		"openstack.externalNetwork":     {Meaning: "The name or id of the network that floating IPs come from.", Default: "the only external one"},
 		"openstack.network":             {Meaning: "The network that servers are in. Fixed."},
-		"openstack.network.name":        {Meaning: "The name or id of your own, which has a way out.", Default: "hk makes one"},
+		"openstack.network.name":        {Meaning: "The name or id of your own, which must reach the internet.", Default: "hk makes one"},
 		"openstack.network.subnet":      {Meaning: "The name or id of the subnet in your own.", Default: "its only IPv4 one"},
 		"openstack.network.direct":      {Meaning: "Says that addresses in your own are reached from outside, so that nothing gets a floating IP.", Default: "`false`"},
 		"openstack.network.range":       {Meaning: "The range of one that hk makes: private, and a /24 or larger.", Default: "`" + defaultRange + "`"},

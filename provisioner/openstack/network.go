@@ -23,7 +23,7 @@ import (
 type ground struct {
 	network, subnet, router string
 	addresses               netip.Prefix
-	// routed says that the subnet has its way out.
+	// routed says that the subnet has a route to the internet.
 	routed bool
 }
 

@@ -19,7 +19,7 @@ import (
 // groupSize is Nova's usual quota for the members of a server group.
 const groupSize = 10
 
-func mend(do func(context.Context) error, format string, args ...any) provisioner.CloudChange {
+func repair(do func(context.Context) error, format string, args ...any) provisioner.CloudChange {
 	return provisioner.CloudChange{Change: provisioner.Change{What: fmt.Sprintf(format, args...)}, Do: do}
 }
 
@@ -30,7 +30,7 @@ func (p *Provider) repairs(s survey, g ground, orders []provisioner.Order) (chan
 	firewall := s.firewall(p.name())
 	// It comes first, since it is what shows that the project has the cluster.
 	if firewall == nil {
-		changes = append(changes, mend(setRules, "the security group does not exist"))
+		changes = append(changes, repair(setRules, "the security group does not exist"))
 	} else if open, shut := missing(*firewall, wanted), surplus(*firewall, wanted); len(open)+len(shut) > 0 {
 		var lines []string
 		for _, o := range open {
@@ -39,10 +39,10 @@ func (p *Provider) repairs(s survey, g ground, orders []provisioner.Order) (chan
 		for _, r := range shut {
 			lines = append(lines, "close "+openingOf(r).String())
 		}
-		changes = append(changes, mend(setRules, "security group %s has other rules than the cluster's: %.400s", firewall.Name, strings.Join(lines, "; ")))
+		changes = append(changes, repair(setRules, "security group %s has other rules than the cluster's: %.400s", firewall.Name, strings.Join(lines, "; ")))
 	}
 	if !g.routed {
-		changes = append(changes, mend(func(ctx context.Context) error { return p.makeNetwork(ctx, g) }, "the network %s does not exist, or has no router", g.addresses))
+		changes = append(changes, repair(func(ctx context.Context) error { return p.makeNetwork(ctx, g) }, "the network %s does not exist, or has no router", g.addresses))
 	}
 
 	kept := map[string]bool{}
@@ -52,7 +52,7 @@ func (p *Provider) repairs(s survey, g ground, orders []provisioner.Order) (chan
 			continue
 		}
 		if firewall == nil || !slices.Contains(port.SecurityGroups, firewall.ID) {
-			changes = append(changes, mend(func(ctx context.Context) error {
+			changes = append(changes, repair(func(ctx context.Context) error {
 				group, err := p.setFirewall(ctx, p.name(), wanted)
 				if err != nil {
 					return err
@@ -61,7 +61,7 @@ func (p *Provider) repairs(s survey, g ground, orders []provisioner.Order) (chan
 			}, "%s is not behind the security group", node))
 		}
 		if !p.config.Network.Direct && !s.outside(port.ID).IsValid() {
-			changes = append(changes, mend(func(ctx context.Context) error { _, err := p.float(ctx, node, port.ID, ""); return err }, "%s has no floating IP", node))
+			changes = append(changes, repair(func(ctx context.Context) error { _, err := p.float(ctx, node, port.ID, ""); return err }, "%s has no floating IP", node))
 		}
 	}
 	for _, order := range orders {
@@ -76,7 +76,7 @@ func (p *Provider) repairs(s survey, g ground, orders []provisioner.Order) (chan
 	for _, name := range p.addressed(s) {
 		// A list of servers can miss one, and its port then still names it.
 		if port := s.port(name); !kept[name] && (port == nil || port.DeviceID == "") {
-			changes = append(changes, mend(func(ctx context.Context) error { return p.release(ctx, name) }, "the addresses of %s have outlived it", name))
+			changes = append(changes, repair(func(ctx context.Context) error { return p.release(ctx, name) }, "the addresses of %s have outlived it", name))
 		}
 	}
 	return changes
@@ -124,7 +124,7 @@ func (p *Provider) Prepare(ctx context.Context, orders []provisioner.Order) erro
 	if ready.external, err = p.externalNetwork(ctx); err != nil {
 		return err
 	}
-	if ready.groups, err = p.allocation(ctx, s, orders); err != nil {
+	if ready.groups, err = p.place(ctx, s, orders); err != nil {
 		return err
 	}
 	_, err = ensure(ctx, p.api, "key pair "+ready.key, func() ([]string, error) {
@@ -143,10 +143,10 @@ func (p *Provider) keyName() string {
 	return p.name(fmt.Sprintf("%.4x", sha256.Sum256([]byte(p.cluster.AuthorizedKey))))
 }
 
-// allocation gives each order a place in one of its pool's server groups. Where the
+// place gives each order a place in one of its pool's server groups. Where the
 // quota allows no more of them, a pool that only prefers to be spread does without.
-func (p *Provider) allocation(ctx context.Context, s survey, orders []provisioner.Order) (map[string]string, error) {
-	allocations := map[string]string{}
+func (p *Provider) place(ctx context.Context, s survey, orders []provisioner.Order) (map[string]string, error) {
+	placements := map[string]string{}
 	for _, order := range orders {
 		policy := p.pools[order.Pool].policy()
 		for number := 1; ; number++ {
@@ -167,10 +167,10 @@ func (p *Provider) allocation(ctx context.Context, s survey, orders []provisione
 				s.spreads = append(s.spreads, *made)
 			}
 			if g := first(s.spreads, named); len(g.Members) < groupSize && *cmp.Or(g.Policy, &policy) == policy {
-				g.Members, allocations[order.Node] = append(g.Members, order.Node), g.ID
+				g.Members, placements[order.Node] = append(g.Members, order.Node), g.ID
 				break
 			}
 		}
 	}
-	return allocations, nil
+	return placements, nil
 }

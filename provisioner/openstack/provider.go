@@ -86,5 +86,5 @@ func (p *Provider) name(parts ...string) string {
 	return strings.Join(slices.Concat([]string{"hk", p.cluster.Name, p.cluster.ID}, parts), "-")
 }
 
-// Route implements provisioner.Provider. The network's router is every server's way out.
+// Route implements provisioner.Provider. The network's router is every server's NAT gateway.
 func (p *Provider) Route(context.Context, netip.Addr) error { return nil }
