@@ -65,7 +65,7 @@ func parse(words []string) error {
 func TestShownCommandsParse(t *testing.T) {
 	calls := map[string][][]string{}
 	pages, _ := filepath.Glob("../../docs/*.md")
-	for _, path := range append(pages, "../../README.md") {
+	for _, path := range append(pages, "../../README.md", "../../CONTRIBUTING.md") {
 		page, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
