@@ -64,7 +64,11 @@ func (m *Manager) CreateBackup(ctx context.Context, name, place string) (cluster
 
 // Connect fetches a cluster's state, and joins its mesh where that is needed.
 func (m *Manager) Connect(ctx context.Context, name string, way ops.Way) (inspect.Summary, error) {
-	return ops.Connect(ctx, m.env(), name, way)
+	saved, err := ops.Connect(ctx, m.env(), name, way)
+	if err != nil {
+		return inspect.Summary{}, err
+	}
+	return inspect.Summarise(saved), nil
 }
 
 // Forget drops what this machine knows of a cluster.

@@ -104,7 +104,7 @@ func beHK(b *testing.B, world clustermanager.Simulation) (c cost) {
 	change, err := world.Create(b.Context())
 	must(b, err)
 	defer change.Close()
-	ui.Plan(io.Discard, change.Preview(b.Context()), false)
+	_ = ui.Plan(io.Discard, change.Preview(b.Context()), false)
 
 	service, user := events.NewService(), newTypist()
 	stream, shown := service.Subscribe(), make(chan error)

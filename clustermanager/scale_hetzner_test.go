@@ -12,7 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/hk/hk/e2e/lab/hetznerapi"
+	"github.com/hk/hk/e2e/lab/hetznerapi" //nolint:depguard // Requests can be counted only where the engine meets an API.
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/remote"
 )

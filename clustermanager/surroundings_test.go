@@ -15,7 +15,7 @@ import (
 func surroundings() []operation {
 	const lone, pair = "master-01:etcd", "master-01:etcd worker-01"
 	stocked := func() *spec.Cluster { return edited(sized(1, 0, 0), withAddons) }
-	fronted := func(masters, workers int) *spec.Cluster { return edited(sized(masters, 0, workers), withBalancers) }
+	fronted := func(workers int) *spec.Cluster { return edited(sized(1, 0, workers), withBalancers) }
 	private := func() *spec.Cluster { return edited(sized(1, 0, 0), behindBastion) }
 	scheduled := func() *spec.Cluster { return edited(sized(1, 0, 0), withTimer) }
 	timed := func(_ *sim, m *machine) bool { return m.api == nil || m.units["hk-backup.timer"].Active }
@@ -38,12 +38,12 @@ func surroundings() []operation {
 		{name: "addon uninstall", from: stocked(), command: uninstalling("web"), want: lone, each: hasReleases(1)},
 		{name: "addons leave the file", from: stocked(), command: applying(sized(1, 0, 0)), want: lone, each: hasReleases(0)},
 
-		{name: "add load balancers", from: sized(1, 0, 1), command: applying(fronted(1, 1)), want: pair, each: hasBalancers(2)},
-		{name: "remove load balancers", from: fronted(1, 1), command: applying(sized(1, 0, 1)), want: pair, each: hasBalancers(0)},
-		{name: "rename the pool behind a load balancer", from: fronted(1, 1), command: applying(edited(fronted(1, 1), renamingWorkers)), want: "app-01 " + lone},
-		{name: "reboot behind load balancers", from: fronted(1, 2), command: rolling(ops.Reboot), want: pair + " worker-02",
+		{name: "add load balancers", from: sized(1, 0, 1), command: applying(fronted(1)), want: pair, each: hasBalancers(2)},
+		{name: "remove load balancers", from: fronted(1), command: applying(sized(1, 0, 1)), want: pair, each: hasBalancers(0)},
+		{name: "rename the pool behind a load balancer", from: fronted(1), command: applying(edited(fronted(1), renamingWorkers)), want: "app-01 " + lone},
+		{name: "reboot behind load balancers", from: fronted(2), command: rolling(ops.Reboot), want: pair + " worker-02",
 			each: func(_ *sim, m *machine) bool { return m.boots > 0 && !m.Withdrawn }},
-		{name: "restore behind load balancers", from: fronted(1, 0), before: inTurn(backedUp, overwritten, cutOff("master-01")),
+		{name: "restore behind load balancers", from: fronted(0), before: inTurn(backedUp, overwritten, cutOff("master-01")),
 			command: restoring(true), want: lone + " master-02:etcd", each: asBackedUp},
 
 		{name: "replace bastion", from: private(), command: replacing("gate-01"), want: "gate-02 " + lone},

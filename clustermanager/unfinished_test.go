@@ -51,6 +51,13 @@ func TestAnUnfinishedRebootCanBeAbandoned(t *testing.T) {
 	})
 }
 
+func TestAnUnfinishedUpgradeCannotBeAbandoned(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		s.killAfter("master-01 applies control-plane", upgrading("1.35"))
+		s.checkRefused(func(s *sim) error { return s.run(s.hk.Apply(s.t.Context(), shop, nil, engine.Options{Abandon: true})) }, "cannot be abandoned")
+	})
+}
+
 func TestABackupNamesTheRotationThatIsInItsWay(t *testing.T) {
 	withCluster(t, sized(1, 0, 0), func(s *sim) {
 		for _, m := range s.record(rotating(pki.EncryptionKey)) {

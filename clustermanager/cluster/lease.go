@@ -23,6 +23,7 @@ import (
 )
 
 const (
+	// LeaseTerm is how long a lease outlasts its last renewal.
 	LeaseTerm    = 60 * time.Second
 	leaseRenewal = 10 * time.Second
 	// leaseMargin is how long before its end a lease that was not renewed counts as lost.

@@ -30,6 +30,9 @@ func (ch *Change) checkOpen() error {
 	if r := s.Restore; r != nil && !ch.traits.ReplacesData && (!r.Swapped || !ch.traits.Reconciles) {
 		return provisioner.Refusef("%s is half restored: finish that with %s", s.Spec.Name, resumption(s))
 	}
+	if o := s.Outstanding(s.Operation); ch.options.Abandon && o != nil && len(o.Pending) == 0 {
+		return provisioner.Refusef("an upgrade or a rotation cannot be abandoned: finish it with hk cluster apply %s", s.Spec.Name)
+	}
 	if o := s.Operation; ch.Daemon && o != nil && !o.Unattended {
 		return provisioner.Refusef("someone's hk cluster %s has not finished", o.Kind)
 	}

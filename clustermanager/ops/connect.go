@@ -9,7 +9,6 @@ import (
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
-	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -30,20 +29,20 @@ type Way struct {
 // Connect saves the masters' state here, unless the one that is here is as new.
 // It puts this machine on the mesh of a cluster that can be reached only so,
 // and has the cloud let SSH in for that moment.
-func Connect(ctx context.Context, env *cluster.Env, name string, way Way) (inspect.Summary, error) {
-	summary, shutOut, err := connectOnce(ctx, env, name, way)
+func Connect(ctx context.Context, env *cluster.Env, name string, way Way) (*state.State, error) {
+	saved, shutOut, err := connectOnce(ctx, env, name, way)
 	if shutOut && !env.OpenSSH && ctx.Err() == nil {
 		opening := *env
 		opening.OpenSSH = true
-		summary, _, err = connectOnce(ctx, &opening, name, way)
+		saved, _, err = connectOnce(ctx, &opening, name, way)
 	}
-	return summary, err
+	return saved, err
 }
 
-func connectOnce(ctx context.Context, env *cluster.Env, name string, way Way) (_ inspect.Summary, shutOut bool, err error) {
+func connectOnce(ctx context.Context, env *cluster.Env, name string, way Way) (_ *state.State, shutOut bool, err error) {
 	c, err := env.Begin(name, ConnectCommand)
 	if err != nil {
-		return inspect.Summary{}, false, err
+		return nil, false, err
 	}
 	defer c.Close()
 	if way.Master.Address != "" {
@@ -60,7 +59,7 @@ func connectOnce(ctx context.Context, env *cluster.Env, name string, way Way) (_
 		err = c.Silence("no master of " + name + " answers")
 	}
 	if err != nil {
-		return inspect.Summary{}, c.SSHClosed && len(c.Seen.Facts) == 0, err
+		return nil, c.SSHClosed && len(c.Seen.Facts) == 0, err
 	}
 	// The state may have this machine, and the nodes not.
 	if _, enrolled := c.OperatorPeer(); c.State().Spec.Access.Mode == spec.Mesh && (!enrolled || c.OpenedSSH() || halfEnrolled(ctx, c)) {
@@ -68,7 +67,7 @@ func connectOnce(ctx context.Context, env *cluster.Env, name string, way Way) (_
 	} else {
 		err = c.Live.Keep(env.Store)
 	}
-	return inspect.Summarise(c.State()), false, err
+	return c.State(), false, err
 }
 
 // connectBy takes the state from one master, whose key must be vouched for: all other pins come from it.

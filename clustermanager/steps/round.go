@@ -36,8 +36,8 @@ type Input struct {
 	DrainTimeout time.Duration
 }
 
-// round runs the steps of one plan, and holds what they leave for later ones beyond the state.
-type round struct {
+// Round runs the steps of one plan, and holds what they leave for later ones beyond the state.
+type Round struct {
 	*cluster.Cluster
 	Input
 
@@ -55,8 +55,8 @@ type round struct {
 }
 
 // NewRound describes the nodes to whoever follows the events.
-func NewRound(c *cluster.Cluster, in Input) *round {
-	r := &round{Cluster: c, Input: in, peerLists: map[string]*wireguard.PeerList{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight)}
+func NewRound(c *cluster.Cluster, in Input) *Round {
+	r := &Round{Cluster: c, Input: in, peerLists: map[string]*wireguard.PeerList{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight)}
 	s := c.State()
 	peerList := r.peerList.Of(s)
 	for _, n := range s.Nodes {
@@ -69,9 +69,9 @@ func NewRound(c *cluster.Cluster, in Input) *round {
 }
 
 // LoweredMTU reports whether a step has lowered the mesh's MTU, so that the other nodes need another round.
-func (r *round) LoweredMTU() bool { return r.lowered.Load() }
+func (r *Round) LoweredMTU() bool { return r.lowered.Load() }
 
-func (r *round) describe(n state.Node) { r.Events.Publish(Described(n)) }
+func (r *Round) describe(n state.Node) { r.Events.Publish(Described(n)) }
 
 // Described returns the event that introduces a node.
 func Described(n state.Node) events.Event {
@@ -79,10 +79,10 @@ func Described(n state.Node) events.Event {
 }
 
 // Do runs one step.
-func (r *round) Do(ctx context.Context, step *graph.Step) error {
+func (r *Round) Do(ctx context.Context, step *graph.Step) error {
 	ctx, cancel := context.WithTimeout(ctx, StepTimeout+r.DrainTimeout)
 	defer cancel()
-	t := task{round: r, step: step}
+	t := task{Round: r, step: step}
 	if n := r.State().Node(step.Node); n != nil {
 		t.n = *n
 	}

@@ -42,7 +42,7 @@ func ComponentOf(step *graph.Step) string {
 
 // task is one step being done.
 type task struct {
-	*round
+	*Round
 	step *graph.Step
 	// n is the step's node as the state had it when the step began.
 	n state.Node

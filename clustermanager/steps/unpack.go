@@ -20,6 +20,6 @@ func (Unpack) run(ctx context.Context, t task) error {
 // bump is what a restore adds to etcd's revision: more than the cluster can
 // have written since the backup, at 100,000 writes a second. All members must
 // agree on it, so it is counted to the moment that the run began.
-func (r *round) bump() int64 {
+func (r *Round) bump() int64 {
 	return 1e9 + int64(max(r.Began.Sub(r.Source.Time), 0)/time.Second)*1e5
 }

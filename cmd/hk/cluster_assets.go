@@ -18,8 +18,8 @@ func (a *app) assetsCommand() *cobra.Command {
 	var folder, registry string
 	command := a.onFile(&cobra.Command{
 		Use:   "assets [NAME]",
-		Short: "List every package, file and image that a cluster needs, or copy them to a mirror",
-		Long: `List every package, file and image that a cluster needs.
+		Short: "List the packages, files and images that nodes need, or copy them to a mirror",
+		Long: `List the packages, files and images that nodes need, apart from those of addons.
 
 Copies come from upstream, or from the mirrors in your own settings
 (HK_MIRRORS_FILES, HK_MIRRORS_IMAGES), never from those in the cluster file.`,
