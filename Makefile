@@ -26,10 +26,11 @@ lab: build
 
 # RUN picks scenarios by a regular expression: make e2e-full RUN=Upgrade
 e2e: RUN = ^Test(Lab|HA|KilledCreate|OneNode)
-e2e-full: RUN = .
+# All of them take over two hours on 2 cores, so PART=1 and PART=2 each run about half.
+e2e-full: RUN = $(if $(filter 1,$(PART)),^Test[A-K],$(if $(filter 2,$(PART)),^Test[L-Z],.))
 e2e-full: bin/weed
 e2e e2e-full: lab bin/e2e.test
-	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 3h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance|Release)'
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance|Release)'
 
 # The last release, whose clusters, backups and unfinished work today's hk must take over.
 RELEASE = d1df858
@@ -94,7 +95,7 @@ $(TOOLS)/bin/goreleaser:
 		GOBIN="$(@D)" go install github.com/goreleaser/goreleaser/v2@v$(GORELEASER_VERSION)
 
 # What TestPackages installs and runs: this machine's deb, and an hk from go install.
-e2e-full: $(if $(shell echo TestPackages | grep -E '$(firstword $(subst /, ,$(RUN)))'),bin/packages)
+e2e-full: $(if $(filter 1,$(PART)),,$(if $(shell echo TestPackages | grep -E '$(firstword $(subst /, ,$(RUN)))'),bin/packages))
 bin/packages: $(TOOLS)/bin/goreleaser
 	{ sed "s/targets: .*/targets: [linux_$$(go env GOARCH)]/" .goreleaser.yaml; echo 'dist: $@'; } | \
 		$(GORELEASER) release --clean --snapshot --config -

@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"k8s.io/client-go/util/flowcontrol"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // inFlight is as many connections as client-go keeps for the next request.
@@ -14,24 +16,22 @@ const inFlight = 25
 type paced struct {
 	next  http.RoundTripper
 	rate  flowcontrol.RateLimiter
-	slots chan struct{}
+	slots *semaphore.Weighted
 }
 
 func pace(next http.RoundTripper) http.RoundTripper {
-	return paced{next, flowcontrol.NewTokenBucketRateLimiter(200, 400), make(chan struct{}, inFlight)}
+	return paced{next, flowcontrol.NewTokenBucketRateLimiter(200, 400), semaphore.NewWeighted(inFlight)}
 }
 
 func (p paced) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := p.rate.Wait(r.Context()); err != nil {
 		return nil, err
 	}
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-		return p.next.RoundTrip(r)
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
+	if err := p.slots.Acquire(r.Context(), 1); err != nil {
+		return nil, err
 	}
+	defer p.slots.Release(1)
+	return p.next.RoundTrip(r)
 }
 
 // WrappedRoundTripper lets client-go reach the transport, to cancel a request.

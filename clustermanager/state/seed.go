@@ -15,6 +15,8 @@ import (
 
 	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/wireguard"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 func (s Store) seedPath() string { return filepath.Join(s.Home, "mesh", "seed") }
@@ -55,18 +57,19 @@ func (s Store) MakeSeed() (wireguard.Seed, error) {
 // TakeKey returns the number of an operator peer's key that no other process on this
 // machine is using in the cluster, until release is called or the process ends.
 func (s Store) TakeKey(ctx context.Context, name string) (n int, release func(), err error) {
-	for {
-		for n := wireguard.VPNKey + 1; n < wireguard.OperatorKeys; n++ {
+	err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(context.Context) (bool, error) {
+		for n = wireguard.VPNKey + 1; n < wireguard.OperatorKeys; n++ {
 			// Readable, so that one made under sudo can still be locked without.
 			lock := flock.New(filepath.Join(s.Home, "mesh", fmt.Sprintf("%s.%d.lock", name, n)), flock.SetPermissions(0o644))
 			if locked, err := lock.TryLock(); locked || err != nil {
-				return n, func() { _ = lock.Unlock() }, err
+				release = func() { _ = lock.Unlock() }
+				return locked, err
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return 0, nil, fmt.Errorf("other hk processes on this machine are using all %d of its mesh keys for %s", wireguard.OperatorKeys-1, name)
-		case <-time.After(100 * time.Millisecond):
-		}
+		return false, nil
+	})
+	if wait.Interrupted(err) {
+		return 0, nil, fmt.Errorf("other hk processes on this machine are using all %d of its mesh keys for %s", wireguard.OperatorKeys-1, name)
 	}
+	return n, release, err
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // StepTimeout ends a step that hangs in a way that none of its own deadlines foresaw.
@@ -95,10 +97,8 @@ func (t task) await(ctx context.Context, limit time.Duration, what string, check
 			t.waiting(fmt.Sprintf("waiting for %s: %v", what, err))
 			told = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(200*time.Millisecond+waited/20, 2*time.Second)):
+		if err := provisioner.Sleep(ctx, min(200*time.Millisecond+waited/20, 2*time.Second)); err != nil {
+			return err
 		}
 	}
 }

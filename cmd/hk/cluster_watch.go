@@ -13,6 +13,8 @@ import (
 
 	"github.com/hk/hk/clustermanager/daemon"
 	"github.com/hk/hk/ui"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -59,18 +61,12 @@ func (a *app) attach(ctx context.Context, name string) ui.Source {
 	}
 }
 
-func firstReport(ctx context.Context, source ui.Source) (daemon.Report, error) {
-	for {
-		report, err := source.Report()
-		if err != nil || report.Status != nil {
-			return report, err
-		} else if len(report.Notices) > 0 {
-			return report, errors.New(strings.Join(report.Notices, "\n"))
+func firstReport(ctx context.Context, source ui.Source) (report daemon.Report, err error) {
+	err = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+		if report, err = source.Report(); err == nil && report.Status == nil && len(report.Notices) > 0 {
+			err = errors.New(strings.Join(report.Notices, "\n"))
 		}
-		select {
-		case <-ctx.Done():
-			return report, ctx.Err()
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
+		return report.Status != nil, err
+	})
+	return report, err
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hk/hk/provisioner"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -27,7 +29,7 @@ const (
 type api struct {
 	*hcloud.Client
 	token    string
-	inFlight chan struct{}
+	inFlight *semaphore.Weighted
 	queue    *queue
 	say      func(string)
 }
@@ -43,7 +45,7 @@ func newAPI(account Account) api {
 	)
 	return api{
 		Client: client, token: account.Token,
-		inFlight: make(chan struct{}, provisioner.MaxInFlight), queue: &queue{}, say: func(string) {},
+		inFlight: semaphore.NewWeighted(provisioner.MaxInFlight), queue: &queue{}, say: func(string) {},
 	}
 }
 
@@ -65,13 +67,11 @@ func call[T any](ctx context.Context, a api, what string, request func() (T, *hc
 	}
 	failures, limited, pause := 0, 0, firstPause
 	for {
-		select {
-		case a.inFlight <- struct{}{}:
-		case <-ctx.Done():
-			return none, fmt.Errorf("%s: %w", what, ctx.Err())
+		if err := a.inFlight.Acquire(ctx, 1); err != nil {
+			return none, fmt.Errorf("%s: %w", what, err)
 		}
 		result, resp, err := request()
-		<-a.inFlight
+		a.inFlight.Release(1)
 
 		var wait time.Duration
 		switch {

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hk/hk/provisioner"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -31,7 +33,7 @@ type service = *gophercloud.ServiceClient
 // api has a client for each service. Those that a cloud may lack are nil there.
 type api struct {
 	account  Account
-	inFlight chan struct{}
+	inFlight *semaphore.Weighted
 
 	loggingIn                              sync.Mutex
 	nova, neutron, glance, cinder, octavia service
@@ -93,13 +95,11 @@ func (e exhausted) Unwrap() error { return e.error }
 // repeat tries for as long as the error can pass. what completes "could not ...".
 func (a *api) repeat(ctx context.Context, what string, try func() error) error {
 	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, maxPause) {
-		select {
-		case a.inFlight <- struct{}{}:
-		case <-ctx.Done():
-			return fmt.Errorf("%s: %w", what, ctx.Err())
+		if err := a.inFlight.Acquire(ctx, 1); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
 		}
 		err := try()
-		<-a.inFlight
+		a.inFlight.Release(1)
 		switch {
 		case err == nil:
 			return nil

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hk/hk/provisioner"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Provider is one OpenStack project, bound to one cluster.
@@ -44,7 +46,7 @@ var _ provisioner.Provider = (*Provider)(nil)
 // New returns the provider for a cluster's OpenStack pools. It does no I/O.
 func New(account Account, cluster provisioner.Cluster, config Config, pools map[string]Pool) *Provider {
 	return &Provider{
-		api:     &api{account: account, inFlight: make(chan struct{}, provisioner.MaxInFlight)},
+		api:     &api{account: account, inFlight: semaphore.NewWeighted(provisioner.MaxInFlight)},
 		cluster: cluster, config: config, pools: maps.Clone(pools), plans: map[string]plan{},
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // The failures that callers tell apart with errors.Is.
@@ -136,7 +138,7 @@ func (d *Dialer) bastion(r *route) *Host {
 		dialer: d,
 		target: Target{Name: "bastion " + r.address(), Own: true},
 		route:  func() (*route, error) { return r, nil },
-		onward: make(chan struct{}, maxBastionDials),
+		onward: semaphore.NewWeighted(maxBastionDials),
 		closed: d.closed,
 	}
 	d.bastions[r.String()] = h

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 var errClosed = errors.New("the SSH connection was closed by hk")
@@ -16,7 +18,7 @@ type Host struct {
 	target Target
 	route  func() (*route, error)
 	// onward bounds the dials through a bastion, and is nil for a node.
-	onward chan struct{}
+	onward *semaphore.Weighted
 
 	mu      sync.Mutex
 	attempt *attempt

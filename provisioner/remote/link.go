@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -47,7 +49,7 @@ type link struct {
 	dead  chan struct{}
 	close func()
 
-	slots    chan struct{}
+	slots    *semaphore.Weighted
 	sessions atomic.Int32
 	staging  staging
 }
@@ -58,8 +60,8 @@ func newLink(client *ssh.Client, w *wire, user string, t timing) *link {
 		user:    user,
 		timing:  t,
 		dead:    make(chan struct{}),
-		slots:   make(chan struct{}, maxSessions),
-		staging: staging{turn: make(chan struct{}, 1)},
+		slots:   semaphore.NewWeighted(maxSessions),
+		staging: staging{turn: semaphore.NewWeighted(1)},
 	}
 	l.close = sync.OnceFunc(func() {
 		close(l.dead)
@@ -122,12 +124,12 @@ type session struct {
 
 // session opens a session, and waits while sshd allows no more of them.
 func (l *link) session(ctx context.Context) (*session, error) {
-	if err := acquire(ctx, l.slots); err != nil {
+	if err := l.slots.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	s, err := l.openSession(ctx)
 	if err != nil {
-		<-l.slots
+		l.slots.Release(1)
 		return nil, err
 	}
 	l.sessions.Add(1)
@@ -135,7 +137,7 @@ func (l *link) session(ctx context.Context) (*session, error) {
 		go func() {
 			_ = s.Close()
 			l.sessions.Add(-1)
-			<-l.slots
+			l.slots.Release(1)
 		}()
 	})}, nil
 }

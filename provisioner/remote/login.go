@@ -136,10 +136,10 @@ func (h *Host) reachDirectly(ctx context.Context, r *route) (net.Conn, error) {
 
 	bastion := h.dialer.bastion(r.via)
 	conn, err := withLink(ctx, bastion, func(l *link) (net.Conn, error) {
-		if err := acquire(ctx, bastion.onward); err != nil {
+		if err := bastion.onward.Acquire(ctx, 1); err != nil {
 			return nil, err
 		}
-		defer func() { <-bastion.onward }()
+		defer bastion.onward.Release(1)
 		ctx, cancel := context.WithTimeout(ctx, timing.tcp)
 		defer cancel()
 		conn, err := l.forward(ctx, "tcp", r.address())

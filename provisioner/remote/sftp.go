@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/pkg/sftp"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // errNoSFTP says that an upload failed before it read any of its content.
@@ -16,7 +18,7 @@ var errNoSFTP = errors.New("SFTP is not available")
 // staging is what the uploads over one link share.
 type staging struct {
 	// turn is held while the folder or the SFTP session is set up. It guards dir.
-	turn chan struct{}
+	turn *semaphore.Weighted
 	dir  string
 
 	mu          sync.Mutex
@@ -86,10 +88,10 @@ func (l *link) upload(ctx context.Context, path string, content io.Reader) error
 
 func (l *link) borrowSFTP(ctx context.Context) (*sftp.Client, error) {
 	s := &l.staging
-	if err := acquire(ctx, s.turn); err != nil {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer func() { <-s.turn }()
+	defer s.turn.Release(1)
 	if s.off() {
 		return nil, errNoSFTP
 	}

@@ -55,10 +55,10 @@ func (l *link) stage(ctx context.Context, content io.Reader) (string, error) {
 // stagingDir makes the staging folder, once a connection.
 func (l *link) stagingDir(ctx context.Context) (string, error) {
 	s := &l.staging
-	if err := acquire(ctx, s.turn); err != nil {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer func() { <-s.turn }()
+	defer s.turn.Release(1)
 	if s.dir == "" {
 		dir, err := l.exchange(ctx, &request{Command: Command{Script: transport.Stage()}, mode: modeRun})
 		if err != nil {

@@ -38,16 +38,6 @@ func do(ctx context.Context, call func() error) error {
 	return err
 }
 
-// acquire takes a place in a semaphore. Receiving from it gives the place back.
-func acquire(ctx context.Context, semaphore chan<- struct{}) error {
-	select {
-	case semaphore <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
