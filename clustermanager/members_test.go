@@ -156,3 +156,18 @@ func TestAnUnfinishedChangeIsTakenBack(t *testing.T) {
 		}
 	}
 }
+
+func TestMembersResetTheirConnectionsWithADeadOneBeforeItIsRemoved(t *testing.T) {
+	withCluster(t, sized(3, 0, 0), func(s *sim) {
+		dead := s.named(full("master-01")).mesh
+		destroyed("master-01")(s)
+		s.watch = func() {
+			for _, name := range []string{"master-02", "master-03"} {
+				if s.memberAt(dead) == nil && s.named(full(name)).disconnected != dead && !s.t.Failed() {
+					s.t.Errorf("%s may be stuck in a write to it", name)
+				}
+			}
+		}
+		s.must(replacing("master-01")(s))
+	})
+}

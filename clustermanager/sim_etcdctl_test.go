@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,10 @@ func (s *script) etcdctl() error {
 		s.m.setActive(etcdUnit, false)
 		s.m.etcdID, s.m.etcd = 0, ""
 		return s.done("wipes etcd")
+	}
+	if s.Args[0] == "disconnect" {
+		s.m.disconnected = netip.MustParseAddr(s.Args[1])
+		return nil
 	}
 	if !s.etcdServes(s.m) {
 		return errors.New("context deadline exceeded")

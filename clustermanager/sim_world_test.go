@@ -101,6 +101,8 @@ type machine struct {
 	wantsReboot              bool
 	// healthBlocked makes the probe of its etcd member fail, however the member is.
 	healthBlocked bool
+	// disconnected is the member with which it last reset its connections.
+	disconnected netip.Addr
 
 	files     map[string]file
 	records   map[string]node.Record

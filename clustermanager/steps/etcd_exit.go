@@ -49,5 +49,10 @@ func (t task) remove(ctx context.Context, m membership) error {
 	if err := t.stepDown(ctx, m); err != nil {
 		return err
 	}
+	for _, n := range m.state.Nodes {
+		if member, _ := m.of(n); !own.Healthy && member.Healthy && t.Facts(n.Name) != nil {
+			_ = etcd.Cluster{Node: t.Machine(n)}.Disconnect(ctx, own.Address) // a kernel that cannot only makes the removal slower
+		}
+	}
 	return m.Remove(ctx, own.ID)
 }

@@ -93,6 +93,12 @@ func (c Cluster) Remove(ctx context.Context, id uint64) error {
 	return c.do(ctx, "member", "remove", strconv.FormatUint(id, 16))
 }
 
+// Disconnect resets the connections of Node's member with a dead one. While etcd removes a member, it sends
+// nothing to the others until its writes to that one have ended, and those block for seconds once a socket is full.
+func (c Cluster) Disconnect(ctx context.Context, dead netip.Addr) error {
+	return c.do(ctx, "disconnect", dead.String())
+}
+
 // MoveLeader hands the lead to another member. Node must be the leader's.
 func (c Cluster) MoveLeader(ctx context.Context, to uint64) error {
 	return c.do(ctx, "move-leader", strconv.FormatUint(to, 16))
