@@ -154,6 +154,8 @@ func TestAnyOneProbeMayFail(t *testing.T) {
 					if op.want != "" {
 						s.must(applying(nil)(s)) // for a node that was left out
 						s.checkSettled()
+					} else {
+						op.check(s)
 					}
 				})
 				return count
