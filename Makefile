@@ -17,9 +17,11 @@ test: unit e2e
 
 # Only the race detector needs a C compiler. It is kept out of the libraries for
 # YAML and cryptography, which only compute, and in which it is slowest.
+# It slows the simulator eightfold, so the two tests that -short cuts run in full without it.
 UNWATCHED = go.yaml.in/... crypto/internal/...
 unit:
-	CGO_ENABLED=1 go test -race $(UNWATCHED:%=-gcflags='%=-race=false -d=checkptr=0') -timeout 30m ./...
+	CGO_ENABLED=1 go test -race $(UNWATCHED:%=-gcflags='%=-race=false -d=checkptr=0') -short -count 1 -timeout 30m ./...
+	go test -count 1 -timeout 30m -run '^Test(Interruptions|TheThousandthNode)' ./clustermanager
 
 lab: build
 	$(LAB) up
