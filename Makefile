@@ -8,8 +8,9 @@ export CGO_ENABLED := 0
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
 
+# The linter's cache holds absolute paths, so two checkouts cannot share one.
 lint:
-	golangci-lint run --timeout 20m
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run --timeout 20m
 	go vet -tags lab ./...
 	git ls-files '*.sh' .ci/run | xargs shellcheck
 
