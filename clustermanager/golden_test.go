@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -69,7 +70,8 @@ func planText(p engine.Preview) string {
 	for _, line := range slices.Concat(p.Notes, p.Warnings) {
 		fmt.Fprintln(&text, "!", line)
 	}
-	return text.String()
+	// A backup's name has the simulated time, which moves with every change to the work before it.
+	return regexp.MustCompile(`T\d{6}Z`).ReplaceAllString(text.String(), "THHMMSSZ")
 }
 
 func stepName(step *graph.Step) string {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/provisioner/distro"
 	"github.com/hk/hk/provisioner/remote"
-	"github.com/hk/hk/scripts"
 	"github.com/hk/hk/scripts/transport"
 )
 
@@ -163,7 +163,7 @@ func (h simHost) runner(channel ssh.Channel) error {
 		return string(text)
 	}
 	token, _, job, _ := field(), field(), field(), field()
-	c := remote.Command{Job: job, Script: strings.TrimPrefix(field(), scripts.Library), Vars: map[string]string{}}
+	c := remote.Command{Job: job, Script: strings.TrimPrefix(field(), distro.Library()), Vars: map[string]string{}}
 	for range number(field()) {
 		name := field()
 		c.Vars[name] = field()

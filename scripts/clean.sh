@@ -51,8 +51,7 @@ restore_sysctls
 
 if [[ -s /var/lib/hk/packages ]]; then
 	mapfile -t packages </var/lib/hk/packages
-	apt_get check
-	DEBIAN_FRONTEND=noninteractive dpkg --purge -- "${packages[@]}" >&2 || say "packages that others need stay"
+	remove_packages --purge "${packages[@]}"
 	for package in "${packages[@]}"; do
 		unit=/etc/systemd/system/$package.service
 		[[ $(readlink "$unit") != /dev/null ]] || rm "$unit"

@@ -57,18 +57,10 @@ ss -Hlntup | awk '{
 	if (outward && /"sshd"/) print "sshd\t" $5
 }'
 fact boot "$(</proc/sys/kernel/random/boot_id)"
-kernel=/boot/vmlinuz-$(</proc/sys/kernel/osrelease)
-if [[ -e /run/reboot-required ]] || [[ -e $kernel && $(printf '%s\n' /boot/vmlinuz-* | sort -V | tail -n 1) != "$kernel" ]]; then
-	fact is wants-reboot
-fi
-
-if has dpkg-query; then
-	# shellcheck disable=SC2016 # dpkg-query's own variables
-	dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | awk '
-		$1 != "installed" { next }
-		{ print "package\t" $2 }
-		/ time-daemon(,|$)/ && $2 != "systemd-timesyncd" { print "is\town-time-daemon" }
-	'
+# A machine of no family that hk knows has neither function.
+if declare -F list_packages >/dev/null; then
+	list_packages
+	! wants_reboot || fact is wants-reboot
 fi
 [[ ! -f /var/lib/hk/packages ]] || tagged added </var/lib/hk/packages
 [[ ! -f /var/lib/hk/images ]] || tagged image </var/lib/hk/images

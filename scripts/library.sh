@@ -220,36 +220,3 @@ authorized_keys() {
 	IFS=: read -r _ _ _ _ _ home _ <<<"$(getent passwd "$1")"
 	printf '%s/.ssh/authorized_keys\n' "$home"
 }
-
-# change_packages ARGS...: apt-get with new lists. apt does not sync what it
-# downloads, so none of that is kept from a run that did not finish.
-change_packages() {
-	if [[ -e /var/lib/hk/changing-packages ]]; then
-		find /var/lib/apt/lists /var/cache/apt -type f ! -name lock -delete
-	fi
-	begin changing-packages
-	apt_get update -o Acquire::Languages=none
-	apt_get "$@"
-	sync -f /etc /usr /var/lib
-	finish changing-packages
-}
-
-# apt_get ARGS...: apt-get, which waits for whoever holds its locks.
-apt_get() {
-	local began=$SECONDS log holder
-	log=$(mktemp -p /run)
-	until DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -y -q \
-		-o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
-		-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@" 2>&1 | sed -u "w $log" >&2; do
-		if grep -q 'dpkg was interrupted' "$log"; then
-			DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure -a >&2
-			continue
-		fi
-		holder=$(grep -m 1 'Could not get lock' "$log") || { rm "$log" && return 1; }
-		holder=${holder#*Could not get lock }
-		((SECONDS - began < 600)) || die "gave up after 10m waiting for the apt lock $holder"
-		say "waiting for the apt lock $holder"
-		sleep 2
-	done
-	rm "$log"
-}

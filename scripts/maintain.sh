@@ -5,7 +5,7 @@ has_etcd() { [[ -d /var/lib/hk-etcd/member ]]; }
 case $1 in
 patch)
 	use_proxy
-	change_packages upgrade --with-new-pkgs
+	upgrade_packages
 	;;
 reboot)
 	! joined || stop_kubelet

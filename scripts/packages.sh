@@ -7,11 +7,10 @@ use_proxy
 record=/var/lib/hk/packages
 touch "$record"
 
-# shellcheck disable=SC2016 # dpkg-query's own variables
-states=$(dpkg-query -W -f '<${Package} ${db:Status-Status}>' -- "$@" 2>/dev/null) || true
+installed=$(list_packages)
 missing=()
 for package; do
-	[[ $states == *"<$package installed>"* ]] || missing+=("$package")
+	[[ $installed$'\n' == *$'package\t'"$package"$'\n'* ]] || missing+=("$package")
 done
 
 if ((${#missing[@]})); then
@@ -21,13 +20,11 @@ if ((${#missing[@]})); then
 	done
 	(
 		[[ $start ]] || export SYSTEMD_OFFLINE=1
-		change_packages install --no-install-recommends -- "${missing[@]}"
+		install_packages "${missing[@]}"
 	)
 fi
 
 for package in $remove; do
-	# dpkg refuses where something else needs the package; apt would take that too.
-	apt_get check
-	DEBIAN_FRONTEND=noninteractive dpkg --remove -- "$package" >&2 || say "$package stays, because another package needs it"
+	remove_packages --remove "$package"
 	{ grep -vxF -- "$package" "$record" || true; } | replace "$record" 644
 done

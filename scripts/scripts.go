@@ -12,6 +12,11 @@ import _ "embed" // for go:embed
 //go:embed library.sh
 var Library string
 
+// Debian has the functions that differ between distribution families.
+//
+//go:embed distro/debian.sh
+var Debian string
+
 // The scripts that hk runs by themselves. Each says in its head what it does.
 var (
 	//go:embed facts.sh

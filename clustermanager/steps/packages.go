@@ -18,5 +18,5 @@ func (Packages) run(ctx context.Context, t task) error {
 	}
 	view := t.view()
 	install, remove := view.Facts.ComparePackages(component.AllPackages(view.Components()))
-	return t.here().Packages(ctx, install, remove, len(view.Packages) > 0 || view.AutomaticUpdates != nil)
+	return t.here().Packages(ctx, view.Facts.Family(), install, remove, len(view.Packages) > 0 || view.AutomaticUpdates != nil)
 }

@@ -62,7 +62,7 @@ func (b Backups) Script(n Node) node.Script {
 
 // Component is what a master needs for Script, and for the schedule if there is one.
 func (b Backups) Component(n Node) node.Component {
-	c := node.Component{Name: BackupsName, Packages: []string{"age", "curl", "gzip", "tar"}, Tools: []release.File{n.Versions.EtcdFile(n.Arch)}}
+	c := node.Component{Name: BackupsName, Packages: n.packages().Backups, Tools: []release.File{n.Versions.EtcdFile(n.Arch)}}
 	if b.Schedule == "" {
 		return c
 	}

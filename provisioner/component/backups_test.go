@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hk/hk/provisioner/node"
 )
 
 func secondMaster() Node {
@@ -14,7 +16,7 @@ func secondMaster() Node {
 	for i, name := range []string{"a", "b", "c"} {
 		members = append(members, Member{name, netip.AddrFrom4([4]byte{10, 240, 0, byte(i + 1)})})
 	}
-	return Node{Cluster: &Cluster{Name: "shop", ID: "abc", Masters: members, Etcd: members}, Name: "b", IsMaster: true}
+	return Node{Cluster: &Cluster{Name: "shop", ID: "abc", Masters: members, Etcd: members}, Facts: &node.Facts{}, Name: "b", IsMaster: true}
 }
 
 func TestScheduledBackups(t *testing.T) {

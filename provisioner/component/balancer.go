@@ -12,7 +12,7 @@ const BalancerAddress = "127.0.0.1:16443"
 func (n Node) balancer() node.Component {
 	return node.Component{
 		Name:     BalancerName,
-		Packages: []string{"haproxy"},
+		Packages: n.packages().Balancer,
 		Files: []node.File{
 			{Path: "/etc/hk/haproxy.cfg", Content: render("haproxy.cfg", n)},
 			unitFile("hk-balancer.service"),

@@ -28,7 +28,7 @@ type cniRoute struct {
 // cni puts pods straight on the mesh. containerd notices the file by itself.
 func (n Node) cni() node.Component {
 	if !n.onMesh() {
-		return node.Component{Name: CNIName, Packages: []string{"iptables"}}
+		return node.Component{Name: CNIName, Packages: n.packages().CNI}
 	}
 	config := struct {
 		Version string      `json:"cniVersion"`
@@ -41,7 +41,7 @@ func (n Node) cni() node.Component {
 	}}
 	return node.Component{
 		Name:     CNIName,
-		Packages: []string{"iptables"},
+		Packages: n.packages().CNI,
 		Files:    []node.File{{Path: "/etc/cni/net.d/10-hk.conflist", Content: append(must(json.MarshalIndent(config, "", "  ")), '\n')}},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/distro"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/wireguard"
@@ -144,6 +145,10 @@ func (n Node) Component(name string) node.Component {
 	}
 	return node.Component{Name: name}
 }
+
+func (n Node) packages() distro.Packages { return n.Facts.Family().Packages }
+
+func distroFile(f distro.File) node.File { return node.File{Path: f.Path, Content: []byte(f.Content)} }
 
 // AllPackages returns the packages of all components, sorted.
 func AllPackages(components []node.Component) []string {

@@ -51,7 +51,7 @@ func (n Node) containerd() node.Component {
 	return node.Component{
 		Name: ContainerdName,
 		// Without apparmor's parser, no pod starts on a kernel that has it.
-		Packages:  []string{"apparmor", "libseccomp2"},
+		Packages:  n.packages().Containerd,
 		Downloads: append(n.Versions.Runtime(n.Arch), n.plugins()...),
 		Files: append(n.proxyDropIn("containerd.service"),
 			node.File{Path: "/etc/containerd/config.toml", Content: must(toml.Marshal(config))}, unitFile("containerd.service")),

@@ -66,7 +66,7 @@ func (n Node) firewall() node.Component {
 
 	c := node.Component{
 		Name:     FirewallName,
-		Packages: []string{"nftables"},
+		Packages: n.packages().Firewall,
 		Files:    []node.File{{Path: "/etc/hk/firewall.nft", Content: table}, unitFile("hk-firewall.service")},
 		Units:    []string{"hk-firewall.service"},
 		Activate: scripts.ActivateReload,

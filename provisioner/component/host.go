@@ -13,7 +13,7 @@ import (
 func (n Node) host() node.Component {
 	c := node.Component{
 		Name:     HostName,
-		Packages: append([]string{"ca-certificates", "curl", "procps"}, n.Packages...),
+		Packages: slices.Concat(n.packages().Host, n.Packages),
 		Activate: scripts.ActivateHost,
 	}
 
@@ -44,29 +44,25 @@ func (n Node) host() node.Component {
 	c.Files = []node.File{
 		{Path: "/etc/modules-load.d/hk.conf", Content: []byte(modules)},
 		{Path: "/etc/sysctl.d/99-hk.conf", Content: sysctls},
-		// These are read only where needrestart or systemd-networkd runs, as on Ubuntu.
-		{Path: "/etc/needrestart/conf.d/hk.conf", Content: render("needrestart.conf", nil)},
+		distroFile(n.Facts.Family().NoRestarts),
+		// These are read only where systemd-networkd runs, as on Ubuntu.
 		{Path: "/etc/systemd/networkd.conf.d/hk.conf", Content: render("networkd.conf", nil)},
 		{Path: "/etc/systemd/network/00-hk.network", Content: render("unmanaged.network", nil)},
 	}
 
 	if n.AutomaticUpdates != nil {
-		days := 0
 		if *n.AutomaticUpdates {
-			days = 1
-			c.Packages = append(c.Packages, "unattended-upgrades")
+			c.Packages = append(c.Packages, n.packages().Updates...)
 		}
-		c.Files = append(c.Files, node.File{Path: "/etc/apt/apt.conf.d/90hk-updates", Content: render("updates.conf", days)})
+		c.Files = append(c.Files, distroFile(n.Facts.Family().Updates(*n.AutomaticUpdates)))
 	}
 	return c
 }
 
 // clock gives a server a time daemon, unless its image or its user has chosen another.
 func (n Node) clock() node.Component {
-	const daemon = "systemd-timesyncd"
-	if n.Facts.Is[node.OwnTimeDaemon] || slices.ContainsFunc(node.TimeDaemons(), func(other string) bool {
-		return other != daemon && slices.Contains(n.Packages, other)
-	}) {
+	daemon, others := n.Facts.Family().TimeDaemons[0], n.Facts.Family().TimeDaemons[1:]
+	if n.Facts.Is[node.OwnTimeDaemon] || slices.ContainsFunc(others, func(other string) bool { return slices.Contains(n.Packages, other) }) {
 		return node.Component{Name: ClockName}
 	}
 	return node.Component{

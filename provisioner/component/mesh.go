@@ -19,7 +19,7 @@ func (n Node) mesh() node.Component {
 	}
 	c := node.Component{
 		Name:     MeshName,
-		Packages: []string{"wireguard-tools", "iputils-ping"},
+		Packages: n.packages().Mesh,
 		Files: []node.File{
 			{Path: "/etc/wireguard/wg0.conf", Content: wg0.Config(), Mode: 0o600},
 			{Path: "/etc/systemd/system/wg-quick@wg0.service.d/hk.conf", Content: render("wg-quick.conf", nil)},
@@ -31,7 +31,7 @@ func (n Node) mesh() node.Component {
 		},
 	}
 	if !n.Facts.Is[node.KernelWireGuard] {
-		c.Packages = append(c.Packages, "wireguard-go")
+		c.Packages = slices.Concat(c.Packages, n.packages().UserspaceMesh)
 	}
 
 	live := n.Facts.Mesh

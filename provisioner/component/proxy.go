@@ -32,11 +32,10 @@ func (n Node) proxy() node.Component {
 	if n.Proxy.URL == "" {
 		return c
 	}
-	address, secret := n.Proxy.Address(), n.Proxy.Username != ""
-	apt := fmt.Appendf(nil, "Acquire::http::Proxy \"%s\";\nAcquire::https::Proxy \"%[1]s\";\n", address)
+	secret, packages := n.Proxy.Username != "", n.Facts.Family().Proxy(n.Proxy.Address())
 	c.Files = []node.File{
 		{Path: proxyEnv, Content: n.proxyEnvironment(), Mode: 0o600, Secret: secret},
-		{Path: "/etc/apt/apt.conf.d/90hk-proxy", Content: apt, Mode: 0o600, Secret: secret},
+		{Path: packages.Path, Content: []byte(packages.Content), Mode: 0o600, Secret: secret},
 	}
 	return c
 }

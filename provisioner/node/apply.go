@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hk/hk/provisioner/distro"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
@@ -85,9 +86,8 @@ func (f *Facts) ComparePackages(want []string) (install, remove []string) {
 }
 
 // Packages installs and removes OS packages. Only with start do the new ones start their services.
-func (n Node) Packages(ctx context.Context, install, remove []string, start bool) error {
-	// hk runs HAProxy by a unit of its own.
-	vars := map[string]string{"remove": strings.Join(remove, " "), "unwanted": "haproxy.service"}
+func (n Node) Packages(ctx context.Context, family *distro.Family, install, remove []string, start bool) error {
+	vars := map[string]string{"remove": strings.Join(remove, " "), "unwanted": family.UnwantedUnit}
 	if start {
 		vars["start"] = "yes"
 	}

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/hk/hk/provisioner/distro"
 	"github.com/hk/hk/scripts"
 	"github.com/hk/hk/wireguard"
 )
@@ -93,6 +94,9 @@ type Facts struct {
 	StateSerial int
 	StateDigest string
 }
+
+// Family returns that of the machine's distribution.
+func (f *Facts) Family() *distro.Family { return distro.Of(f.OS) }
 
 // Route is an IPv4 route other than the default.
 type Route struct {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/hk/hk/provisioner/distro"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
@@ -36,7 +37,7 @@ type Script struct {
 // Run runs a script as root, and returns its standard output.
 func (n Node) Run(ctx context.Context, s Script) ([]byte, error) {
 	return n.Shell.Run(ctx, remote.Command{
-		Library: scripts.Library, Script: s.Text, Vars: s.Vars, Args: s.Args, Job: s.Job, Output: n.Output,
+		Library: distro.Library(), Script: s.Text, Vars: s.Vars, Args: s.Args, Job: s.Job, Output: n.Output,
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/distro"
 	"github.com/hk/hk/wireguard"
 )
 
@@ -31,9 +32,8 @@ func (f *Facts) Preflight(needs Needs) []string {
 			problems = append(problems, fmt.Sprintf(format, args...))
 		}
 	}
-	supported := f.OS == "debian" && (f.OSVersion == "12" || f.OSVersion == "13") ||
-		f.OS == "ubuntu" && slices.Contains([]string{"22.04", "24.04", "26.04"}, f.OSVersion)
-	check(!supported, "it runs %s %s, and hk needs Debian 12 or 13, or Ubuntu 22.04, 24.04 or 26.04 LTS", f.OS, f.OSVersion)
+	unsupported := distro.Check(f.OS, f.OSVersion)
+	check(unsupported != nil, "%v", unsupported)
 	check(f.Arch != "amd64" && f.Arch != "arm64", "it is a %s machine, and hk needs amd64 or arm64", f.Arch)
 	check(!f.Is[Systemd], "it does not run systemd")
 	check(f.Skew > 2*time.Minute, "its clock is %s off from this machine's, so certificates would not be valid: set both by NTP", f.Skew.Round(time.Second))
@@ -90,14 +90,9 @@ func (f *Facts) PodNameservers() []netip.Addr {
 	return usable[:min(len(usable), 3)]
 }
 
-// TimeDaemons returns the packages that keep a clock in sync. Each has a service of its name.
-func TimeDaemons() []string {
-	return []string{"systemd-timesyncd", "chrony", "ntp", "ntpd-rs", "ntpsec", "openntpd"}
-}
-
 // KeepsTime reports whether something keeps the clock in sync.
 func (f *Facts) KeepsTime() bool {
-	return f.Is[Container] || slices.ContainsFunc(TimeDaemons(), func(name string) bool { return f.Units[name+".service"].Active })
+	return f.Is[Container] || slices.ContainsFunc(f.Family().TimeDaemons, func(name string) bool { return f.Units[name+".service"].Active })
 }
 
 func (n Needs) ports() []string {
