@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // ErrRefused marks an error that the user's input or account caused, and that
@@ -52,6 +55,11 @@ func BrokenLink(err error) bool {
 	// net/http does not export the error for a connection that closed as it was reused.
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		strings.Contains(err.Error(), "server closed idle connection")
+}
+
+// Backoff returns pauses that double from the first to the longest.
+func Backoff(first, longest time.Duration) wait.DelayFunc {
+	return wait.Backoff{Duration: first, Factor: 2, Cap: longest, Steps: math.MaxInt}.DelayFunc()
 }
 
 // Sleep pauses before the next try, unless ctx ends.

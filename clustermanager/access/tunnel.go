@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/kubeconfig"
 	"github.com/hk/hk/clustermanager/proxy"
@@ -40,14 +42,10 @@ func Tunnel(ctx context.Context, env *cluster.Env, name string, id Identity, lis
 	defer following.Wait()
 	defer cancel()
 	following.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(observeEvery):
-				_ = c.ObserveMasters(ctx) // the old list of nodes serves until one answers
-			}
-		}
+		_ = wait.PollUntilContextCancel(ctx, observeEvery, false, func(ctx context.Context) (bool, error) {
+			_ = c.ObserveMasters(ctx) // the old list of nodes serves until one answers
+			return false, nil
+		})
 	})
 	return proxy.Serve(ctx, listener, func() map[string]proxy.Dial { return apiServers(c) }, say)
 }

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
@@ -59,8 +61,9 @@ func (d *Daemon) Run(ctx context.Context) {
 		stream := d.journal.follow(ctx, func(e Event) bool { return e.Kind != Step })
 		work.Go(func() { d.post(ctx, stream) })
 	}
-	for {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		d.mu.Lock()
+		defer d.mu.Unlock()
 		for _, name := range d.names() {
 			if d.keepers[name] == nil {
 				k := newKeeper(d, name)
@@ -68,13 +71,7 @@ func (d *Daemon) Run(ctx context.Context) {
 				work.Go(func() { k.run(ctx); d.drop(name) })
 			}
 		}
-		d.mu.Unlock()
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(max(min(d.Interval, 10*time.Second), time.Second)):
-		}
-	}
+	}, max(min(d.Interval, 10*time.Second), time.Second))
 }
 
 // names returns the clusters to keep.

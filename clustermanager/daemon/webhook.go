@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const webhookTries = 4
@@ -29,18 +31,14 @@ func (d *Daemon) post(ctx context.Context, stream <-chan Event) {
 			Event
 			Text string `json:"text"`
 		}{e, fmt.Sprintf("%s, %s: %s", e.Cluster, e.Kind, e.Message)})
-		for try := 1; ctx.Err() == nil; try++ {
+		var failure error
+		_ = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: time.Second, Factor: 4, Steps: webhookTries}, func(ctx context.Context) (bool, error) {
 			again, err := send(ctx, d.Webhook, body)
-			if err == nil || ctx.Err() != nil {
-				break
-			} else if !again || try == webhookTries {
-				d.Log.Error("the webhook missed an event", "cluster", e.Cluster, "error", err)
-				break
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(250 * time.Millisecond << (2 * try)):
-			}
+			failure = err
+			return err == nil || !again, nil
+		})
+		if failure != nil && ctx.Err() == nil {
+			d.Log.Error("the webhook missed an event", "cluster", e.Cluster, "error", failure)
 		}
 	}
 }

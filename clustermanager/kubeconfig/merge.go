@@ -2,12 +2,15 @@ package kubeconfig
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/hk/hk/clustermanager/atomicfile"
 )
@@ -72,15 +75,18 @@ func lock(path string) (unlock func() error, err error) {
 		return nil, fmt.Errorf("make the kubeconfig's folder: %w", err)
 	}
 	name := path + ".lock"
-	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); time.Sleep(lockRetry) {
+	err = wait.PollUntilContextTimeout(context.Background(), lockRetry, lockPatience, true, func(context.Context) (bool, error) {
 		file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-		if err == nil {
-			closed := file.Close()
-			return func() error { return errors.Join(closed, os.Remove(name)) }, nil
+		if errors.Is(err, fs.ErrExist) {
+			return false, nil
+		} else if err != nil {
+			return false, fmt.Errorf("lock the kubeconfig: %w", err)
 		}
-		if !errors.Is(err, fs.ErrExist) {
-			return nil, fmt.Errorf("lock the kubeconfig: %w", err)
-		}
+		unlock = func() error { return errors.Join(file.Close(), os.Remove(name)) }
+		return true, nil
+	})
+	if wait.Interrupted(err) {
+		return nil, fmt.Errorf("another program is changing %s: if none is running, remove %s", path, name)
 	}
-	return nil, fmt.Errorf("another program is changing %s: if none is running, remove %s", path, name)
+	return unlock, err
 }

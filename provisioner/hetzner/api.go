@@ -65,7 +65,7 @@ func call[T any](ctx context.Context, a api, what string, request func() (T, *hc
 	if err := checkTokenText(a.token); err != nil {
 		return none, err
 	}
-	failures, limited, pause := 0, 0, firstPause
+	failures, limited, pauses := 0, 0, provisioner.Backoff(firstPause, maxPause)
 	for {
 		if err := a.inFlight.Acquire(ctx, 1); err != nil {
 			return none, fmt.Errorf("%s: %w", what, err)
@@ -92,7 +92,7 @@ func call[T any](ctx context.Context, a api, what string, request func() (T, *hc
 				}
 				return none, a.explain(what, err)
 			}
-			wait, pause = pause, min(2*pause, maxPause)
+			wait = pauses()
 			a.say(fmt.Sprintf("%v; trying again in %s", a.explain(what, err), wait))
 		}
 		if err := provisioner.Sleep(ctx, wait); err != nil {

@@ -94,7 +94,8 @@ func (e exhausted) Unwrap() error { return e.error }
 
 // repeat tries for as long as the error can pass. what completes "could not ...".
 func (a *api) repeat(ctx context.Context, what string, try func() error) error {
-	for tries, pause := 1, firstPause; ; tries, pause = tries+1, min(2*pause, maxPause) {
+	pauses := provisioner.Backoff(firstPause, maxPause)
+	for tries := 1; ; tries++ {
 		if err := a.inFlight.Acquire(ctx, 1); err != nil {
 			return fmt.Errorf("%s: %w", what, err)
 		}
@@ -110,7 +111,7 @@ func (a *api) repeat(ctx context.Context, what string, try func() error) error {
 		case tries == passingTries:
 			return exhausted{a.explain(fmt.Sprintf("%s: gave up after %d tries", what, tries), err)}
 		}
-		if err := provisioner.Sleep(ctx, max(pause, retryAfter(err))); err != nil {
+		if err := provisioner.Sleep(ctx, max(pauses(), retryAfter(err))); err != nil {
 			return fmt.Errorf("%s: %w", what, err)
 		}
 	}

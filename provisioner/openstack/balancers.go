@@ -127,7 +127,8 @@ func (p *Provider) Balance(ctx context.Context) (balancers []provisioner.Balance
 // converge looks again after each round of changes, and so never repeats one whose reply was lost.
 func converge(ctx context.Context, look func() ([]provisioner.CloudChange, error)) error {
 	var failure error
-	for round, pause := 0, firstPause; ; round++ {
+	pauses := provisioner.Backoff(firstPause, maxPause)
+	for round := 0; ; round++ {
 		changes, err := look()
 		switch {
 		case err != nil, len(changes) == 0:
@@ -140,9 +141,8 @@ func converge(ctx context.Context, look func() ([]provisioner.CloudChange, error
 		} else if !passes(failure) || errors.As(failure, new(exhausted)) {
 			return failure
 		}
-		if err := provisioner.Sleep(ctx, pause); err != nil {
+		if err := provisioner.Sleep(ctx, pauses()); err != nil {
 			return err
 		}
-		pause = min(2*pause, maxPause)
 	}
 }
