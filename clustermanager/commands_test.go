@@ -122,7 +122,7 @@ func rolling(command state.Command) func(*sim) error {
 
 func deleting(s *sim) error {
 	s.doomed = true
-	return s.run(s.hk.Delete(s.t.Context(), shop, false))
+	return s.run(s.hk.Delete(s.t.Context(), shop, engine.Options{}))
 }
 
 func poweredOff(name string) func(*sim) {

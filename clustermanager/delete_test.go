@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 )
@@ -23,7 +24,7 @@ func TestAColleagueSeesThatTheClusterIsBeingDeleted(t *testing.T) {
 
 func TestDeleteHeedsProtectionThatWasSetWhileItAsked(t *testing.T) {
 	withCluster(t, sized(1, 0, 1), func(s *sim) {
-		deletion, err := s.hk.Delete(s.t.Context(), shop, false)
+		deletion, err := s.hk.Delete(s.t.Context(), shop, engine.Options{})
 		s.must(err)
 		s.hk = s.operator(colleague, newHome(s.t))
 		s.must(applying(edited(sized(1, 0, 1), func(c *spec.Cluster) { c.DeletionProtection = true }))(s))
@@ -37,7 +38,7 @@ func TestDeleteGoesByLabelsWithoutAStateOrAMaster(t *testing.T) {
 		destroyed("master-01")(s)
 		s.hk = s.operator(colleague, newHome(s.t))
 		s.checkRefused(deleting, "--force")
-		s.must(s.run(s.hk.Delete(s.t.Context(), shop, true)))
+		s.must(s.run(s.hk.Delete(s.t.Context(), shop, engine.Options{Force: true})))
 		operation{}.check(s)
 	})
 }
@@ -48,6 +49,17 @@ func TestDeleteGivesUpNoProjectWhoseServersAnswer(t *testing.T) {
 		for _, m := range s.machines {
 			m.label = ""
 		}
-		s.checkRefused(func(s *sim) error { return s.run(s.hk.Delete(s.t.Context(), shop, true)) }, "shop-master-01 still answers")
+		s.checkRefused(func(s *sim) error { return s.run(s.hk.Delete(s.t.Context(), shop, engine.Options{Force: true})) }, "shop-master-01 still answers")
+	})
+}
+
+func TestADryRunOfDeleteTakesNoLockAndCannotRun(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		dry, err := s.hk.Delete(s.t.Context(), shop, engine.Options{DryRun: true})
+		s.must(err)
+		s.must(applying(nil)(s))
+		if err := s.run(dry, nil); err == nil || len(s.state().Nodes) != 2 {
+			s.t.Fatalf("a dry run was run: %v", err)
+		}
 	})
 }

@@ -48,8 +48,8 @@ func (m *Manager) Restore(ctx context.Context, name string, r ops.Restoration, o
 }
 
 // Delete plans the end of a cluster.
-func (m *Manager) Delete(ctx context.Context, name string, force bool) (*ops.Deletion, error) {
-	return ops.Delete(ctx, m.env(), name, force)
+func (m *Manager) Delete(ctx context.Context, name string, options engine.Options) (*engine.Change, error) {
+	return ops.Delete(ctx, m.env(), name, options)
 }
 
 // Terraform returns the HCL of a cluster's cloud resources.

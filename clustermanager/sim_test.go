@@ -1,7 +1,6 @@
 package clustermanager
 
 import (
-	"context"
 	"errors"
 	"hash/fnv"
 	"io"
@@ -131,11 +130,7 @@ func (s *sim) await(seconds int, what string, done func() bool) error {
 }
 
 // run carries a change out, if there is one.
-func (s *sim) run(change interface {
-	Preview(context.Context) engine.Preview
-	Run(context.Context, *events.Service) error
-	Close()
-}, err error) error {
+func (s *sim) run(change *engine.Change, err error) error {
 	if err != nil {
 		return err
 	}

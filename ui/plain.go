@@ -26,11 +26,16 @@ func Plain(stream <-chan events.Event, out io.Writer, verbose bool) {
 // JSONLines prints each event as a line of JSON until the channel closes. Like
 // Plain, it ignores a failed write.
 func JSONLines(stream <-chan events.Event, out io.Writer) {
+	for e := range stream {
+		_ = JSONLine(out, e)
+	}
+}
+
+// JSONLine prints one value on a line of its own.
+func JSONLine(out io.Writer, value any) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	for e := range stream {
-		_ = encoder.Encode(e)
-	}
+	return encoder.Encode(value)
 }
 
 type plainPrinter struct {

@@ -38,7 +38,7 @@ type Env struct {
 	Daemon bool
 	// OpenSSH has the cloud let SSH in for as long as a cluster is open.
 	OpenSSH bool
-	// Warn, if set, is told what goes wrong after a result has been returned.
+	// Warn, if set, is told what cannot wait for a result, or comes after it.
 	Warn func(string)
 	// OldClusters names those that hetzner-kube made, so that hk can say why it lacks them.
 	OldClusters []string

@@ -17,6 +17,8 @@ import (
 // is unknown, never absent.
 type Observation struct {
 	Clouds map[string]provisioner.Inventory
+	// Foreign has what the cluster's controllers made in the clouds. Only a deletion looks for it.
+	Foreign []provisioner.Resource
 	// Gone and Off have the nodes of whose server the cloud says so.
 	Gone, Off map[string]bool
 	// Open has those to which the cloud lets in more than its firewall says.

@@ -43,6 +43,9 @@ func (c *Cluster) openSSH(ctx context.Context, providers []string) error {
 			}
 			return errors.Join(err, cloud.AllowSSH(ctx, open, false))
 		})
+		if c.Warn != nil {
+			c.Warn(fmt.Sprintf("the %s firewall lets SSH in to %d servers from anywhere, until this command ends", name, len(ids)))
+		}
 		if err := cloud.AllowSSH(ctx, ids, true); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ type Options struct {
 	Phase string
 	// AllowDestroy lets apply remove nodes, and DeleteData lets local volumes go with them.
 	AllowDestroy, DeleteData bool
+	// Force has a deletion give up what hk cannot reach.
+	Force bool
 	// Overwrite lets a file undo what commands changed.
 	Overwrite bool
 	// Abandon has apply call off the rest of an unfinished patch, reboot or restart.

@@ -22,7 +22,7 @@ import (
 func (ch *Change) checkOpen() error {
 	s := ch.State()
 	if s.Operation.Traits().Final {
-		return provisioner.Refusef("%s is half deleted: finish that with hk cluster delete %[1]s", s.Spec.Name)
+		return provisioner.Refusef("%s is half deleted: finish that with %s", s.Spec.Name, resumption(s))
 	}
 	if s.Phase == state.Initialising && !ch.traits.Creates && !ch.traits.Reconciles {
 		return provisioner.Refusef("%s has never worked yet: finish it first with hk cluster apply %[1]s", s.Spec.Name)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/graph"
-	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/clustermanager/topology"
@@ -15,7 +14,7 @@ import (
 // anything or takes anyone's access away. It then needs consent.
 func (ch *Change) Interrupts() bool {
 	revokes := slices.ContainsFunc(ch.State().Revoked, func(key string) bool { return !slices.Contains(ch.Before.Revoked, key) })
-	return ch.plan.Rescue || revokes && len(ch.Before.Nodes) > 0 || ch.dismisses() ||
+	return ch.traits.Final || ch.plan.Rescue || revokes && len(ch.Before.Nodes) > 0 || ch.dismisses() ||
 		slices.ContainsFunc(slices.Concat(ch.plan.Graph, ch.laterSteps()), (*graph.Step).Disrupts)
 }
 
@@ -34,7 +33,7 @@ func (ch *Change) laterSteps() (later graph.Graph) {
 		for _, name := range outdated {
 			add(name, "replace", graph.Destroy, "its server, for a new one, when its turn comes")
 			last := later[len(later)-1]
-			last.Changes = append(last.Changes, plan.VolumeChanges(ch.Seen, name)...)
+			last.Changes = append(last.Changes, steps.VolumeChanges(ch.Seen.Volumes[name])...)
 		}
 		if slices.ContainsFunc(outdated, func(name string) bool { return s.Node(name).IsControl() }) {
 			add("", "then the control planes", graph.Restart, "each control plane, when etcd's members change")

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hk/hk/clustermanager/cluster"
-	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 )
@@ -45,9 +44,9 @@ func (e *RunError) Error() string {
 	return strings.Join(append(lines, "  resume: "+e.Resume), "\n")
 }
 
-// Logged does work with a log file open, and turns its problems into a RunError.
-func Logged(ctx context.Context, c *cluster.Cluster, service *events.Service, resume func() string, work func() []error) error {
-	folder := filepath.Join(c.Store.Folder(c.Name()), "logs")
+// logged does work with a log file open, and turns its problems into a RunError.
+func (r *run) logged(ctx context.Context, work func() []error) error {
+	folder := filepath.Join(r.Store.Folder(r.Name()), "logs")
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
@@ -59,21 +58,22 @@ func Logged(ctx context.Context, c *cluster.Cluster, service *events.Service, re
 	if err != nil {
 		return err
 	}
-	service.Record(log)
-	defer func() { _, _ = service.Close(), log.Close() }()
+	r.events.Record(log)
+	defer func() { _, _ = r.events.Close(), log.Close() }()
 
 	problems := work()
 	if len(problems) == 0 && ctx.Err() == nil {
 		return nil
 	}
-	s := c.State()
+	s := r.State()
+	saved, _ := r.Store.Load(r.Name()) // on a full disk, that lags behind
 	failure := &RunError{
-		Interrupted: ctx.Err() != nil, Log: path, Resume: resume(), Monthly: s.Monthly(),
+		Interrupted: ctx.Err() != nil, Log: path, Resume: resumption(cmp.Or(saved, s)), Monthly: s.Monthly(),
 		Servers: len(s.Where(func(n state.Node) bool { return n.Server != nil })),
 	}
 	for _, problem := range problems {
 		if !errors.Is(problem, context.Canceled) {
-			failure.Problems = append(failure.Problems, service.Redact(problem.Error()))
+			failure.Problems = append(failure.Problems, r.events.Redact(problem.Error()))
 		}
 	}
 	return failure

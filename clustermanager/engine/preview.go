@@ -34,6 +34,9 @@ type Preview struct {
 
 // Preview describes the change. It reads the files that would be rewritten, to show how.
 func (ch *Change) Preview(ctx context.Context) Preview {
+	if ch.traits.Final {
+		return ch.previewTeardown()
+	}
 	s := ch.State()
 	p := Preview{
 		Cluster: s.Spec.Name, New: len(ch.Before.Nodes) == 0, Kubernetes: ch.finalVersions().Kubernetes,

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
@@ -38,23 +40,22 @@ func (ch *Change) newlyGoing(n state.Node) bool {
 // observeVolumes finds the volumes on the nodes that go. It leaves Seen.Volumes nil if the API cannot say.
 func (ch *Change) observeVolumes(ctx context.Context) error {
 	going := slices.DeleteFunc(ch.going(), func(n state.Node) bool { return !n.HasKubelet() })
-	for began := time.Now(); ; {
+	began := time.Now()
+	return wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
 		ch.Seen.Volumes = nil
 		if ch.Seen.Nodes != nil {
 			ch.Seen.Volumes, ch.Seen.APIError = ch.volumesOn(ctx, going)
 		}
 		masters := ch.State().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && ch.Facts(n.Name) != nil })
 		if ch.Seen.Volumes != nil || len(going) == 0 || len(masters) == 0 || time.Since(began) > ElectionTime {
-			return nil
-		}
-		if err := provisioner.Sleep(ctx, 2*time.Second); err != nil {
-			return err
+			return true, nil
 		}
 		for _, n := range masters {
 			_, _ = ch.Refresh(ctx, n) // one that has fallen silent is passed over by ObserveAPI
 		}
 		ch.ObserveAPI(ctx)
-	}
+		return false, nil
+	})
 }
 
 func (ch *Change) volumesOn(ctx context.Context, nodes []state.Node) (map[string][]kube.Volume, error) {

@@ -45,6 +45,8 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	var err error
 	if r.lease, err = ch.NewLease(ch.command); err != nil {
 		return err
+	} else if ch.traits.Final {
+		return r.tearDown(ctx)
 	}
 	defer func() { r.lease.Release(ctx) }()
 	if ch.State().HasMaster() && !ch.plan.Rescue {
@@ -56,11 +58,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	if err := cmp.Or(ch.Live.Update(func(s *state.State) { s.WrittenBy = ch.Version }), ch.Live.Keep(ch.Store)); err != nil {
 		return err
 	}
-	resume := func() string {
-		saved, _ := ch.Store.Load(ch.Name()) // on a full disk, that lags behind
-		return resumption(cmp.Or(saved, ch.State()))
-	}
-	return Logged(ctx, ch.Cluster, service, resume, func() []error {
+	return r.logged(ctx, func() []error {
 		problems := r.rounds(ctx)
 		if r.lease.Taken() && r.lease.Held() == nil {
 			sharing, cancel := graph.Afterwards(ctx)
@@ -75,6 +73,9 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 
 // resumption is the command that takes an unfinished change further.
 func resumption(s *state.State) string {
+	if s.Operation.Traits().Final {
+		return fmt.Sprintf("hk cluster %s %s", s.Operation.Kind, s.Spec.Name)
+	}
 	if r := s.Restore; r != nil && !r.Swapped {
 		return fmt.Sprintf("hk cluster backup restore %s --from %s", s.Spec.Name, r.Backup)
 	}
@@ -83,7 +84,7 @@ func resumption(s *state.State) string {
 
 // nothingToDo ends a run that would change nothing, without a lease or a log.
 func (r *run) nothingToDo() (bool, error) {
-	if len(r.plan.Graph.Work()) > 0 || r.Before.Operation != nil || r.State().Upgrade != nil {
+	if r.traits.Final || len(r.plan.Graph.Work()) > 0 || r.Before.Operation != nil || r.State().Upgrade != nil {
 		return false, nil
 	}
 	operation := r.State().Operation

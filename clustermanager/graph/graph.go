@@ -26,6 +26,15 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
+// Of returns a change with this effect for each thing.
+func (e Effect) Of(things ...string) []Change {
+	changes := make([]Change, len(things))
+	for i, what := range things {
+		changes[i] = Change{Effect: e, What: what}
+	}
+	return changes
+}
+
 // Disrupts reports whether it restarts or destroys something.
 func (c Change) Disrupts() bool { return c.Effect == Restart || c.Effect == Destroy }
 
@@ -40,6 +49,12 @@ type Step struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Needs must succeed first. After need only have ended.
 	Needs, After []*Step `json:"-"`
+}
+
+// In returns the step as a part of these phases.
+func (s Step) In(phases ...string) Step {
+	s.Phases = phases
+	return s
 }
 
 // Meeting reports whether the step only gathers others, so that many steps can

@@ -2,24 +2,16 @@ package plan
 
 import (
 	"github.com/hk/hk/clustermanager/desired"
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/steps"
 )
 
 // setAccess changes who reaches the node from outside, once hk has proved that it still does.
 func (p *planner) setAccess(t *track, wanted spec.Access, ready step) step {
-	what := "SSH from " + desired.SourceNames(wanted.SSHSources())
-	if t.IsMaster() {
-		what += ", and the API from " + desired.SourceNames(wanted.APISources())
+	if t.Access.Equal(wanted) && !p.Seen.Open[t.Name] {
+		return ready
 	}
-	if t.Access.Equal(wanted) {
-		if !p.Seen.Open[t.Name] {
-			return ready
-		}
-		what = "remove the cloud's temporary SSH rule, which was left on it"
-	}
-	return p.add(t, graph.Step{Name: "access", Action: steps.SetAccess{}, Phases: []string{Network}, Changes: updates(what)}, ready, t.hostKey, p.prepared)
+	return p.add(t, steps.SetAccess{}.Plan(t.Node, wanted).In(Network), ready, t.hostKey, p.prepared)
 }
 
 // checkAccess refuses a new list of ranges that would shut the operator out.
@@ -42,7 +34,7 @@ func Welcome(in Input) Plan {
 	p := &planner{Input: in}
 	for _, n := range in.State.Nodes {
 		if facts := in.Seen.Facts[n.Name]; facts != nil && facts.Mesh != nil {
-			p.add(&track{Node: n}, graph.Step{Name: "peers", Action: steps.Peers{}, Changes: updates("add this machine as a peer")})
+			p.add(&track{Node: n}, steps.Peers{}.PlanEnrolment())
 		}
 	}
 	return Plan{Graph: p.graph}

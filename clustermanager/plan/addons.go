@@ -43,14 +43,7 @@ func (p *planner) installCharts() {
 	ready := p.all(p.helmReady(), p.settled)
 	// These go first, since a successor may want the same objects.
 	for _, r := range desired.Unwanted(p.State) {
-		s := graph.Step{Name: "remove addon " + r.Name, Action: steps.Uninstall{Release: r.Key()}, Phases: []string{AddonsPhase}, Changes: updates("forget the addon " + r.Name)}
-		if seen, installed := p.Seen.Releases[r.Key()]; installed {
-			s.Changes = changes(graph.Destroy, "the addon "+r.Name+" in the namespace "+r.Namespace)
-			for _, claim := range seen.Claims {
-				s.Changes = append(s.Changes, changes(graph.Destroy, "the data of the volume "+claim)...)
-			}
-		}
-		ready = p.add(nil, s, ready)
+		ready = p.add(nil, steps.Uninstall{Release: r.Key()}.Plan(p.Seen.Releases).In(AddonsPhase), ready)
 	}
 	all := p.State.Addons()
 	network := all.Needed(p.State.Spec.Network.CNI).Names()
@@ -66,23 +59,10 @@ func (p *planner) install(addons spec.Addons, ready step) step {
 		for _, name := range a.Requires {
 			needs = append(needs, installed[name])
 		}
-		s := graph.Step{Name: "addon " + a.Name, Action: steps.Install{Addon: a.Name}, Phases: []string{AddonsPhase}}
-		release, _ := p.wants.Release(a) // the step reports that
-		switch seen, exists := p.Seen.Releases[desired.Record(a).Key()]; {
-		case !exists:
-			s.Changes = creates("addon " + a.Name + ": " + a.Source())
-		case seen.Status != "deployed":
-			s.Changes = changes(graph.Restart, "addon "+a.Name+", which is "+seen.Status+", as "+a.Source())
-		case a.Name == catalogue.Token && p.State.Operation != nil && p.State.Operation.Request == "install "+a.Name:
-			s.Changes = updates("to the token that hk has now")
-		case seen.Digest != release.Digest:
-			s.Changes = changes(graph.Restart, "addon "+a.Name+", where its chart or values have changed: "+a.Source())
-		default:
+		s := steps.Install{Addon: a.Name}.Plan(p.State, p.wants, p.Seen.Releases).In(AddonsPhase)
+		if len(s.Changes) == 0 {
 			installed[a.Name] = p.all(needs...)
 			continue
-		}
-		if _, own := p.State.Catalogue[a.Name]; own && a.Name == catalogue.Token && s.Has(graph.Create) {
-			s.Changes = creates("a Secret with the Hetzner token, which the cluster's administrators and some nodes can then read")
 		}
 		installed[a.Name] = p.add(nil, s, needs...)
 		all = append(all, installed[a.Name])

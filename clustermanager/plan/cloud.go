@@ -1,12 +1,9 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner"
@@ -34,12 +31,11 @@ func (p *planner) bastionsFirst() []*track {
 }
 
 func (p *planner) orderServers() {
-	infrastructure := []string{Infrastructure}
 	prepared := map[string]step{}
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
 		drift := p.Seen.Clouds[provider].Drift
 		if len(drift) > 0 && !p.leaves(provider) || slices.ContainsFunc(p.tracks, func(t *track) bool { return t.Provider == provider && p.ordering(t) }) {
-			prepared[provider] = p.add(nil, graph.Step{Name: "prepare " + provider, Action: steps.Prepare{Provider: provider}, Phases: infrastructure, Changes: updates(drift...)})
+			prepared[provider] = p.add(nil, steps.Prepare{Provider: provider}.Plan(drift).In(Infrastructure))
 			p.prepared = p.all(p.prepared, prepared[provider])
 		}
 	}
@@ -47,19 +43,17 @@ func (p *planner) orderServers() {
 	var wayIn step
 	for i, t := range p.bastionsFirst() {
 		if p.ordering(t) {
-			quote := p.Quotes[t.Name]
-			what := fmt.Sprintf("server %s in %s with %s%s", quote.Type, quote.Location, quote.Image, quote.Monthly.Suffix())
-			t.connected = p.add(t, graph.Step{Name: "order server", Action: steps.Order{}, Phases: infrastructure, Changes: creates(what)}, prepared[t.Provider])
+			t.connected = p.add(t, steps.Order{}.Plan(p.Quotes[t.Name]).In(Infrastructure), prepared[t.Provider])
 			p.ordered = append(p.ordered, t.connected)
 		}
 		if t.view.IsHidden {
 			t.connected = p.all(t.connected, wayIn)
 		}
 		if t.Stage == state.Planned || !p.answers(t) {
-			t.connected = p.add(t, graph.Step{Name: "connect", Action: steps.Connect{}, Phases: []string{Provision}, Changes: creates("the machine at " + cmp.Or(t.Address, "its new address"))}, t.connected)
+			t.connected = p.add(t, steps.Connect{}.Plan(t.Node).In(Provision), t.connected)
 		}
 		if t.Host == nil && !t.OwnHostKey {
-			t.hostKey = p.add(t, graph.Step{Name: "host key", Action: steps.HostKey{}, Phases: []string{Provision}, Changes: creates("a host key of its own")}, t.connected)
+			t.hostKey = p.add(t, steps.HostKey{}.Plan().In(Provision), t.connected)
 		}
 		if i == 0 && t.IsBastion() {
 			wayIn = t.connected
@@ -68,24 +62,19 @@ func (p *planner) orderServers() {
 
 	connected := func(t *track) step { return t.connected }
 	if p.State.MTU == 0 {
-		p.mtu = p.add(nil, graph.Step{Name: "choose MTU", Action: steps.MTU{}, Phases: []string{Provision}, Changes: creates("a packet size for the WireGuard mesh that suits the nodes' networks")},
-			points(where(p.tracks, (*track).IsControl), connected)...)
+		p.mtu = p.add(nil, steps.MTU{}.Plan().In(Provision), points(where(p.tracks, (*track).IsControl), connected)...)
 	}
 	// Where a master has joined, the lease is taken before the run begins.
 	if !p.State.HasMaster() {
-		p.lease = p.add(nil, graph.Step{Name: "lease", Action: steps.Lease{}, Phases: []string{Etcd, Masters}},
-			points(where(p.tracks, (*track).IsMaster), connected)...)
+		p.lease = p.add(nil, steps.Lease{}.Plan().In(Etcd, Masters), points(where(p.tracks, (*track).IsMaster), connected)...)
 	}
 }
 
 // balance comes after the orders, since it repairs the cloud's firewall by the servers that it finds.
 func (p *planner) balance() {
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
-		s := graph.Step{Name: "load balancers", Action: steps.Balance{Provider: provider}, Phases: []string{Infrastructure}, After: p.ordered}
-		for _, change := range p.Seen.Clouds[provider].Balancing {
-			s.Changes = append(s.Changes, graph.Change{Effect: effectOf(change), What: change.What})
-		}
-		if len(s.Changes) > 0 {
+		if s := (steps.Balance{Provider: provider}).Plan(p.Seen.Clouds[provider].Balancing).In(Infrastructure); len(s.Changes) > 0 {
+			s.After = p.ordered
 			p.balanced = p.all(p.balanced, p.add(nil, s, p.prepared))
 		}
 	}
@@ -95,14 +84,7 @@ func (p *planner) balance() {
 // It follows the deletions, at each of which a provider may aim them at the pools that the run began with.
 func (p *planner) dropPools() {
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
-		s := graph.Step{Name: "load balancer targets at " + provider, Action: steps.DropPools{Provider: provider}, Phases: []string{AddonsPhase}}
-		final := p.State.Spec.BalancersAt(provider)
-		for i, order := range p.State.BalancersAt(provider) {
-			for _, pool := range order.Pools[len(final[i].Pools):] {
-				s.Changes = append(s.Changes, updates(fmt.Sprintf("drop the pool %s from the %s load balancer, once the other nodes serve", pool, order.Purpose))...)
-			}
-		}
-		if len(s.Changes) > 0 {
+		if s := (steps.DropPools{Provider: provider}).Plan(p.State).In(AddonsPhase); len(s.Changes) > 0 {
 			s.After = p.deleted
 			p.add(nil, s, p.settled, p.joined, p.balanced)
 		}
@@ -122,26 +104,8 @@ func (p *planner) leaveClouds() {
 		if !p.leaves(provider) || !external && slices.ContainsFunc(cloud.Machines, func(m provisioner.Machine) bool { return p.State.Node(m.Node) == nil }) {
 			continue
 		}
-		s := graph.Step{Name: "leave " + provider, Action: steps.LeaveCloud{Provider: provider}, Phases: []string{Infrastructure}, Changes: updates("forget this cloud")}
-		for _, r := range cloud.Shared {
-			if !external && !r.Kept {
-				s.Changes = append(s.Changes, updates("remove the "+r.Kind+" "+r.Name)...)
-			}
-		}
-		p.add(nil, s, append(slices.Clone(p.deleted), p.balanced)...)
+		p.add(nil, steps.LeaveCloud{Provider: provider}.Plan(cloud.Shared, external).In(Infrastructure), append(slices.Clone(p.deleted), p.balanced)...)
 	}
-}
-
-func effectOf(change provisioner.Change) graph.Effect {
-	switch {
-	case change.Removes:
-		return graph.Destroy
-	case change.Interrupts:
-		return graph.Restart
-	case change.Makes:
-		return graph.Create
-	}
-	return graph.Update
 }
 
 // awaitsBalancer reports whether the nodes' firewalls lack an address that only Balance brings.
@@ -165,7 +129,7 @@ func (p *planner) chooseNATGateway() {
 	current := slices.IndexFunc(bastions, func(t *track) bool { return cloud.NATGateway.IsValid() && t.Private.Addr() == cloud.NATGateway })
 	t := bastions[max(current, 0)]
 	if p.natGateway = t.walled; current < 0 && p.State.Spec.Hetzner.Network.Name == "" {
-		p.natGateway = p.add(t, graph.Step{Name: "route", Action: steps.Route{}, Phases: []string{Provision}, Changes: updates("lead the private network out through it")}, t.walled)
+		p.natGateway = p.add(t, steps.Route{}.Plan().In(Provision), t.walled)
 	}
 }
 

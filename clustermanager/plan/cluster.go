@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
@@ -12,17 +11,16 @@ import (
 )
 
 func (p *planner) shareAuthority() {
-	phases := []string{Etcd, Masters}
 	if p.State.Authority == "" {
-		p.authority = p.add(nil, graph.Step{Name: "certificate authorities", Action: steps.Authority{}, Phases: phases, Changes: creates("the cluster's certificate authorities, on every master")}, p.lease)
+		p.authority = p.add(nil, steps.Authority{}.Plan().In(Etcd, Masters), p.lease)
 	}
 	for _, t := range p.tracks {
 		t.certified = p.authority
 		if t.IsMaster() && p.authority == nil && t.facts.Authority != p.State.Authority {
-			t.certified = p.add(t, graph.Step{Name: "copy CAs", Action: steps.Authority{}, Phases: phases, Changes: creates("the cluster's CAs")}, t.connected)
+			t.certified = p.add(t, steps.Authority{}.PlanCopy().In(Etcd, Masters), t.connected)
 		}
 		if t.view.LacksCertificates() || t.Renew && (t.HasKubelet() || t.KeepsEtcd()) {
-			t.certified = p.add(t, graph.Step{Name: "certificates", Action: steps.Certificates{}, Phases: []string{Etcd, Masters, t.phase()}, Changes: creates("certificates")}, t.connected, t.certified)
+			t.certified = p.add(t, steps.Certificates{}.Plan().In(Etcd, Masters, t.phase()), t.connected, t.certified)
 		}
 	}
 }
@@ -41,7 +39,7 @@ func (p *planner) growEtcd() {
 	last := p.all(started...)
 	// etcd admits nobody while a voter is down.
 	for _, t := range where(p.departing, p.exitsFirst) {
-		last = p.exitEtcd(t, last)
+		last = p.add(t, steps.EtcdExit{}.Plan(t.Node).In(Etcd), last)
 	}
 
 	entered := []step{last}
@@ -50,7 +48,7 @@ func (p *planner) growEtcd() {
 		if !t.HasKubelet() {
 			ready = p.hooks(t, spec.StageJoin, true, Etcd, ready, t.runtime)
 		}
-		t.working = p.add(t, graph.Step{Name: "etcd", Action: steps.EtcdEnter{}, Phases: []string{Etcd}, Changes: creates("an etcd member")}, ready, last)
+		t.working = p.add(t, steps.EtcdEnter{}.Plan().In(Etcd), ready, last)
 		entered = append(entered, t.working)
 		if !p.initialising() {
 			last = t.working
@@ -76,16 +74,16 @@ func (p *planner) founder(t *track) bool {
 func (p *planner) initialise() {
 	for _, cloud := range p.Seen.Clouds {
 		if !p.initialising() && !cloud.Established && len(cloud.Machines) > 0 && !p.State.Spec.IsExternal() {
-			p.add(nil, graph.Step{Name: "establish", Action: steps.Establish{}, Phases: []string{Masters}, Changes: updates("record in the cloud that the cluster exists, so that hk never starts an empty one in its place")})
+			p.add(nil, steps.Establish{}.PlanInClouds().In(Masters))
 			break
 		}
 	}
 	for _, t := range where(p.tracks, p.founder) {
 		ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
 		if !t.facts.Is[node.Joined] || !t.component(component.ControlPlaneName).Compare(t.facts).None() {
-			ready = p.add(t, graph.Step{Name: "kubeadm init", Action: steps.Apply{Component: component.ControlPlaneName}, Phases: []string{Masters}, Changes: creates("the first control plane")}, ready)
+			ready = p.add(t, steps.PlanInit().In(Masters), ready)
 		}
-		p.established = p.add(t, graph.Step{Name: "establish", Action: steps.Establish{}, Phases: []string{Masters}, Changes: creates("a record that the cluster exists, so that hk never starts an empty one in its place")}, ready)
+		p.established = p.add(t, steps.Establish{}.Plan().In(Masters), ready)
 		t.working = p.established
 	}
 }
@@ -98,26 +96,25 @@ func (p *planner) join() {
 	}
 	reviver := p.reviver()
 	for _, t := range where(p.tracks, (*track).HasKubelet) {
-		phases := []string{t.phase()}
 		joins := !t.Member() || !t.facts.Is[node.Joined]
 		if !p.founder(t) && t != reviver {
 			t.working = p.readyToJoin(t)
 			if joins {
-				t.working = p.add(t, graph.Step{Name: "kubeadm join", Action: steps.Join{}, Phases: phases, Changes: creates("a Kubernetes node")}, t.working, p.established, upgraded)
+				t.working = p.add(t, steps.Join{}.Plan().In(t.phase()), t.working, p.established, upgraded)
 			}
 			if t.registered = t.working; t.IsMaster() {
 				t.working = p.apply(t, component.ControlPlaneName, Masters, t.working, t.certified, p.etcd)
 			}
 		}
 
-		marks := creates("labels, taints and pod range")
+		register := steps.Register{}.PlanNew()
 		if object, registered := p.Seen.Nodes[t.Name]; registered && !p.restoring() {
-			marks = updates(object.Lacks(p.wants.Marks(t.Node))...)
+			register = steps.Register{}.Plan(object.Lacks(p.wants.Marks(t.Node)))
 		} else if t.Stage == state.Ready && p.Seen.Nodes == nil && !p.restoring() {
-			marks = nil
+			register = steps.Register{}.Plan(nil)
 		}
-		if len(marks) > 0 || joins || t.Stage != state.Ready {
-			t.working = p.add(t, graph.Step{Name: "register", Action: steps.Register{}, Phases: phases, Changes: marks}, t.working, p.established)
+		if len(register.Changes) > 0 || joins || t.Stage != state.Ready {
+			t.working = p.add(t, register.In(t.phase()), t.working, p.established)
 		}
 		if !t.IsMaster() {
 			t.registered = t.working
@@ -129,10 +126,9 @@ func (p *planner) join() {
 func (p *planner) installAddons() {
 	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
 	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
-		s := graph.Step{Name: "kube-proxy and CoreDNS", Action: steps.Addons{}, Phases: []string{AddonsPhase}, Changes: updates("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
+		s := steps.Addons{}.Plan(p.State.Published == "").In(AddonsPhase)
 		s.After = []step{p.joined}
 		if p.State.Published == "" {
-			s.Changes = creates("kube-proxy and CoreDNS, for Services and their names")
 			// After the joins, so that CoreDNS's pods are spread over the nodes, but while the later control planes start.
 			s.After = points(p.tracks, func(t *track) step { return t.registered })
 		}
@@ -154,7 +150,7 @@ func (p *planner) installAddons() {
 			if t.HasKubelet() {
 				phase = AddonsPhase
 			}
-			ready = p.add(t, graph.Step{Name: "verify", Action: steps.Verify{}, Phases: []string{phase}, Changes: creates("a check that it works")}, ready, t.hostKey, t.checked)
+			ready = p.add(t, steps.Verify{}.Plan().In(phase), ready, t.hostKey, t.checked)
 			verified = append(verified, ready)
 		}
 		// Last, so that a hook finds a cluster that works.

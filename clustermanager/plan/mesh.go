@@ -4,17 +4,15 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/desired"
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 )
 
 func (p *planner) connectMesh() {
-	network := []string{Network}
 	for _, t := range p.tracks {
 		if t.MeshKey == "" || t.facts.MeshKey != t.MeshKey {
-			t.keyed = p.add(t, graph.Step{Name: "mesh key", Action: steps.MeshKey{}, Phases: network, Changes: creates("a WireGuard key")}, t.packaged)
+			t.keyed = p.add(t, steps.MeshKey{}.Plan().In(Network), t.packaged)
 		}
 		t.meshed = p.all(t.walled, p.apply(t, component.MeshName, Network, t.networking, t.keyed, p.mtu))
 	}
@@ -28,15 +26,11 @@ func (p *planner) connectMesh() {
 	laterKeys := p.ended(points(where(p.tracks, func(t *track) bool { return !founder(t) }), keyed)...)
 	peerList := desired.PeerList(p.State)
 	peers := func(t *track, name string, keys, need step) step {
-		s := graph.Step{Name: name, Action: steps.Peers{}, Phases: network, Changes: updates("add the new nodes as peers")}
-		if wg0 := t.facts.Mesh; wg0 == nil {
-			s.Changes = creates("WireGuard tunnels to the other nodes")
-		} else if wg0.Peers != peerList.Digest(t.MeshKey) {
-			s.Changes = updates("its WireGuard peers are not the cluster's nodes and operators")
-		} else if keys == nil {
+		wg0, wanted := t.facts.Mesh, peerList.Digest(t.MeshKey)
+		if wg0 != nil && wg0.Peers == wanted && keys == nil {
 			return need
 		}
-		return p.add(t, s, need, keys)
+		return p.add(t, steps.Peers{}.Plan(name, wg0, wanted).In(Network), need, keys)
 	}
 
 	founders := where(p.tracks, founder)
@@ -62,7 +56,7 @@ func (p *planner) checkMesh(tracks []*track, others step) {
 	for _, t := range tracks {
 		t.checked = t.peered
 		if !t.Member() {
-			t.checked = p.add(t, graph.Step{Name: "check mesh", Action: steps.MeshCheck{}, Phases: []string{Network}}, t.peered, others)
+			t.checked = p.add(t, steps.MeshCheck{}.Plan().In(Network), t.peered, others)
 		}
 		t.checked = p.hooks(t, spec.StageNetwork, false, Network, p.setAccess(t, p.State.Spec.Access, t.checked))
 	}

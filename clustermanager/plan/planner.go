@@ -38,8 +38,8 @@ type track struct {
 	components []node.Component
 	// facts are a blank machine's for a node that has yet to answer.
 	facts *node.Facts
-	// restarts has the changes that wait for the node's turn, by component.
-	restarts map[string][]graph.Change
+	// restarts has the steps that wait for the node's turn, by component.
+	restarts map[string]*graph.Step
 
 	connected, hostKey, reached, packaged, downloaded, provisioned     step
 	networking, walled, keyed, meshed, peered, checked                 step
@@ -49,7 +49,7 @@ type track struct {
 func newPlanner(in Input) *planner {
 	p := &planner{Input: in, wants: desired.New(in.State, in.Values)}
 	for _, n := range in.State.Nodes {
-		t := &track{Node: n, view: p.wants.Node(n, in.Seen.Facts[n.Name]), restarts: map[string][]graph.Change{}}
+		t := &track{Node: n, view: p.wants.Node(n, in.Seen.Facts[n.Name]), restarts: map[string]*graph.Step{}}
 		t.facts, t.components = t.view.Facts, t.view.Components()
 		switch {
 		case n.Leaving:
@@ -124,7 +124,7 @@ func (p *planner) apply(t *track, name, phase string, needs ...step) step {
 	if d.None() || p.putBy(t, c) {
 		return p.all(needs...)
 	}
-	return p.add(t, graph.Step{Name: title(name), Action: steps.Apply{Component: name}, Phases: []string{phase}, Changes: p.describe(c, d)}, needs...)
+	return p.add(t, steps.Apply{Component: name}.Plan(p.State, p.wants, c, d).In(phase), needs...)
 }
 
 // hooks adds the node's hooks for one side of a stage, in the order of the spec.

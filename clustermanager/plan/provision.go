@@ -3,10 +3,8 @@ package plan
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hk/hk/clustermanager/desired"
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
@@ -37,25 +35,14 @@ func (p *planner) provisionNode(t *track) {
 
 	t.reached, t.packaged = ready, ready
 	if install, remove := t.facts.ComparePackages(component.AllPackages(t.components)); len(install)+len(remove) > 0 {
-		s := graph.Step{Name: "packages", Action: steps.Packages{}, Phases: []string{Provision}}
-		if len(install) > 0 {
-			s.Changes = creates("packages " + strings.Join(install, ", "))
-		}
-		if len(remove) > 0 {
-			s.Changes = append(s.Changes, updates("remove packages "+strings.Join(remove, ", "))...)
-		}
-		t.packaged = p.add(t, s, ready)
+		t.packaged = p.add(t, steps.Packages{}.Plan(install, remove).In(Provision), ready)
 	}
 
 	if p.answers(t) && !t.facts.Is[node.Curl] {
 		ready = t.packaged
 	}
 	if missing := desired.MissingDownloads(p.State, t.components, t.facts); len(missing) > 0 {
-		var names []string
-		for _, file := range missing {
-			names = append(names, file.Name+" "+file.Version)
-		}
-		t.downloaded = p.add(t, graph.Step{Name: "downloads", Action: steps.Download{}, Phases: []string{Provision}, Changes: creates(strings.Join(names, ", "))}, ready)
+		t.downloaded = p.add(t, steps.Download{}.Plan(missing).In(Provision), ready)
 	}
 	system := []step{p.apply(t, component.HostName, Provision, t.packaged)}
 	if t.view.IsOrdered {
@@ -98,7 +85,7 @@ func (p *planner) installRuntime() {
 			return image != p.State.Versions.CoreDNSImage() && !slices.Contains(t.facts.Images, image)
 		})
 		if ahead := !t.facts.Is[node.Joined] || p.State.Upgrade != nil && !p.State.Upgrade.Begun; ahead && lacks {
-			t.imaged = p.add(t, graph.Step{Name: "images", Action: steps.Images{}, Phases: []string{Provision}, Changes: creates("images of Kubernetes " + p.State.Versions.Kubernetes)}, t.runtime)
+			t.imaged = p.add(t, steps.Images{}.Plan(p.State.Versions.Kubernetes).In(Provision), t.runtime)
 		}
 		t.kubelet = p.all(p.apply(t, component.CNIName, Network, t.reached, p.mtu), p.apply(t, component.KubeletName, Provision, t.downloaded, t.provisioned))
 	}

@@ -22,23 +22,16 @@ func (p *planner) replaceData() {
 	control := where(p.serving(), (*track).IsControl)
 	ready := slices.Concat([]step{p.lease}, points(control, func(t *track) step { return p.all(t.checked, t.runtime, t.hostKey) }))
 	for _, t := range where(control, (*track).KeepsEtcd) {
-		ready = append(ready, p.add(t, graph.Step{Name: "check snapshot", Action: steps.Unpack{}, Changes: creates("etcd's data, from " + p.State.Restore.Backup)}, t.connected, t.downloaded))
+		ready = append(ready, p.add(t, steps.Unpack{}.Plan(p.State.Restore.Backup), t.connected, t.downloaded))
 	}
 	// Every node that can be told forgets the lost masters first.
 	checked := p.all(append(ready, p.ended(points(p.serving(), func(t *track) step { return t.peered })...))...)
 
 	var swapped []step
 	for _, t := range control {
-		s := graph.Step{Name: "stop and swap data", Action: steps.Swap{}}
-		if t.IsMaster() && t.Member() {
-			s.Changes = changes(graph.Restart, "the control plane")
-		}
-		if t.facts.Is[node.EtcdData] {
-			s.Changes = append(s.Changes, changes(graph.Destroy, "all that was written to etcd after the backup")...)
-		}
-		swapped = append(swapped, p.add(t, s, checked))
+		swapped = append(swapped, p.add(t, steps.Swap{}.Plan(t.Node, t.facts), checked))
 	}
-	p.add(nil, graph.Step{Name: "restore keys", Action: steps.Restored{}, Changes: changes(graph.Restart, "every control plane and kubelet, from the backup")}, swapped...)
+	p.add(nil, steps.Restored{}.Plan(), swapped...)
 }
 
 // reviver returns the master that comes back first: one that has been a node, if any has.
@@ -58,9 +51,9 @@ func (p *planner) revive() {
 	}
 	ready := p.all(p.readyToJoin(t), t.certified, p.etcd, p.lease)
 	if !t.Member() || !t.facts.Is[node.Joined] {
-		ready = p.add(t, graph.Step{Name: "start kubelet", Action: steps.Revive{}, Phases: []string{Masters}, Changes: creates("a Kubernetes node")}, ready)
+		ready = p.add(t, steps.Revive{}.Plan().In(Masters), ready)
 	}
 	ready = p.apply(t, component.ControlPlaneName, Masters, ready)
-	p.established = p.add(nil, graph.Step{Name: "forget lost nodes", Action: steps.Prune{}, Phases: []string{Masters}, Changes: updates("remove the Nodes that only the backup has")}, ready)
+	p.established = p.add(nil, steps.Prune{}.Plan().In(Masters), ready)
 	t.working = p.established
 }

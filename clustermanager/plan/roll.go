@@ -5,11 +5,9 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/desired"
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
-	"github.com/hk/hk/provisioner/etcd"
 	"github.com/hk/hk/provisioner/node"
 )
 
@@ -30,7 +28,7 @@ func (p *planner) putBy(t *track, c node.Component) bool {
 	if p.restoring() && (c.Name == component.EtcdName || c.Name == component.ControlPlaneName) {
 		return false
 	}
-	t.restarts[c.Name] = append(p.describe(c, d), graph.Change{Effect: graph.Restart, What: c.Restarts})
+	t.restarts[c.Name] = new(steps.Roll{Component: c.Name}.Plan(p.State, p.wants, c, d))
 	return true
 }
 
@@ -39,8 +37,7 @@ func (p *planner) roll(t *track, name, phase string, last step) step {
 	if t.restarts[name] == nil {
 		return last
 	}
-	s := graph.Step{Name: title(name), Action: steps.Roll{Component: name}, Phases: []string{phase}, Changes: t.restarts[name]}
-	return p.add(t, s, last, t.downloaded, t.provisioned, t.certified, t.checked)
+	return p.add(t, t.restarts[name].In(phase), last, t.downloaded, t.provisioned, t.certified, t.checked)
 }
 
 // rollControl makes one chain of etcd members and control planes, so that the
@@ -49,12 +46,11 @@ func (p *planner) rollControl() {
 	last := p.etcd
 	if upgrade := p.State.Upgrade; upgrade != nil && !upgrade.Begun {
 		fetched := points(p.tracks, func(t *track) step { return p.all(t.downloaded, t.runtime, t.imaged) })
-		what := "a backup in hk's store"
-		if _, _, err := desired.Recipients(p.State); err != nil {
-			what = "a snapshot at " + etcd.SnapshotPath
+		_, _, err := desired.Recipients(p.State)
+		if err != nil {
 			p.warnf("the upgrade takes only a snapshot of etcd, because %v", err)
 		}
-		last = p.add(nil, graph.Step{Name: "back up", Action: steps.Snapshot{}, Phases: []string{Etcd, Masters}, Changes: creates(what)}, append(fetched, last)...)
+		last = p.add(nil, steps.Snapshot{}.Plan(err == nil).In(Etcd, Masters), append(fetched, last)...)
 	}
 	order := p.brokenFirst(p.tracks)
 	for _, t := range order {
@@ -88,7 +84,7 @@ func (p *planner) rollNodes() {
 
 // turn adds what interrupts one node, and returns nil if there is nothing.
 func (p *planner) turn(t *track, after step) step {
-	phases := []string{t.phase()}
+	phase := t.phase()
 	var turn state.Turn
 	if operation := p.State.Operation; operation != nil && slices.Contains(operation.Pending, t.Name) {
 		turn = operation.Traits().Turn
@@ -101,52 +97,24 @@ func (p *planner) turn(t *track, after step) step {
 
 	last, ifWanted := p.all(after, t.working), turn == state.Patch
 	if t.Renew {
-		s := graph.Step{Name: "renew certificates", Action: steps.Renew{}, Phases: phases}
-		if t.IsMaster() {
-			s.Changes = changes(graph.Restart, "the kubelet and the control plane, with new certificates")
-		} else if t.IsWorker() {
-			s.Changes = changes(graph.Restart, "the kubelet, with a new certificate")
-		}
-		last = p.add(t, s, last, p.established)
+		last = p.add(t, steps.Renew{}.Plan(t.Node).In(phase), last, p.established)
 	}
 	if turn == state.Patch {
-		last = p.add(t, graph.Step{Name: "update packages", Action: steps.Patch{}, Phases: phases, Changes: updates("install OS updates")}, last)
+		last = p.add(t, steps.Patch{}.Plan().In(phase), last)
 	}
 	reboots := turn == state.Patch || turn == state.Reboot
 	// Pods outlive a restart of the kubelet, but not always a new version of it.
 	newKubelet := t.HasKubelet() && t.facts.Files["/usr/local/bin/kubelet"].Link != p.State.Versions.Kube("kubelet", t.Arch).Folder()+"/kubelet"
 	if t.HasKubelet() && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
-		last = p.add(t, p.drain(t, ifWanted), last, t.downloaded)
+		last = p.add(t, steps.Drain{IfWanted: ifWanted}.Plan(p.State, t.Node).In(phase), last, t.downloaded)
 	}
-	last = p.roll(t, component.ContainerdName, t.phase(), last)
-	last = p.roll(t, component.KubeletName, t.phase(), last)
+	last = p.roll(t, component.ContainerdName, phase, last)
+	last = p.roll(t, component.KubeletName, phase, last)
 	if reboots {
-		last = p.add(t, graph.Step{Name: "reboot", Action: steps.Reboot{IfWanted: ifWanted}, Phases: phases, Changes: changes(graph.Restart, phrase("the machine", ifWanted))}, last)
+		last = p.add(t, steps.Reboot{IfWanted: ifWanted}.Plan().In(phase), last)
 	}
 	if turn == state.Restart {
-		last = p.add(t, graph.Step{Name: "restart", Action: steps.Restart{}, Phases: phases, Changes: changes(graph.Restart, "etcd, containerd, the kubelet and the control plane, where it has them")}, last)
+		last = p.add(t, steps.Restart{}.Plan().In(phase), last)
 	}
-	s := graph.Step{Name: "back in service", Action: steps.Resume{}, Phases: phases}
-	if cordoned {
-		s.Changes = updates("lift hk's cordon")
-	}
-	if p.Seen.Withdrawn[t.Name] {
-		s.Changes = append(s.Changes, updates("put it back behind the load balancers")...)
-	}
-	return p.add(t, s, last)
-}
-
-func (p *planner) drain(t *track, ifWanted bool) graph.Step {
-	s := graph.Step{Name: "drain", Action: steps.Drain{IfWanted: ifWanted}, Phases: []string{t.phase()}, Changes: changes(graph.Restart, phrase("its pods, elsewhere", ifWanted))}
-	if p.State.WithdrawsForDrain(t.Node) {
-		s.Changes = append(s.Changes, updates("first take it out of the load balancers")...)
-	}
-	return s
-}
-
-func phrase(what string, ifWanted bool) string {
-	if ifWanted {
-		return what + ", if a reboot is wanted"
-	}
-	return what
+	return p.add(t, steps.Resume{}.Plan(cordoned, p.Seen.Withdrawn[t.Name]).In(phase), last)
 }

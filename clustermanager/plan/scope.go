@@ -42,7 +42,7 @@ func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
 		case step.Does(steps.Balance{}):
 			return (moving || s.Operation.Pending == nil) && !step.Has(graph.Create) && !step.Disrupts()
 		case step.Does(steps.DropPools{}): // it makes every change that the balancers need
-			return !slices.ContainsFunc(seen.Clouds[step.Action.(steps.DropPools).Provider].Balancing, func(c provisioner.Change) bool { return effectOf(c) != graph.Update })
+			return !slices.ContainsFunc(seen.Clouds[step.Action.(steps.DropPools).Provider].Balancing, func(c provisioner.Change) bool { return c.Removes || c.Interrupts || c.Makes })
 		case step.Does(steps.Snapshot{}):
 			return upgrading
 		case upgrading && (step.Does(steps.Download{}, steps.Images{}) || of == component.EtcdName || of == component.ControlPlaneName):

@@ -18,7 +18,7 @@ import (
 func drifted(s *state.State) Plan {
 	var p Plan
 	add := func(node, name string, action any) {
-		p.Graph = append(p.Graph, &graph.Step{Node: node, Name: name, Action: action, Changes: updates("drift")})
+		p.Graph = append(p.Graph, &graph.Step{Node: node, Name: name, Action: action, Changes: graph.Update.Of("drift")})
 	}
 	add("", "prepare", steps.Prepare{})
 	add("", "addons", steps.Addons{})

@@ -39,6 +39,6 @@ func lines(steps graph.Graph) []string {
 // Reset plans only a power cycle.
 func Reset(n state.Node) Plan {
 	p := &planner{}
-	p.add(&track{Node: n}, graph.Step{Name: "power cycle", Action: steps.PowerCycle{}, Changes: changes(graph.Restart, "the machine, by its power")})
+	p.add(&track{Node: n}, steps.PowerCycle{}.Plan())
 	return Plan{Graph: p.graph}
 }

@@ -3,12 +3,22 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
 )
 
 // Addons publishes the cluster's kubeadm settings, kube-proxy and CoreDNS.
 type Addons struct{}
+
+// Plan describes the step, in a cluster that has had it before or not.
+func (a Addons) Plan(first bool) graph.Step {
+	s := graph.Step{Name: "kube-proxy and CoreDNS", Action: a, Changes: graph.Update.Of("the cluster's kubeadm settings, kube-proxy and CoreDNS")}
+	if first {
+		s.Changes = graph.Create.Of("kube-proxy and CoreDNS, for Services and their names")
+	}
+	return s
+}
 
 func (Addons) run(ctx context.Context, t task) error {
 	master, err := t.workingMaster(ctx)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
@@ -19,6 +20,25 @@ const tokenCache = time.Minute
 
 // Advance moves a rotation on by one stage.
 type Advance struct{}
+
+// Plan describes the step, with the restarts of the stages that follow it.
+func (a Advance) Plan(r *state.Rotation) graph.Step {
+	what := "the control plane of each master"
+	switch r.Of {
+	case pki.CAs:
+		what = "etcd, the control plane and the kubelet of each node"
+	case pki.ServiceAccountKey:
+		what += ", and each kubelet"
+	}
+	s := graph.Step{Name: map[state.RotationStage]string{
+		state.Trusted: "make a new " + string(r.Of), state.Used: "use the new " + string(r.Of), state.Refreshed: "refresh tokens",
+		state.Alone: "drop the old " + string(r.Of), "": "end the rotation",
+	}[r.Next()], Action: a, Changes: graph.Update.Of("rotate " + string(r.Of))}
+	if r.Next() != "" {
+		s.Changes = append(s.Changes, graph.Restart.Of(what+", in turn and once for each stage")...)
+	}
+	return s
+}
 
 func (Advance) run(ctx context.Context, t task) error {
 	s := t.State()

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/pki"
@@ -16,6 +17,16 @@ import (
 // cluster's, makes them and stores them on every master. Until the state has
 // their digest, nothing has been issued from them.
 type Authority struct{}
+
+// Plan describes the step that makes them.
+func (a Authority) Plan() graph.Step {
+	return graph.Step{Name: "certificate authorities", Action: a, Changes: graph.Create.Of("the cluster's certificate authorities, on every master")}
+}
+
+// PlanCopy describes the step on one master.
+func (a Authority) PlanCopy() graph.Step {
+	return graph.Step{Name: "copy CAs", Action: a, Changes: graph.Create.Of("the cluster's CAs")}
+}
 
 func (Authority) run(ctx context.Context, t task) error {
 	if t.step.Node != "" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
@@ -24,6 +25,11 @@ const bootTimeout = 10 * time.Minute
 
 // Connect waits for a new machine, marks it as the cluster's, and runs preflight.
 type Connect struct{}
+
+// Plan describes the step.
+func (a Connect) Plan(n state.Node) graph.Step {
+	return graph.Step{Name: "connect", Action: a, Changes: graph.Create.Of("the machine at " + cmp.Or(n.Address, "its new address"))}
+}
 
 func (Connect) run(ctx context.Context, t task) error {
 	booting, cancel := context.WithTimeout(ctx, bootTimeout)

@@ -5,13 +5,23 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/node"
-	"github.com/hk/hk/scripts"
 )
 
 // Delete deletes a departing node's server, or cleans the user's own host, and forgets the node.
 type Delete struct{}
+
+// Plan describes the step, for a node whose server may be gone already.
+func (a Delete) Plan(n state.Node, gone bool) graph.Step {
+	s := graph.Step{Name: "delete", Action: a, Changes: graph.Update.Of("forget it, since it has no machine")}
+	if n.Host != nil && n.Stage != state.Planned && !gone {
+		s.Changes = Clean{}.Plan(n).Changes
+	} else if n.Host == nil && n.Server != nil && !gone {
+		s.Changes = destroysServer(n.Server.Type, n.Location, n.Server.Monthly)
+	}
+	return s
+}
 
 func (Delete) run(ctx context.Context, t task) error {
 	switch {
@@ -21,7 +31,7 @@ func (Delete) run(ctx context.Context, t task) error {
 			return err
 		}
 	case t.n.Host != nil && t.Facts(t.n.Name) != nil:
-		if err := Clean(ctx, t.here(), t.State().ID); err != nil {
+		if err := (Clean{}).run(ctx, t); err != nil {
 			return err
 		}
 	case t.n.Host != nil && !t.Seen.Gone[t.n.Name]:
@@ -35,9 +45,4 @@ func (Delete) run(ctx context.Context, t task) error {
 			}
 		}
 	})
-}
-
-// Clean takes what hk put there off one of the user's hosts.
-func Clean(ctx context.Context, machine node.Node, clusterID string) error {
-	return machine.Do(ctx, node.Script{Text: scripts.Clean, Job: "clean", Vars: map[string]string{"cluster": clusterID}})
 }

@@ -3,10 +3,12 @@ package steps
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
@@ -14,6 +16,15 @@ import (
 
 // Download fetches the release files that the node lacks.
 type Download struct{}
+
+// Plan describes the step.
+func (a Download) Plan(missing []release.File) graph.Step {
+	var names []string
+	for _, file := range missing {
+		names = append(names, file.Name+" "+file.Version)
+	}
+	return graph.Step{Name: "downloads", Action: a, Changes: graph.Create.Of(strings.Join(names, ", "))}
+}
 
 func (Download) run(ctx context.Context, t task) error {
 	view := t.view()

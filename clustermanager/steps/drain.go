@@ -6,9 +6,11 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
-	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/clustermanager/state"
 )
 
 // DefaultDrainTimeout is how long pods get to leave a node.
@@ -17,6 +19,15 @@ const DefaultDrainTimeout = 10 * time.Minute
 // Drain evicts the node's pods, and puts it back in service if they cannot all leave.
 // With IfWanted, it does so only if the node wants a reboot by then.
 type Drain struct{ IfWanted bool }
+
+// Plan describes the step.
+func (a Drain) Plan(cluster *state.State, n state.Node) graph.Step {
+	s := graph.Step{Name: "drain", Action: a, Changes: graph.Restart.Of(ifReboot("its pods, elsewhere", a.IfWanted))}
+	if cluster.WithdrawsForDrain(n) {
+		s.Changes = append(s.Changes, graph.Update.Of("first take it out of the load balancers")...)
+	}
+	return s
+}
 
 func (a Drain) run(ctx context.Context, t task) error {
 	if t.needless(a.IfWanted) {
@@ -61,10 +72,8 @@ var errDead = errors.New("neither hk nor Kubernetes hears from the node")
 
 // awaitDeath returns errDead once Kubernetes misses a node that hk cannot reach either. Its evicted pods would never end.
 func (t task) awaitDeath(ctx context.Context, api *kube.Client) error {
-	for provisioner.Sleep(ctx, 2*time.Second) == nil {
-		if object, err := api.Node(ctx, t.n.Name); err == nil && object.NotReady() != nil {
-			return errDead
-		}
-	}
-	return ctx.Err()
+	return cmp.Or(wait.PollUntilContextCancel(ctx, 2*time.Second, false, func(ctx context.Context) (bool, error) {
+		object, err := api.Node(ctx, t.n.Name)
+		return err == nil && object.NotReady() != nil, nil
+	}), errDead)
 }

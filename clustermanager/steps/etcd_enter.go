@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/etcd"
@@ -15,6 +16,11 @@ import (
 // EtcdEnter gives the node a voting member. Each part looks at what is there,
 // so it can be interrupted anywhere.
 type EtcdEnter struct{}
+
+// Plan describes the step.
+func (a EtcdEnter) Plan() graph.Step {
+	return graph.Step{Name: "etcd", Action: a, Changes: graph.Create.Of("an etcd member")}
+}
 
 func (EtcdEnter) run(ctx context.Context, t task) error {
 	view := t.view()

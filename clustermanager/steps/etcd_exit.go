@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner/component"
@@ -12,6 +13,15 @@ import (
 
 // EtcdExit removes the node's etcd member and its data.
 type EtcdExit struct{}
+
+// Plan describes the step.
+func (a EtcdExit) Plan(n state.Node) graph.Step {
+	effect := graph.Restart // it interrupts nothing, but lowers what etcd can survive
+	if n.Leaving {
+		effect = graph.Update
+	}
+	return graph.Step{Name: "leave etcd", Action: a, Changes: effect.Of("etcd without this member")}
+}
 
 func (EtcdExit) run(ctx context.Context, t task) error {
 	if err := t.await(ctx, etcdTimeout, "etcd to let the member go", func() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/node"
@@ -16,6 +17,11 @@ import (
 // that an interruption at any point leaves a server that can be verified. The key that was
 // ordered for it lives only in the memory of that round: later, the node makes one.
 type HostKey struct{}
+
+// Plan describes the step.
+func (a HostKey) Plan() graph.Step {
+	return graph.Step{Name: "host key", Action: a, Changes: graph.Create.Of("a host key of its own")}
+}
 
 func (HostKey) run(ctx context.Context, t task) error {
 	kept, _ := t.nextHostKeys.LoadAndDelete(t.n.Name)

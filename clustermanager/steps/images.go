@@ -2,10 +2,17 @@ package steps
 
 import (
 	"context"
+
+	"github.com/hk/hk/clustermanager/graph"
 )
 
 // Images pulls Kubernetes' own images.
 type Images struct{}
+
+// Plan describes the step.
+func (a Images) Plan(kubernetes string) graph.Step {
+	return graph.Step{Name: "images", Action: a, Changes: graph.Create.Of("images of Kubernetes " + kubernetes)}
+}
 
 func (Images) run(ctx context.Context, t task) error {
 	return t.here().PullImages(ctx, t.view().Images(), []string{t.State().Versions.CoreDNSImage()}, t.State().Spec.Mirrors.Images, t.n.Arch)

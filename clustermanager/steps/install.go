@@ -12,6 +12,8 @@ import (
 
 	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
@@ -22,6 +24,27 @@ import (
 
 // Install installs or upgrades an addon with Helm.
 type Install struct{ Addon string }
+
+// Plan describes the step, by the release that Helm has. It has no changes if that is as desired.
+func (a Install) Plan(cluster *state.State, wants desired.State, releases map[string]kube.Release) graph.Step {
+	addon, _ := cluster.Addons().Find(a.Addon)
+	s := graph.Step{Name: "addon " + a.Addon, Action: a}
+	wanted, _ := wants.Release(addon) // the step reports that
+	_, catalogued := cluster.Catalogue[a.Addon]
+	switch seen, exists := releases[desired.Record(addon).Key()]; {
+	case !exists && catalogued && a.Addon == catalogue.Token:
+		s.Changes = graph.Create.Of("a Secret with the Hetzner token, which the cluster's administrators and some nodes can then read")
+	case !exists:
+		s.Changes = graph.Create.Of("addon " + a.Addon + ": " + addon.Source())
+	case seen.Status != "deployed":
+		s.Changes = graph.Restart.Of("addon " + a.Addon + ", which is " + seen.Status + ", as " + addon.Source())
+	case a.Addon == catalogue.Token && cluster.Operation != nil && cluster.Operation.Request == "install "+a.Addon:
+		s.Changes = graph.Update.Of("to the token that hk has now")
+	case seen.Digest != wanted.Digest:
+		s.Changes = graph.Restart.Of("addon " + a.Addon + ", where its chart or values have changed: " + addon.Source())
+	}
+	return s
+}
 
 func (a Install) run(ctx context.Context, t task) error {
 	addon, _ := t.State().Addons().Find(a.Addon)

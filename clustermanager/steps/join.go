@@ -3,12 +3,18 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 // Join runs kubeadm join.
 type Join struct{}
+
+// Plan describes the step.
+func (a Join) Plan() graph.Step {
+	return graph.Step{Name: "kubeadm join", Action: a, Changes: graph.Create.Of("a Kubernetes node")}
+}
 
 func (Join) run(ctx context.Context, t task) error {
 	authority, err := t.ReadAuthority(ctx)

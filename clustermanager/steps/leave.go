@@ -9,11 +9,29 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 )
 
 // Leave takes the node out of Kubernetes, alive or dead.
 type Leave struct{}
+
+// Plan describes the step, with what becomes of the node's volumes.
+func (a Leave) Plan(volumes []kube.Volume) graph.Step {
+	return graph.Step{Name: "leave Kubernetes", Action: a, Changes: append(graph.Update.Of("remove its Node"), VolumeChanges(volumes)...)}
+}
+
+// VolumeChanges says what becomes of a node's volumes when it leaves.
+func VolumeChanges(volumes []kube.Volume) (changes []graph.Change) {
+	for _, volume := range volumes {
+		if volume.Local {
+			changes = append(changes, graph.Destroy.Of("the data of the local volume "+volume.Claim)...)
+		} else {
+			changes = append(changes, graph.Update.Of("detach the volume "+volume.Claim+", which keeps its data")...)
+		}
+	}
+	return changes
+}
 
 func (Leave) run(ctx context.Context, t task) error {
 	if err := t.checkVolumes(ctx); err != nil {

@@ -4,11 +4,24 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 )
 
 // LeaveCloud removes what the machines of a cloud shared, after the last has gone. Its credentials are then no longer needed.
 type LeaveCloud struct{ Provider string }
+
+// Plan describes the step.
+func (a LeaveCloud) Plan(shared []provisioner.Resource, external bool) graph.Step {
+	s := graph.Step{Name: "leave " + a.Provider, Action: a, Changes: graph.Update.Of("forget this cloud")}
+	for _, r := range shared {
+		if !external && !r.Kept {
+			s.Changes = append(s.Changes, graph.Update.Of("remove the "+r.Kind+" "+r.Name)...)
+		}
+	}
+	return s
+}
 
 func (a LeaveCloud) run(ctx context.Context, t task) error {
 	if !t.State().Spec.IsExternal() {

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
 )
@@ -13,6 +14,11 @@ const pingAll = 32
 // MeshCheck pings the nodes that came before this one, so that of a pair that
 // cannot talk, it is the newcomer that fails.
 type MeshCheck struct{}
+
+// Plan describes the step.
+func (a MeshCheck) Plan() graph.Step {
+	return graph.Step{Name: "check mesh", Action: a}
+}
 
 func (MeshCheck) run(ctx context.Context, t task) error {
 	s := t.State()

@@ -3,7 +3,7 @@ package steps
 import (
 	"context"
 
-	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/node"
@@ -12,6 +12,11 @@ import (
 
 // MTU chooses the mesh's for a new cluster.
 type MTU struct{}
+
+// Plan describes the step.
+func (a MTU) Plan() graph.Step {
+	return graph.Step{Name: "choose MTU", Action: a, Changes: graph.Create.Of("a packet size for the WireGuard mesh that suits the nodes' networks")}
+}
 
 func (MTU) run(_ context.Context, t task) error {
 	return t.Live.Update(func(s *state.State) { s.MTU = fittingMTU(t.Cluster, s) })
@@ -31,7 +36,7 @@ func (t task) lowerMTU(facts *node.Facts) error {
 }
 
 // fittingMTU returns the mesh's, for the nodes that have answered.
-func fittingMTU(c *cluster.Cluster, s *state.State) int {
+func fittingMTU(c nodes, s *state.State) int {
 	// Jumbo frames on every first node would shut out any later one without.
 	underlay := 1500
 	if s.Spec.Hetzner.Network != nil {

@@ -2,15 +2,23 @@ package steps
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/remote"
 )
 
 // Order orders the node's server.
 type Order struct{}
+
+// Plan describes the step.
+func (a Order) Plan(q provisioner.Quote) graph.Step {
+	return graph.Step{Name: "order server", Action: a, Changes: graph.Create.Of(fmt.Sprintf("server %s in %s with %s%s", q.Type, q.Location, q.Image, q.Monthly.Suffix()))}
+}
 
 func (Order) run(ctx context.Context, t task) error {
 	data, pin, err := desired.UserData(t.State(), t.Values, t.n)

@@ -2,12 +2,26 @@ package steps
 
 import (
 	"context"
+	"strings"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/provisioner/component"
 )
 
 // Packages installs and removes the distribution's packages.
 type Packages struct{}
+
+// Plan describes the step.
+func (a Packages) Plan(install, remove []string) graph.Step {
+	s := graph.Step{Name: "packages", Action: a}
+	if len(install) > 0 {
+		s.Changes = graph.Create.Of("packages " + strings.Join(install, ", "))
+	}
+	if len(remove) > 0 {
+		s.Changes = append(s.Changes, graph.Update.Of("remove packages "+strings.Join(remove, ", "))...)
+	}
+	return s
+}
 
 func (Packages) run(ctx context.Context, t task) error {
 	// A hook may have installed a package that one of hk's would replace.

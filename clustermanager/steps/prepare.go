@@ -3,11 +3,17 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 // Prepare makes or repairs what a cloud's servers share, such as its firewall.
 type Prepare struct{ Provider string }
+
+// Plan describes the step.
+func (a Prepare) Plan(drift []string) graph.Step {
+	return graph.Step{Name: "prepare " + a.Provider, Action: a, Changes: graph.Update.Of(drift...)}
+}
 
 func (a Prepare) run(ctx context.Context, t task) error {
 	// The firewall may be about to close SSH, which these must not feel yet.

@@ -4,12 +4,18 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 )
 
 // Prune removes each Node of hk's whose machine is no longer in the cluster, even if another has its name.
 // It also has the backup's long-lived tokens signed again, if their key has been rotated since.
 type Prune struct{}
+
+// Plan describes the step.
+func (a Prune) Plan() graph.Step {
+	return graph.Step{Name: "forget lost nodes", Action: a, Changes: graph.Update.Of("remove the Nodes that only the backup has")}
+}
 
 func (Prune) run(ctx context.Context, t task) error {
 	authority, err := t.ReadAuthority(ctx)

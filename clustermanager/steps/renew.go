@@ -3,12 +3,24 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
 )
 
 // Renew restarts what must read the node's new certificates.
 type Renew struct{}
+
+// Plan describes the step.
+func (a Renew) Plan(n state.Node) graph.Step {
+	s := graph.Step{Name: "renew certificates", Action: a}
+	if n.IsMaster() {
+		s.Changes = graph.Restart.Of("the kubelet and the control plane, with new certificates")
+	} else if n.IsWorker() {
+		s.Changes = graph.Restart.Of("the kubelet, with a new certificate")
+	}
+	return s
+}
 
 func (Renew) run(ctx context.Context, t task) error {
 	authority, err := t.ReadAuthority(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/hk/hk/clustermanager/backup"
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/pki"
@@ -16,6 +17,11 @@ import (
 // Restored settles the root secrets. The cluster's own win where a master still
 // has them, so that a restore does not undo a rotation.
 type Restored struct{}
+
+// Plan describes the step.
+func (a Restored) Plan() graph.Step {
+	return graph.Step{Name: "restore keys", Action: a, Changes: graph.Restart.Of("every control plane and kubelet, from the backup")}
+}
 
 func (Restored) run(ctx context.Context, t task) error {
 	rotation := t.State().Rotation
@@ -41,7 +47,7 @@ func (Restored) run(ctx context.Context, t task) error {
 		}
 	}
 	if len(t.State().Releases)+len(t.Source.Saved.Releases) > 0 {
-		t.tell(events.Warning, "the addons will be as the backup has them, until hk cluster apply "+t.Name()+" brings them up to date")
+		t.tell(events.Warning, "the addons will be as the backup has them, until hk cluster apply "+t.State().Spec.Name+" brings them up to date")
 	}
 	return t.adoptAuthority(ctx, pki.NextFolder, authority, func(s *state.State) {
 		s.Restore = &state.Restore{Backup: s.Restore.Backup, Attempt: s.Restore.Attempt, Swapped: true}

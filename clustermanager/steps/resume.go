@@ -14,6 +14,18 @@ import (
 // Resume ends the node's turn: it waits until the node works, and puts it back in service.
 type Resume struct{}
 
+// Plan describes the step, by what an earlier run left of the node's turn.
+func (a Resume) Plan(cordoned, withdrawn bool) graph.Step {
+	s := graph.Step{Name: "back in service", Action: a}
+	if cordoned {
+		s.Changes = graph.Update.Of("lift hk's cordon")
+	}
+	if withdrawn {
+		s.Changes = append(s.Changes, graph.Update.Of("put it back behind the load balancers")...)
+	}
+	return s
+}
+
 func (Resume) run(ctx context.Context, t task) error {
 	var facts *node.Facts
 	if err := t.await(ctx, readyTimeout, "the node to work", func() (err error) {
@@ -40,10 +52,9 @@ func (Resume) run(ctx context.Context, t task) error {
 	if err := t.reinstate(ctx); err != nil {
 		return err
 	}
-	renewed := slices.ContainsFunc(t.Graph, func(s *graph.Step) bool { return s.Does(Renew{}) && s.Node == t.n.Name })
 	return t.Live.Update(func(s *state.State) {
 		// A narrow command gives a turn without the renewal that is due.
-		s.Node(t.n.Name).Renew = t.n.Renew && !renewed
+		s.Node(t.n.Name).Renew = t.n.Renew && !t.planned(Renew{})
 		s.Operation.Pending = slices.DeleteFunc(s.Operation.Pending, func(name string) bool { return name == t.n.Name })
 	})
 }

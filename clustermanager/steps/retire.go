@@ -3,12 +3,18 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 // Retire ends the votes of all leaving masters at once, and tells those that
 // stay: a state that still counted a dead one could lack a majority.
 type Retire struct{}
+
+// Plan describes the step.
+func (a Retire) Plan() graph.Step {
+	return graph.Step{Name: "retire", Action: a}
+}
 
 func (Retire) run(ctx context.Context, t task) error {
 	voted := false

@@ -3,11 +3,17 @@ package steps
 import (
 	"context"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 // Revive starts the first master's kubelet on restored data.
 type Revive struct{}
+
+// Plan describes the step.
+func (a Revive) Plan() graph.Step {
+	return graph.Step{Name: "start kubelet", Action: a, Changes: graph.Create.Of("a Kubernetes node")}
+}
 
 func (Revive) run(ctx context.Context, t task) error {
 	authority, err := t.ReadAuthority(ctx)

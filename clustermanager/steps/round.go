@@ -14,6 +14,7 @@ import (
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/wireguard"
 )
 
@@ -38,8 +39,13 @@ type Input struct {
 
 // Round runs the steps of one plan, and holds what they leave for later ones beyond the state.
 type Round struct {
-	*cluster.Cluster
+	Cluster
 	Input
+	Live *state.Live
+	// Seen is the observation that the plan was made from. Facts has newer ones of the nodes.
+	Seen   cluster.Observation
+	Clouds map[string]provisioner.Provider
+	Token  func() (string, error)
 
 	// own guards peerLists and applied.
 	own       sync.Mutex
@@ -56,7 +62,10 @@ type Round struct {
 
 // NewRound describes the nodes to whoever follows the events.
 func NewRound(c *cluster.Cluster, in Input) *Round {
-	r := &Round{Cluster: c, Input: in, peerLists: map[string]*wireguard.PeerList{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight)}
+	r := &Round{
+		Cluster: c, Input: in, Live: c.Live, Seen: c.Seen, Clouds: c.Clouds, Token: c.Token,
+		peerLists: map[string]*wireguard.PeerList{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight),
+	}
 	s := c.State()
 	peerList := r.peerList.Of(s)
 	for _, n := range s.Nodes {
@@ -71,16 +80,13 @@ func NewRound(c *cluster.Cluster, in Input) *Round {
 // LoweredMTU reports whether a step has lowered the mesh's MTU, so that the other nodes need another round.
 func (r *Round) LoweredMTU() bool { return r.lowered.Load() }
 
-func (r *Round) describe(n state.Node) { r.Events.Publish(Described(n)) }
-
-// Described returns the event that introduces a node.
-func Described(n state.Node) events.Event {
-	return events.Event{Node: n.Name, Status: events.Described, Roles: n.RoleNames(), Address: n.Address}
+func (r *Round) describe(n state.Node) {
+	r.Events.Publish(events.Event{Node: n.Name, Status: events.Described, Roles: n.RoleNames(), Address: n.Address})
 }
 
 // Do runs one step.
 func (r *Round) Do(ctx context.Context, step *graph.Step) error {
-	ctx, cancel := context.WithTimeout(ctx, StepTimeout+r.DrainTimeout)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout+r.DrainTimeout)
 	defer cancel()
 	t := task{Round: r, step: step}
 	if n := r.State().Node(step.Node); n != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
@@ -25,6 +26,17 @@ const (
 // SetAccess changes who reaches a node from outside. Nothing closes before hk has
 // logged in by a way that stays.
 type SetAccess struct{}
+
+// Plan describes the step.
+func (a SetAccess) Plan(n state.Node, wanted spec.Access) graph.Step {
+	what := "SSH from " + desired.SourceNames(wanted.SSHSources())
+	if n.Access.Equal(wanted) {
+		what = "remove the cloud's temporary SSH rule, which was left on it"
+	} else if n.IsMaster() {
+		what += ", and the API from " + desired.SourceNames(wanted.APISources())
+	}
+	return graph.Step{Name: "access", Action: a, Changes: graph.Update.Of(what)}
+}
 
 func (SetAccess) run(ctx context.Context, t task) error {
 	wanted := t.State().Spec.Access

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -53,8 +52,7 @@ func (t task) othersServe(ctx context.Context) (bool, error) {
 
 // reinstate undoes a withdraw, of this run or of one that was cut short.
 func (t task) reinstate(ctx context.Context) error {
-	drained := slices.ContainsFunc(t.Graph, func(s *graph.Step) bool { return s.Does(Drain{}) && s.Node == t.n.Name })
-	if !t.Seen.Withdrawn[t.n.Name] && (!drained || !t.State().WithdrawsForDrain(t.n)) {
+	if !t.Seen.Withdrawn[t.n.Name] && (!t.planned(Drain{}) || !t.State().WithdrawsForDrain(t.n)) {
 		return nil
 	}
 	return t.Clouds[t.n.Provider].Reinstate(ctx, t.n.Server.ID, t.n.Pool)

@@ -1,11 +1,12 @@
-// Package steps has the actions that a plan is made of, each in a file of its own,
-// and runs them on an open cluster. Each can be repeated after an interruption.
+// Package steps has the actions that a plan is made of. Each has a file of its own, which says
+// what it would change and how it runs. Each can be repeated after an interruption.
 package steps
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +21,8 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-// StepTimeout ends a step that hangs in a way that none of its own deadlines foresaw.
-const StepTimeout = 45 * time.Minute
+// stepTimeout ends a step that hangs in a way that none of its own deadlines foresaw.
+const stepTimeout = 45 * time.Minute
 
 // action is what a step does. Each is a type of this package, in a file of its own.
 type action interface {
@@ -105,4 +106,9 @@ func (t task) await(ctx context.Context, limit time.Duration, what string, check
 
 func (t task) maintain(ctx context.Context, work string) error {
 	return t.here().Do(ctx, node.Script{Text: scripts.Maintain, Job: "maintain", Args: []string{work}})
+}
+
+// planned reports whether this round has a step of that type on the same node.
+func (t task) planned(a action) bool {
+	return slices.ContainsFunc(t.Graph, func(s *graph.Step) bool { return s.Does(a) && s.Node == t.n.Name })
 }

@@ -4,11 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/provisioner/etcd"
 )
 
 // Unpack checks a backup's snapshot on the node, and makes etcd's data of it beside the data in use.
 type Unpack struct{}
+
+// Plan describes the step.
+func (a Unpack) Plan(backup string) graph.Step {
+	return graph.Step{Name: "check snapshot", Action: a, Changes: graph.Create.Of("etcd's data, from " + backup)}
+}
 
 func (Unpack) run(ctx context.Context, t task) error {
 	snapshot := t.Source.Snapshot(ctx)

@@ -5,12 +5,18 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
 
 // Verify checks that DNS answers on a new node, which then counts as ready.
 type Verify struct{}
+
+// Plan describes the step.
+func (a Verify) Plan() graph.Step {
+	return graph.Step{Name: "verify", Action: a, Changes: graph.Create.Of("a check that it works")}
+}
 
 func (Verify) run(ctx context.Context, t task) error {
 	var err error

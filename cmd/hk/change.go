@@ -9,6 +9,7 @@ import (
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/steps"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -57,13 +58,6 @@ func (f *changeFlags) addBatches(command *cobra.Command) {
 	command.Flags().IntVar(&f.MaxUnavailable, "max-unavailable", 1, "how many workers take their turn at once")
 }
 
-// work is a change or a deletion.
-type work interface {
-	Preview(ctx context.Context) engine.Preview
-	Interrupts() bool
-	Run(ctx context.Context, service *events.Service) error
-}
-
 // request plans an operation on a cluster, shows the plan and carries it out.
 func (a *app) request(command *cobra.Command, f *changeFlags, name string, r engine.Request) error {
 	return a.change(command, f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
@@ -74,7 +68,7 @@ func (a *app) request(command *cobra.Command, f *changeFlags, name string, r eng
 // change shows a planned change and carries it out.
 func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(context.Context, engine.Options) (*engine.Change, error)) error {
 	if f.MaxUnavailable < 1 && command.Flags().Changed("max-unavailable") || f.DrainTimeout <= 0 && command.Flags().Changed("drain-timeout") {
-		return refusef("--max-unavailable and --drain-timeout must be above zero")
+		return provisioner.Refusef("--max-unavailable and --drain-timeout must be above zero")
 	}
 	if err := checkTracePath(f.trace); err != nil {
 		return err
@@ -92,9 +86,9 @@ func (a *app) change(command *cobra.Command, f *changeFlags, makePlan func(conte
 }
 
 // carryOut shows the plan, gets consent and runs it. It reports whether any step ran.
-func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, error) {
+func (a *app) carryOut(command *cobra.Command, f *changeFlags, change *engine.Change) (bool, error) {
 	ctx := command.Context()
-	preview := w.Preview(ctx)
+	preview := change.Preview(ctx)
 	if f.reviewed != nil {
 		if err := preview.CheckAgainst(*f.reviewed); err != nil {
 			return false, err
@@ -108,10 +102,10 @@ func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, er
 	case f.yes || f.reviewed != nil || !preview.Changed:
 	case a.interactive():
 		if !a.confirm(ctx, "Go ahead?") {
-			return false, refusef("nothing was changed")
+			return false, provisioner.Refusef("nothing was changed")
 		}
-	case w.Interrupts():
-		return false, refusef("this restarts or removes something, or takes access away, and there is no terminal to ask at: pass --yes")
+	case change.Interrupts():
+		return false, provisioner.Refusef("this restarts or removes something, or takes access away, and there is no terminal to ask at: pass --yes")
 	}
 
 	ctx, interrupt := context.WithCancel(ctx)
@@ -128,7 +122,7 @@ func (a *app) carryOut(command *cobra.Command, f *changeFlags, w work) (bool, er
 		}
 	}
 	a.ran = &runResult{Cluster: preview.Cluster, Changed: preview.Changed}
-	err := w.Run(ctx, service)
+	err := change.Run(ctx, service)
 	<-shown
 	return preview.Changed, err
 }

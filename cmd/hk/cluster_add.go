@@ -8,6 +8,7 @@ import (
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 )
 
 func (a *app) addWorkerCommand() *cobra.Command {
@@ -43,7 +44,7 @@ func (a *app) addCommand(add adder, countHelp string, command *cobra.Command) *c
 	var pool string
 	a.onCluster(command, func(command *cobra.Command, name string) error {
 		if command.Flags().Changed("nodes") && (count < 1 || count > 1000) {
-			return refusef("--nodes must be from 1 to 1,000")
+			return provisioner.Refusef("--nodes must be from 1 to 1,000")
 		}
 		return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 			return add(ctx, name, pool, count, options)

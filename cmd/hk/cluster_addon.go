@@ -11,6 +11,7 @@ import (
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -114,7 +115,7 @@ func (f addonFlags) addon(name string) (_ spec.Addon, err error) {
 		err = yaml.UnmarshalStrict(text, &f.Values)
 	}
 	if err != nil {
-		return f.Addon, refusef("--values: %w", err)
+		return f.Addon, provisioner.Refusef("--values: %w", err)
 	}
 	return f.Addon, nil
 }

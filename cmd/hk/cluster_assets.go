@@ -8,6 +8,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/ui"
 )
@@ -27,7 +28,7 @@ Copies come from upstream, or from the mirrors in your own settings
   hk cluster assets -f cluster.yaml --copy-files /srv/mirror --copy-images https://registry.example.com`,
 	}, func(command *cobra.Command, name string, file *spec.Cluster) error {
 		if slices.ContainsFunc(architectures, func(arch string) bool { return arch != "amd64" && arch != "arm64" }) {
-			return refusef("--arch takes amd64 and arm64")
+			return provisioner.Refusef("--arch takes amd64 and arm64")
 		}
 		assets, err := a.manager.Assets(name, file, architectures, f.Options)
 		if err == nil {

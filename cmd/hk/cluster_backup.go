@@ -8,6 +8,7 @@ import (
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -65,7 +66,7 @@ deleted, and workers keep running.`,
   hk cluster backup restore shop --from s3://backups/shop-20261225T020000Z.hkbackup -f elsewhere.yaml --quorum-lost`,
 	}, func(command *cobra.Command, name string, file *spec.Cluster) error {
 		if r.File = file; r.From == "" {
-			return refusef("name the backup with --from")
+			return provisioner.Refusef("name the backup with --from")
 		}
 		return a.change(command, &f, func(ctx context.Context, options engine.Options) (*engine.Change, error) {
 			return a.manager.Restore(ctx, name, r, options)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 )
 
 func (a *app) connectCommand() *cobra.Command {
@@ -20,10 +21,10 @@ by the hosts in a cluster file, or by the address of one.`,
 		Example: "  hk cluster connect shop\n  hk cluster connect shop --master 192.0.2.11 --user ops --host-key SHA256:...",
 	}, func(command *cobra.Command, name string, file *spec.Cluster) error {
 		if way.File = file; way.Master.Address == "" && (way.Master != spec.Host{} || way.HostKey != "") {
-			return refusef("--user, --port, --bastion and --host-key describe a --master, and there is none")
+			return provisioner.Refusef("--user, --port, --bastion and --host-key describe a --master, and there is none")
 		}
 		if way.HostKey != "" && !strings.HasPrefix(way.HostKey, "SHA256:") {
-			return refusef("--host-key takes a fingerprint, which starts with SHA256:")
+			return provisioner.Refusef("--host-key takes a fingerprint, which starts with SHA256:")
 		}
 		summary, err := a.manager.Connect(command.Context(), name, way)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/hetzner"
 )
 
@@ -88,11 +89,11 @@ func (s shapeFlags) cluster(command *cobra.Command, name string) (*spec.Cluster,
 	}
 	switch {
 	case s.masters < 1 || s.workers < 0 || s.etcd < 1:
-		return nil, refusef("a cluster has at least 1 master, 1 etcd member and 0 workers")
+		return nil, provisioner.Refusef("a cluster has at least 1 master, 1 etcd member and 0 workers")
 	case s.ha && (s.masters < 2 || s.isolatedEtcd && s.etcd == 1):
-		return nil, refusef("--ha needs more than one master and more than one etcd member")
+		return nil, provisioner.Refusef("--ha needs more than one master and more than one etcd member")
 	case !s.isolatedEtcd && slices.ContainsFunc([]string{"etcd-count", "etcd-server-type"}, command.Flags().Changed):
-		return nil, refusef("--etcd-count and --etcd-server-type need --isolated-etcd: without it, etcd runs on the masters")
+		return nil, provisioner.Refusef("--etcd-count and --etcd-server-type need --isolated-etcd: without it, etcd runs on the masters")
 	}
 
 	c := &spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: name, Network: s.network, Access: s.access}

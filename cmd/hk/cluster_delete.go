@@ -6,7 +6,6 @@ import (
 
 func (a *app) deleteCommand() *cobra.Command {
 	var f changeFlags
-	var force bool
 	command := a.onNamed(&cobra.Command{
 		Use:   "delete NAME",
 		Short: "Delete a cluster's servers and all else that hk made for it",
@@ -14,7 +13,7 @@ func (a *app) deleteCommand() *cobra.Command {
 hosts. Volumes and load balancers that the cluster's controllers made are listed, and stay.`,
 		Example: "  hk cluster delete shop",
 	}, 1, func(command *cobra.Command, args []string) error {
-		deletion, err := a.manager.Delete(command.Context(), args[0], force)
+		deletion, err := a.manager.Delete(command.Context(), args[0], f.Options)
 		if err != nil {
 			return err
 		}
@@ -24,7 +23,7 @@ hosts. Volumes and load balancers that the cluster's controllers made are listed
 		}
 		return a.conclude("Deleted " + args[0] + ".")
 	})
-	command.Flags().BoolVar(&force, "force", false, "give up on hosts that do not answer and on a project that holds nothing of the cluster, and go by labels if there is no state")
+	command.Flags().BoolVar(&f.Force, "force", false, "give up on hosts that do not answer and on a project that holds nothing of the cluster, and go by labels if there is no state")
 	f.addBasic(command)
 	return command
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager/atomicfile"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -26,7 +27,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		} else if path != "" {
 			if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-				return refusef("%s exists already, or cannot be made", path)
+				return provisioner.Refusef("%s exists already, or cannot be made", path)
 			}
 			bundle = &logs
 		}

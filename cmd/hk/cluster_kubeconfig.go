@@ -127,7 +127,7 @@ func parseLifetime(text string) (time.Duration, error) {
 	}
 	lifetime, err := time.ParseDuration(text)
 	if err != nil {
-		return 0, refusef("--ttl %q is not a duration such as 8h or 30d", text)
+		return 0, provisioner.Refusef("--ttl %q is not a duration such as 8h or 30d", text)
 	}
 	return lifetime, nil
 }

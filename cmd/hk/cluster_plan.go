@@ -31,9 +31,9 @@ func (a *app) planCommand() *cobra.Command {
 		case target == "terraform" && out != "" && f.Phase == "" && !exitWithCode && save == "":
 			return a.writeTerraform(command.Context(), name, file, f.Options, out)
 		case target != "" || out != "":
-			return refusef("the only --target is terraform. It needs --out, and takes none of --phase, --save and --exit-code")
+			return provisioner.Refusef("the only --target is terraform. It needs --out, and takes none of --phase, --save and --exit-code")
 		case save == "" && command.Flags().Changed("save"):
-			return refusef("--save is empty")
+			return provisioner.Refusef("--save is empty")
 		}
 		f.DryRun = true
 		change, err := a.manager.Apply(command.Context(), name, file, f.Options)
@@ -68,7 +68,7 @@ type terraformResult struct {
 func (a *app) writeTerraform(ctx context.Context, name string, file *spec.Cluster, options engine.Options, folder string) error {
 	path := filepath.Join(folder, "hk.tf")
 	if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, []byte(strings.TrimSpace(terraform.Header))) {
-		return refusef("hk did not write %s: move it away, or choose another folder", path)
+		return provisioner.Refusef("hk did not write %s: move it away, or choose another folder", path)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return provisioner.Refuse(err)
 	}

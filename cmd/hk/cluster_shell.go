@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager/access"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -42,7 +43,7 @@ are passed as they are. The exit code is 1 if it fails on any node.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			dash := command.ArgsLenAtDash()
 			if dash < 0 || dash > 1 || dash == len(args) {
-				return refusef("write the command after --, as in: hk cluster exec NAME -- uptime")
+				return provisioner.Refusef("write the command after --, as in: hk cluster exec NAME -- uptime")
 			}
 			name, err := a.manager.Name(a.given(args[:dash]))
 			if err != nil {

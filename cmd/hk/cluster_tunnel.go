@@ -12,6 +12,7 @@ import (
 	"github.com/hk/hk/clustermanager/access"
 	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/clustermanager/kubeconfig"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -31,7 +32,7 @@ write a kubeconfig for it. It works whatever is closed, and needs no root.`,
 		}
 		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 		if err != nil {
-			return refusef("%w: choose another --port", err)
+			return provisioner.Refusef("%w: choose another --port", err)
 		}
 		defer func() { _ = listener.Close() }()
 		begin := func(access kubeconfig.Access) error {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager/ops"
+	"github.com/hk/hk/provisioner"
 )
 
 func (a *app) upgradeCommand() *cobra.Command {
@@ -18,7 +19,7 @@ makes a backup. Then etcd, the control planes and the kubelets take turns.`,
 		Example: "  hk cluster upgrade shop\n  hk cluster upgrade shop --kubernetes-version 1.37 --max-unavailable 3",
 	}, func(command *cobra.Command, name string) error {
 		if version == "" && command.Flags().Changed("kubernetes-version") {
-			return refusef("--kubernetes-version is empty")
+			return provisioner.Refusef("--kubernetes-version is empty")
 		}
 		return a.request(command, &f, name, ops.Upgrade(version))
 	})

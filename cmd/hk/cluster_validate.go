@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -24,7 +25,7 @@ node, so only plan can tell whether a server type exists or a change is allowed.
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if path == "" {
-				return refusef("name the cluster file with -f")
+				return provisioner.Refusef("name the cluster file with -f")
 			}
 			file, err := spec.LoadOffline(path, a.in)
 			if err != nil {

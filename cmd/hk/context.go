@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager/contexts"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/ui"
 
@@ -48,7 +49,7 @@ func (a *app) contextAddCommand() *cobra.Command {
 				token = cmp.Or(line, os.Getenv("HCLOUD_TOKEN"))
 			}
 			if token = strings.TrimSpace(token); token == "" {
-				return refusef("no token was given")
+				return provisioner.Refusef("no token was given")
 			}
 			if err := hetzner.CheckToken(command.Context(), accountFor(token)); err != nil {
 				return err
@@ -98,7 +99,7 @@ func (a *app) contextCurrentCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			_, name, err := a.contexts().Token(a.setting("context"))
 			if err == nil && name == "" {
-				err = refusef("no context is active: run hk context add NAME or hk context use NAME")
+				err = provisioner.Refusef("no context is active: run hk context add NAME or hk context use NAME")
 			}
 			if err != nil {
 				return err

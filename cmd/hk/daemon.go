@@ -30,10 +30,10 @@ and replaces dead nodes in pools with autoRepair. It reports all else.`
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		a.started = true
 		if config.Interval <= 0 {
-			return refusef("--interval must be above zero")
+			return provisioner.Refusef("--interval must be above zero")
 		}
 		if config.File == "-" || config.File == "" && command.Flags().Changed("file") {
-			return refusef("the daemon reads its file again and again, so --file must be a path")
+			return provisioner.Refusef("the daemon reads its file again and again, so --file must be a path")
 		}
 		if file, err := a.readFile(config.File, nil); err != nil {
 			return err

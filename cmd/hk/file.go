@@ -8,6 +8,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 )
 
 func addFileFlag(command *cobra.Command, path *string) {
@@ -35,7 +36,7 @@ func (a *app) readFile(path string, args []string) (*spec.Cluster, error) {
 		return nil, err
 	}
 	if name := a.given(args); name != "" && name != file.Name {
-		return nil, refusef("%s describes the cluster %s, not %s", path, file.Name, name)
+		return nil, provisioner.Refusef("%s describes the cluster %s, not %s", path, file.Name, name)
 	}
 	return &file, nil
 }
@@ -47,7 +48,7 @@ func (a *app) onFile(command *cobra.Command, do func(command *cobra.Command, nam
 	command.Args, command.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeNames
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if path == "" && command.Flags().Changed("file") {
-			return refusef("--file is empty")
+			return provisioner.Refusef("--file is empty")
 		}
 		file, err := a.readFile(path, args)
 		if err != nil {

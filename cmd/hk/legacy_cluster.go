@@ -7,6 +7,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/provisioner"
 )
 
 func (a *app) oldCreate(command *cobra.Command) {
@@ -21,7 +22,7 @@ func (a *app) oldCreate(command *cobra.Command) {
 			return nil
 		}
 		if flags.Changed("ssh-private-key") {
-			return refusef("--ssh-key and --ssh-private-key each name a key: leave one out")
+			return provisioner.Refusef("--ssh-key and --ssh-private-key each name a key: leave one out")
 		}
 		key, err := a.contexts().Key(*keyName)
 		a.manager.Keys.Path = key.PrivatePath
@@ -49,7 +50,7 @@ func (a *app) etcdCommand() *cobra.Command {
 	restore.Use, restore.Example = "restore NAME --snapshot-name BACKUP", "  hk cluster etcd restore shop --snapshot-name before-upgrade"
 	before(restore, func([]string) error {
 		if !restore.Flags().Changed("from") {
-			return refusef("name the backup with --snapshot-name: hk cluster backup list shows those that there are")
+			return provisioner.Refusef("name the backup with --snapshot-name: hk cluster backup list shows those that there are")
 		}
 		return nil
 	})

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/hk/hk/provisioner"
 )
 
 // withOldSpellings makes hetzner-kube's command lines work. docs/migrating.md lists them.
@@ -67,9 +69,9 @@ func addNameFlag(command *cobra.Command, shorthand string) {
 		case !command.Flags().Changed("name"):
 			return then(command, args)
 		case *name == "":
-			return refusef("--name is empty")
+			return provisioner.Refusef("--name is empty")
 		case len(args) > 0 && args[0] != *name:
-			return refusef("both %s and --name %s were given: leave one out", args[0], *name)
+			return provisioner.Refusef("both %s and --name %s were given: leave one out", args[0], *name)
 		}
 		return then(command, []string{*name})
 	}

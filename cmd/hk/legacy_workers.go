@@ -9,6 +9,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
+	"github.com/hk/hk/provisioner"
 )
 
 // withServerFlags lets add-worker describe its servers, where it would name their pool.
@@ -30,7 +31,7 @@ func (a *app) withServerFlags(command *cobra.Command, add adder) adder {
 	return func(ctx context.Context, name, pool string, count int, options engine.Options) (*engine.Change, error) {
 		switch described := slices.ContainsFunc([]string{"worker-server-type", "datacenters", "cloud-init"}, flags.Changed); {
 		case described && pool != "":
-			return nil, refusef("a pool has its own type, locations and cloud-init: leave out --pool, or those")
+			return nil, provisioner.Refusef("a pool has its own type, locations and cloud-init: leave out --pool, or those")
 		case described || pool == "" && flags.Changed("name"):
 			return a.manager.Change(ctx, name, ops.AddServers(servers, count), options)
 		}
@@ -69,7 +70,7 @@ func (a *app) workerCommand(command *cobra.Command, flag, help string, addFlags 
 	_ = command.MarkFlagRequired(flag)
 	a.onCluster(command, func(command *cobra.Command, name string) error {
 		if *worker == "" {
-			return refusef("--%s is empty", flag)
+			return provisioner.Refusef("--%s is empty", flag)
 		}
 		return a.request(command, &f, name, request(*worker))
 	})

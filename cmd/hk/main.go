@@ -13,7 +13,6 @@ import (
 
 	"github.com/hk/hk/clustermanager"
 	"github.com/hk/hk/clustermanager/engine"
-	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 	"github.com/hk/hk/ui/noquery"
 )
@@ -73,8 +72,4 @@ func (a *app) explain(ctx context.Context, command *cobra.Command, err error) (i
 		return exitRefused, err
 	}
 	return exitFailed, err
-}
-
-func refusef(format string, args ...any) error {
-	return provisioner.Refuse(fmt.Errorf(format, args...))
 }

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -38,20 +38,14 @@ func (a *app) printResult(code int, err error) error {
 		r.Error = err.Error()
 		r.Problems, _ = errors.AsType[spec.Problems](err)
 	}
-	return a.printEvent(r)
-}
-
-func (a *app) printEvent(event any) error {
-	encoder := json.NewEncoder(a.out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(event)
+	return ui.JSONLine(a.out, r)
 }
 
 // conclude prints the lines that end a run, as events where those were asked for.
 func (a *app) conclude(lines ...string) (err error) {
 	for _, line := range lines {
 		if a.wantsJSON() {
-			err = a.printEvent(events.Event{Time: time.Now(), Status: events.Info, Message: line})
+			err = ui.JSONLine(a.out, events.Event{Time: time.Now(), Status: events.Info, Message: line})
 		} else {
 			_, err = fmt.Fprintln(a.out, ui.Clean(line))
 		}
@@ -65,7 +59,7 @@ func (a *app) conclude(lines ...string) (err error) {
 // notStdout refuses - as the path of a flag that cannot write to standard output.
 func notStdout(flag, path string) error {
 	if path == "-" {
-		return refusef("--%s cannot write to standard output: name a file", flag)
+		return provisioner.Refusef("--%s cannot write to standard output: name a file", flag)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/hk/hk/clustermanager"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -106,7 +107,7 @@ func (a *app) onNamed(command *cobra.Command, count int, do func(command *cobra.
 	command.Args, command.ValidArgsFunction = cobra.ExactArgs(count), a.completeNames
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if args[0] == "" {
-			return refusef("the cluster's name is empty")
+			return provisioner.Refusef("the cluster's name is empty")
 		}
 		if _, err := a.manager.Name(args[0]); err != nil {
 			return err

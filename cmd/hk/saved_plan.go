@@ -23,11 +23,11 @@ func savePlan(path string, preview engine.Preview) error {
 	case path == "" || path == "-":
 		return notStdout("save", path)
 	case preview.New:
-		return refusef("a saved plan is for apply, and %s does not exist yet: make it with hk cluster create -f", preview.Cluster)
+		return provisioner.Refusef("a saved plan is for apply, and %s does not exist yet: make it with hk cluster create -f", preview.Cluster)
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		if _, err := loadPlan(path); err != nil {
-			return refusef("%s exists, and is not a saved plan: move it away, or choose another name", path)
+			return provisioner.Refusef("%s exists, and is not a saved plan: move it away, or choose another name", path)
 		}
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return provisioner.Refuse(err)
@@ -42,14 +42,14 @@ func savePlan(path string, preview engine.Preview) error {
 func loadPlan(path string) (*engine.Preview, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, refusef("read the saved plan: %w", err)
+		return nil, provisioner.Refusef("read the saved plan: %w", err)
 	}
 	var preview engine.Preview
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
 		err = json.Unmarshal(data, &preview)
 	}
 	if err != nil || preview.Digest == "" || slices.Contains(preview.Steps, nil) {
-		return nil, refusef("%s is not a whole plan from hk cluster plan --save: make a new one with that", path)
+		return nil, provisioner.Refusef("%s is not a whole plan from hk cluster plan --save: make a new one with that", path)
 	}
 	return &preview, nil
 }

@@ -42,7 +42,7 @@ func (a *app) readSettings(command *cobra.Command) error {
 	home := os.Getenv("HK_HOME")
 	if home == "" {
 		if err != nil && os.Getenv("XDG_CONFIG_HOME") == "" {
-			return refusef("hk has nowhere to keep its state: set HK_HOME (%w)", err)
+			return provisioner.Refusef("hk has nowhere to keep its state: set HK_HOME (%w)", err)
 		}
 		home = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(userHome, ".config")), "hk")
 	}
@@ -69,7 +69,7 @@ func (a *app) readSettings(command *cobra.Command) error {
 		return provisioner.Refuse(err)
 	}
 	if output := a.setting("output"); output != "text" && output != "json" {
-		return refusef("the output is text or json, not %q", output)
+		return provisioner.Refusef("the output is text or json, not %q", output)
 	}
 	return a.makeManager(home, userHome)
 }
@@ -79,17 +79,17 @@ func (a *app) readSettingsFile(path string) error {
 	file.SetConfigFile(path)
 	file.SetConfigType("yaml")
 	if err := file.ReadInConfig(); err != nil {
-		return refusef("%s: %w", path, err)
+		return provisioner.Refusef("%s: %w", path, err)
 	}
 	for _, key := range file.AllKeys() {
 		if !slices.Contains(settingKeys(), key) {
-			return refusef("%s: there is no setting %s. The settings are %s, and each is text", path, key, strings.Join(settingKeys(), ", "))
+			return provisioner.Refusef("%s: there is no setting %s. The settings are %s, and each is text", path, key, strings.Join(settingKeys(), ", "))
 		}
 		switch file.Get(key).(type) {
 		case float64:
-			return refusef("%s: write %s in quotes, or 1.30 is read as 1.3", path, key)
+			return provisioner.Refusef("%s: write %s in quotes, or 1.30 is read as 1.3", path, key)
 		case []any:
-			return refusef("%s: %s is text, not a list", path, key)
+			return provisioner.Refusef("%s: %s is text, not a list", path, key)
 		}
 	}
 	return a.settings.MergeConfigMap(file.AllSettings())
@@ -104,7 +104,7 @@ func (a *app) makeManager(home, userHome string) error {
 		Mirrors: spec.Mirrors{Files: a.setting("mirrors.files"), Images: a.setting("mirrors.images")},
 	}
 	if err := yaml.Unmarshal([]byte(a.setting("nodes.kubelet")), &defaults.Kubelet); err != nil {
-		return refusef("the setting nodes.kubelet is not a JSON or YAML object: %w", err)
+		return provisioner.Refusef("the setting nodes.kubelet is not a JSON or YAML object: %w", err)
 	}
 	keys := remote.KeyOptions{Path: a.setting("ssh.private-key"), Home: userHome, AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
 	if keys.Path != "" && !strings.HasPrefix(keys.Path, "~") {

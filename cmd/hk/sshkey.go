@@ -24,7 +24,7 @@ func onKey(command *cobra.Command, do func(command *cobra.Command, name string) 
 	command.Args = cobra.MaximumNArgs(1)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return refusef("name the key: %s NAME", command.CommandPath())
+			return provisioner.Refusef("name the key: %s NAME", command.CommandPath())
 		}
 		return do(command, strings.TrimSpace(args[0]))
 	}
@@ -76,7 +76,7 @@ func (a *app) readKey(private, public string) (key contexts.Key, authorized stri
 		options.Path = "~/.ssh/id_rsa" // hetzner-kube's default
 		usual := options.Files()
 		if len(usual) == 0 {
-			return key, "", refusef("there is no key in ~/.ssh: name one with --private-key-path, or make one with ssh-keygen")
+			return key, "", provisioner.Refusef("there is no key in ~/.ssh: name one with --private-key-path, or make one with ssh-keygen")
 		}
 		private = usual[0]
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/atomicfile"
 	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/ui"
 )
 
@@ -15,10 +16,10 @@ func checkTracePath(path string) error {
 		return notStdout("trace", path)
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return refusef("--trace needs a file, and %s is a folder", path)
+		return provisioner.Refusef("--trace needs a file, and %s is a folder", path)
 	}
 	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return refusef("--trace: there is no folder %s", filepath.Dir(path))
+		return provisioner.Refusef("--trace: there is no folder %s", filepath.Dir(path))
 	}
 	return nil
 }

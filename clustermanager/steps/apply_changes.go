@@ -1,18 +1,20 @@
-package plan
+package steps
 
 import (
 	"fmt"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
 
-// describe says what making good a difference does.
-func (p *planner) describe(c node.Component, d node.Difference) []graph.Change {
+// componentChanges says what making good a difference does.
+func componentChanges(s *state.State, wants desired.State, c node.Component, d node.Difference) []graph.Change {
 	if d.First {
-		return creates(p.purpose(c)...)
+		return graph.Create.Of(purpose(s, wants, c)...)
 	}
 	var changes []graph.Change
 	for _, file := range d.Write {
@@ -23,20 +25,20 @@ func (p *planner) describe(c node.Component, d node.Difference) []graph.Change {
 		changes = append(changes, change)
 	}
 	for _, path := range d.Remove {
-		changes = append(changes, updates("remove "+path)...)
+		changes = append(changes, graph.Update.Of("remove "+path)...)
 	}
-	changes = append(changes, updates(d.Faults...)...)
+	changes = append(changes, graph.Update.Of(d.Faults...)...)
 	if len(changes) == 0 {
-		return updates("finish an interrupted change")
+		return graph.Update.Of("finish an interrupted change")
 	}
 	return changes
 }
 
 // purpose says what a component gives a node that has never had it.
-func (p *planner) purpose(c node.Component) (lines []string) {
+func purpose(s *state.State, wants desired.State, c node.Component) (lines []string) {
 	switch c.Name {
 	case component.OperatorsName:
-		for _, operator := range p.wants.Operators {
+		for _, operator := range wants.Operators {
 			lines = append(lines, "root access for "+operator.String())
 		}
 		return lines
@@ -46,9 +48,9 @@ func (p *planner) purpose(c node.Component) (lines []string) {
 		}
 		return lines
 	case component.BackupsName:
-		b := p.State.Spec.Backups
+		b := s.Spec.Backups
 		place := "on each master"
-		if bucket := p.wants.Backups.S3; bucket != nil {
+		if bucket := wants.Backups.S3; bucket != nil {
 			place = fmt.Sprintf("in s3://%s/%s at %s", bucket.Bucket, bucket.Key(""), bucket.Endpoint)
 		}
 		return []string{fmt.Sprintf("backups on the schedule %q, of which %d are kept %s", b.Schedule, b.Keep(), place)}
@@ -81,14 +83,3 @@ func title(name string) string {
 	}
 	return strings.ReplaceAll(name, "-", " ")
 }
-
-func changes(effect graph.Effect, whats ...string) []graph.Change {
-	list := make([]graph.Change, len(whats))
-	for i, what := range whats {
-		list[i] = graph.Change{Effect: effect, What: what}
-	}
-	return list
-}
-
-func creates(whats ...string) []graph.Change { return changes(graph.Create, whats...) }
-func updates(whats ...string) []graph.Change { return changes(graph.Update, whats...) }

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/plan"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
+)
+
+// PrepareTeardown is Prepare for an operation that is Final. Its caller has observed
+// the cluster, of which no state and no node need be left. It does not close c.
+func PrepareTeardown(ctx context.Context, c *cluster.Cluster, command state.Command, options Options, warnings []string) (*Change, error) {
+	for provider, inventory := range c.Seen.Clouds {
+		var ids []string
+		for _, machine := range inventory.Machines {
+			ids = append(ids, machine.ID)
+		}
+		foreign, err := c.Clouds[provider].Leftovers(ctx, ids)
+		if err != nil {
+			return nil, err
+		}
+		c.Seen.Foreign = append(c.Seen.Foreign, foreign...)
+	}
+	planned, err := plan.Teardown(plan.Input{State: c.State(), Seen: c.Seen}, options.Force)
+	if err != nil {
+		return nil, provisioner.Refuse(err)
+	}
+	return &Change{Cluster: c, options: options, command: command, traits: command.Traits(), Before: c.State(), plan: planned, warnings: warnings}, nil
+}
+
+func (ch *Change) previewTeardown() Preview {
+	s := ch.State()
+	p := Preview{
+		Cluster: s.Spec.Name, Kubernetes: s.Versions.Kubernetes, Changed: true, Steps: append(graph.Graph{}, ch.plan.Graph...),
+		MonthlyBefore: s.Monthly(), Notes: []string{}, Warnings: append(append([]string{}, ch.warnings...), ch.plan.Warnings...),
+	}
+	if s.Spec.IsExternal() {
+		p.MonthlyAfter = s.Monthly()
+	}
+	return p
+}
+
+// tearDown first records the deletion here and on the masters, so that nobody orders the servers again.
+// It must not cut another run short, but a cluster without a majority must be deletable.
+// The lease is not renewed: the record outlasts it, and a renewal would leave files on a host that has been cleaned.
+func (r *run) tearDown(ctx context.Context) error {
+	if err := r.lease.Acquire(ctx); err != nil && !errors.Is(err, cluster.ErrNoMajority) {
+		return err
+	}
+	if err := cmp.Or(r.Live.Update(func(s *state.State) { s.Operation = &state.Operation{Kind: r.command} }), r.Live.Keep(r.Store)); err != nil {
+		return err
+	}
+	if err := r.ShareState(ctx); err != nil && !errors.Is(err, cluster.ErrNoMajority) {
+		return err
+	}
+	if err := r.logged(ctx, func() []error { return r.runPlan(ctx, 1) }); err != nil {
+		return err
+	}
+	return r.DropLocal(r.Name())
+}
