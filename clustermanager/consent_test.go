@@ -79,3 +79,14 @@ func TestAPreviewNamesTheVolumesOfLaterRounds(t *testing.T) {
 		s.must(s.run(s.hk.Apply(s.t.Context(), shop, bigger, engine.Options{AllowDestroy: true, DeleteData: true})))
 	})
 }
+
+func TestConsentToRestartControlPlanesCoversNothingElse(t *testing.T) {
+	withCluster(t, sized(3, 0, 1), func(s *sim) {
+		s.watch = func() {
+			if s.named(full("master-04")) != nil {
+				s.named(full("worker-01")).write("/etc/hk/kubelet/50-hk.conf", "edited meanwhile", 0o644)
+			}
+		}
+		s.checkFails(applying(edited(sized(3, 0, 1), func(c *spec.Cluster) { c.Pools[0].Hetzner.Type = "cx33" })), "shop-worker-01: kubelet would restart the kubelet")
+	})
+}

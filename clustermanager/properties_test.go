@@ -13,6 +13,8 @@ import (
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/steps"
+	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/pki"
 )
 
@@ -28,9 +30,13 @@ func (s *sim) agreed(command func(*sim) error) error {
 	err := command(s)
 	s.review = nil
 
-	named := func(effect graph.Effect, nodes ...string) bool {
-		return slices.ContainsFunc(shown, func(step *graph.Step) bool { return slices.Contains(nodes, step.Node) && step.Has(effect) })
+	named := func(effect graph.Effect, node string) bool {
+		return slices.ContainsFunc(shown, func(step *graph.Step) bool { return step.Node == node && step.Has(effect) })
 	}
+	everyNode := slices.ContainsFunc(shown, func(step *graph.Step) bool {
+		return step.Node == "" && step.Has(graph.Restart) && (step.Action == steps.Later{} || step.Does(steps.Advance{}, steps.Restored{}))
+	})
+	controlPlanes := slices.ContainsFunc(shown, func(step *graph.Step) bool { return step.Action == steps.Later{Only: component.ControlPlaneName} })
 	for _, was := range before.machines {
 		switch is := s.named(was.Node); {
 		case named(graph.Destroy, was.Node):
@@ -38,8 +44,8 @@ func (s *sim) agreed(command func(*sim) error) error {
 			s.t.Errorf("%s was destroyed unannounced", was.Node)
 		case is.boots > was.boots && !named(graph.Restart, was.Node):
 			s.t.Errorf("%s was rebooted unannounced", was.Node)
-		case named(graph.Restart, was.Node, ""): // a step of the cluster's speaks of every node
-		case was.api != nil && was.units[kubeletUnit].Active && is.apiUpAt != was.apiUpAt:
+		case named(graph.Restart, was.Node), everyNode:
+		case was.api != nil && was.units[kubeletUnit].Active && is.apiUpAt != was.apiUpAt && !controlPlanes:
 			s.t.Errorf("the API server of %s was restarted unannounced", was.Node)
 		case before.inits > 0 && was.units[etcdUnit].Active && (is.etcdUpAt != was.etcdUpAt || !is.units[etcdUnit].Active):
 			s.t.Errorf("etcd on %s was restarted or stopped unannounced", was.Node)

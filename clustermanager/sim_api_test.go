@@ -56,6 +56,9 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 		return nil
 	}
 	request := r.Method + " " + r.URL.Path
+	if request == s.failing {
+		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
+	}
 	if verb, name, ok := strings.Cut(request, " /api/v1/nodes"); ok {
 		return s.answerNodes(verb, strings.TrimPrefix(name, "/"), body)
 	}

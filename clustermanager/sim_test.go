@@ -43,6 +43,8 @@ type sim struct {
 	operators []*Manager
 	// intercept, if set, may fail a script before it has any effect.
 	intercept func(*machine, remote.Command) error
+	// failing is a request that the API answers with an error.
+	failing string
 	// review, if set, is shown each plan, and may turn it down.
 	review func(engine.Preview) error
 

@@ -3,14 +3,18 @@ package clustermanager
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
 )
 
 func TestAnotherCommandSetsAnUnfinishedOneAside(t *testing.T) {
@@ -85,5 +89,48 @@ func TestTheMasterThatStaysDoesNotWaitForOneThatHasLeft(t *testing.T) {
 		s.killAfter("master-01 wipes etcd", replacing("master-01"))
 		s.must(applying(withFlag(sized(1, 0, 1), "event-ttl"))(s))
 		s.checkSettled()
+	})
+}
+
+func TestAnOperationThatSetOneAsideIsNotOverwrittenEither(t *testing.T) {
+	withCluster(t, sized(1, 0, 1), func(s *sim) {
+		s.killAfter("worker-01 has its Node written", rolling(ops.Reboot))
+		s.killAfter("master-01 gets secrets in "+strings.TrimSuffix(pki.Folder, "/"), rotating(pki.EncryptionKey))
+		s.must(scaling("worker", 1)(s))
+		for _, kind := range []state.Command{ops.Rotate("").Command, ops.Reboot} {
+			if o := s.state().Operation; o == nil || o.Kind != kind {
+				s.t.Fatalf("%+v is unfinished, want %s", o, kind)
+			}
+			s.must(applying(nil)(s))
+		}
+		s.checkSettled()
+	})
+}
+
+func TestANewKubeletNeedsADrainThoughAPatchWantsNoReboot(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.killAfter("master-01 gets the state", rolling(ops.Patch))
+		outline := s.planned(edited(sized(1, 0, 2), func(c *spec.Cluster) { c.Kubernetes.Version = "1.35" })).Outline()
+		s.checkSays(outline, "shop-worker-02: drain: restart its pods, elsewhere\n")
+	})
+}
+
+func TestALaterRoundTakesOverNoOtherRunsOperation(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.intercept = func(m *machine, c remote.Command) error {
+			if c.Script != scripts.Lease || c.Vars["seconds"] != "0" {
+				return nil
+			}
+			// As soon as the lease is free, a colleague records a deletion.
+			theirs := s.state()
+			theirs.Serial, theirs.Operation = theirs.Serial+1, &state.Operation{Kind: "delete"}
+			s.intercept = nil
+			data, err := theirs.Encode()
+			m.write(cluster.SharedState, string(data), 0o600)
+			m.write(serialFile, strconv.Itoa(theirs.Serial), 0o600)
+			return err
+		}
+		s.checkFails(applying(edited(sized(1, 0, 2), func(c *spec.Cluster) { c.Pools[1].Hetzner.Type = "cx33" })), "another run has changed the cluster")
+		s.checkRefused(applying(nil), "half deleted")
 	})
 }

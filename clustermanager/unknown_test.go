@@ -10,6 +10,7 @@ import (
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
+	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
@@ -169,4 +170,47 @@ func TestAnyOneProbeMayFail(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestANodeWithoutItsNodeObjectStillHasItsVolumes(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.volumes = append(s.volumes, localVolume(full("worker-01")))
+		delete(s.nodes, full("worker-01"))
+		s.checkRefused(removing("worker-01", ""), "db/data on shop-worker-01, which needs --delete-data")
+	})
+}
+
+func TestNoAddonIsRemovedWhileItsClaimsCannotBeSeen(t *testing.T) {
+	withCluster(t, edited(sized(1, 0, 0), func(c *spec.Cluster) { c.Addons = spec.Addons{{Name: "metrics-server"}} }), func(s *sim) {
+		s.failing = "GET /api/v1/persistentvolumeclaims"
+		if s.must(applying(sized(1, 0, 0))(s)); len(s.releases) == 0 {
+			s.t.Error("the addon was removed")
+		}
+		s.failing = ""
+		s.must(applying(nil)(s))
+		s.checkSettled()
+	})
+}
+
+func TestADeadNodeThatComesBackIsDrained(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.guarded = full("worker-01")
+		poweredOff("worker-01")(s)
+		s.watch = func() {
+			if m := s.named(full("worker-01")); m != nil && s.named(full("worker-03")) != nil {
+				m.Running = true
+			}
+		}
+		s.checkFails(replacing("worker-01"), "disruption budget db/primary")
+	})
+}
+
+func TestApplyTakesNoUpgradePastASilentNode(t *testing.T) {
+	withCluster(t, sized(1, 0, 3), func(s *sim) {
+		s.killAfter("master-01 applies control-plane", upgrading("1.35"))
+		poweredOff("worker-01")(s)
+		poweredOff("worker-02")(s)
+		s.killAfter("worker-01 loses its Node", removing("worker-01", ""))
+		s.checkRefused(applying(nil), "shop-worker-02 is to take its turn and does not answer")
+	})
 }

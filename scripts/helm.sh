@@ -80,9 +80,14 @@ printf '%s' "$secret_values" >"$work/secret.yaml"
 
 # A Helm that died leaves a revision that blocks all others.
 latest=$(revisions version | tail -n 1)
-if [[ $latest && $(revisions 'status notin (deployed,failed)' | tail -n 1) == "$latest" ]]; then undo >&2; fi
+if [[ $latest && $(revisions 'status notin (deployed,failed)' | tail -n 1) == "$latest" ]]; then
+	undo >&2
+	latest=$(revisions version | tail -n 1)
+fi
 given=(--values "$work/values.yaml" --values "$work/secret.yaml")
-if [[ -z $delete_data ]] && had=$("$helm" get manifest "$name" 2>/dev/null | stores) && [[ $had ]]; then
+had=
+[[ $delete_data || -z $latest ]] || had=$("$helm" get manifest "$name" | stores)
+if [[ $had ]]; then
 	next=$("$helm" template "$name" "$source" --is-upgrade --dry-run=server "${given[@]}" | stores)
 	lost=$(without <(echo "$next") <<<"$had" | xargs)
 	[[ -z $lost ]] || die "this would delete $lost, which needs --delete-data: the addon $name is as it was"

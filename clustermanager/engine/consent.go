@@ -8,6 +8,7 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/component"
 )
 
 // Interrupts reports whether the change, in any of its rounds, restarts or removes
@@ -37,6 +38,7 @@ func (ch *Change) laterSteps() (later graph.Graph) {
 		}
 		if slices.ContainsFunc(outdated, func(name string) bool { return s.Node(name).IsControl() }) {
 			add("", "then the control planes", graph.Restart, "each control plane, when etcd's members change")
+			later[len(later)-1].Action = steps.Later{Only: component.ControlPlaneName}
 		}
 	}
 	for _, next := range ch.laterUpgrades() {
@@ -75,7 +77,8 @@ func covers(shown, step *graph.Step, change graph.Change) bool {
 	case step.Node != "" && shown.Node == step.Node:
 		return shown.Has(graph.Destroy) || !step.Has(graph.Destroy)
 	case shown.Node == "" && (shown.Does(steps.Later{}, steps.Advance{})): // these speak of every node
-		return !step.Has(graph.Destroy)
+		later, _ := shown.Action.(steps.Later)
+		return !step.Has(graph.Destroy) && (later.Only == "" || later.Only == steps.ComponentOf(step))
 	}
 	return shown.Node == step.Node && shown.Action == step.Action
 }

@@ -65,10 +65,14 @@ func (ch *Change) volumesOn(ctx context.Context, nodes []state.Node) (map[string
 	}
 	volumes := map[string][]kube.Volume{}
 	for _, n := range nodes {
-		if object, registered := ch.Seen.Nodes[n.Name]; registered {
-			if volumes[n.Name], err = api.Volumes(ctx, object); err != nil {
-				return nil, err
-			}
+		object, registered := ch.Seen.Nodes[n.Name]
+		if !registered && !n.Member() {
+			continue
+		} else if !registered {
+			object = kube.Unregistered(n.Name)
+		}
+		if volumes[n.Name], err = api.Volumes(ctx, object); err != nil {
+			return nil, err
 		}
 	}
 	return volumes, nil

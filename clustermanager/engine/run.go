@@ -154,11 +154,12 @@ func (r *run) planAgain(ctx context.Context) error {
 	if r.lease, err = r.NewLease(r.command); err != nil {
 		return err
 	}
+	serial := r.State().Serial
 	if err := r.Observe(ctx, func() error { return r.ObserveClouds(ctx, true) }); err != nil {
 		return err
 	}
-	if r.State().Operation == nil {
-		return errors.New("the masters have a newer state than this run began with")
+	if r.State().Serial != serial {
+		return errors.New("another run has changed the cluster between two rounds of this one")
 	}
 	if err := r.lease.Take(ctx); err != nil {
 		return err

@@ -44,6 +44,9 @@ func (c *Client) Releases(ctx context.Context) (map[string]Release, error) {
 		owners[namespace.Name] = deletedWith(namespace)
 	}
 	claims, err := c.headers(ctx, "persistentvolumeclaims", "")
+	if err != nil {
+		return nil, err
+	}
 	for _, claim := range claims {
 		for _, key := range slices.Compact([]string{deletedWith(claim), owners[claim.Namespace]}) {
 			if r, known := releases[key]; known {
@@ -52,7 +55,7 @@ func (c *Client) Releases(ctx context.Context) (map[string]Release, error) {
 			}
 		}
 	}
-	return releases, err
+	return releases, nil
 }
 
 // deletedWith returns the key of the release that an object goes with.

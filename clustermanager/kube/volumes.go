@@ -16,6 +16,11 @@ type Volume struct {
 	Local bool
 }
 
+// Unregistered stands in for a Node that someone has deleted. The volumes on its machine are still there.
+func Unregistered(name string) Node {
+	return Node{&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}}}
+}
+
 // Volumes returns those that are bound to a Node or used by its pods.
 func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 	volumes, err := c.api.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})

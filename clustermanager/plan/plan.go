@@ -21,6 +21,8 @@ type Input struct {
 	Quotes map[string]provisioner.Quote
 	// MaxUnavailable is how many workers take their turn at once.
 	MaxUnavailable int
+	// PassesDeadNodes is the trait of the command that runs. That may be finishing another one's operation.
+	PassesDeadNodes bool
 }
 
 // Plan is what to do, and what the user should know besides.

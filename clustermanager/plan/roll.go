@@ -106,7 +106,7 @@ func (p *planner) turn(t *track, after step) step {
 	// Pods outlive a restart of the kubelet, but not always a new version of it.
 	newKubelet := t.HasKubelet() && t.facts.Files["/usr/local/bin/kubelet"].Link != p.State.Versions.Kube("kubelet", t.Arch).Folder()+"/kubelet"
 	if t.HasKubelet() && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
-		last = p.add(t, steps.Drain{IfWanted: ifWanted}.Plan(p.State, t.Node).In(phase), last, t.downloaded)
+		last = p.add(t, steps.Drain{IfWanted: ifWanted && !newKubelet}.Plan(p.State, t.Node).In(phase), last, t.downloaded)
 	}
 	last = p.roll(t, component.ContainerdName, phase, last)
 	last = p.roll(t, component.KubeletName, phase, last)

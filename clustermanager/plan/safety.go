@@ -36,7 +36,7 @@ func (p *planner) checkSafety() error {
 func (p *planner) checkTurns() error {
 	operation := cmp.Or(p.State.Operation, &state.Operation{})
 	for _, n := range p.State.Where(func(n state.Node) bool { return n.Stage == state.Ready && !n.Leaving }) {
-		hasTurn := p.State.Upgrade != nil && !operation.Traits().PassesDeadNodes || p.State.Rotating() || slices.Contains(operation.Pending, n.Name)
+		hasTurn := p.State.Upgrade != nil && !p.PassesDeadNodes || p.State.Rotating() || slices.Contains(operation.Pending, n.Name)
 		if err := p.Seen.Silent[n.Name]; err != nil && hasTurn {
 			return fmt.Errorf("%s is to take its turn and does not answer, so bring it back or remove it first: %w", n.Name, err)
 		}

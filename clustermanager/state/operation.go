@@ -44,6 +44,8 @@ func (s *State) Outstanding(o *Operation) *Operation {
 		return nil
 	case slices.ContainsFunc(o.Pending, func(name string) bool { return s.Node(name) != nil }):
 		return o
+	case s.Upgrade != nil && o.Traits().Scope == WholeCluster, s.Rotation != nil && o.Traits().AdvancesRotation:
+		return o
 	case o.SetAside == nil && (s.Upgrade != nil || s.Rotation != nil):
 		return o
 	}

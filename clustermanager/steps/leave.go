@@ -37,6 +37,13 @@ func (Leave) run(ctx context.Context, t task) error {
 	if err := t.checkVolumes(ctx); err != nil {
 		return err
 	}
+	back, err := t.cameBack(ctx)
+	if back {
+		err = Drain{}.run(ctx, t)
+	}
+	if err != nil {
+		return err
+	}
 	// Whoever goes on from the masters' copy must know the successor as a member.
 	if t.n.IsMaster() {
 		if err := t.ShareState(ctx); err != nil {
@@ -50,13 +57,30 @@ func (Leave) run(ctx context.Context, t task) error {
 		if err := t.maintain(ctx, "leave"); err != nil {
 			return err
 		}
-	} else if t.Seen.Gone[t.n.Name] || t.Seen.Off[t.n.Name] {
+	} else if t.Seen.Gone[t.n.Name] || t.Seen.Off[t.n.Name] && !back {
 		err := t.withAPI(ctx, time.Minute, "its volumes to be released", func(api *kube.Client) error { return api.MarkOutOfService(ctx, t.n.Name) })
 		if err != nil && ctx.Err() == nil {
 			t.tell(events.Warning, fmt.Sprintf("%s: %v. Deleting its server releases them", t.n.Name, err))
 		}
 	}
 	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Delete(ctx, t.n.Name) })
+}
+
+// cameBack reports whether a node that needed no drain when the plan was made has become Ready since, and so may run pods.
+func (t task) cameBack(ctx context.Context) (back bool, err error) {
+	if t.planned(Drain{}) || t.Seen.Gone[t.n.Name] || !t.n.Member() {
+		return false, nil
+	}
+	err = t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error {
+		objects, err := api.Nodes(ctx)
+		was, registered := t.Seen.Nodes[t.n.Name]
+		if is, found := objects[t.n.Name]; found && is.NotReady() == nil {
+			// A Node stays Ready for a while after its machine has stopped.
+			back = !registered || was.NotReady() != nil || was.BootID() != is.BootID()
+		}
+		return err
+	})
+	return back, err
 }
 
 // LocalClaims names the volumes whose data is on a node's own disk.
@@ -81,8 +105,10 @@ func (t task) checkVolumes(ctx context.Context) error {
 	}
 	return t.withAPI(ctx, apiTimeout, "the API to list its volumes", func(api *kube.Client) error {
 		object, err := api.Node(ctx, t.n.Name)
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) && !t.n.Member() {
 			return nil
+		} else if apierrors.IsNotFound(err) {
+			object = kube.Unregistered(t.n.Name)
 		} else if err != nil {
 			return err
 		}

@@ -30,7 +30,8 @@ type action interface {
 }
 
 // Later stands in a preview for what a later round does. It is never run.
-type Later struct{}
+// Only limits it to the restarts of one component.
+type Later struct{ Only string }
 
 // ComponentOf returns the component that a step applies, or "".
 func ComponentOf(step *graph.Step) string {
