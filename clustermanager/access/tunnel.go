@@ -6,12 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/kubeconfig"
 	"github.com/hk/hk/clustermanager/proxy"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 )
 
 // observeEvery is how often a tunnel asks the masters whether they are still the masters.
@@ -42,10 +41,9 @@ func Tunnel(ctx context.Context, env *cluster.Env, name string, id Identity, lis
 	defer following.Wait()
 	defer cancel()
 	following.Go(func() {
-		_ = wait.PollUntilContextCancel(ctx, observeEvery, false, func(ctx context.Context) (bool, error) {
+		for provisioner.Sleep(ctx, observeEvery) == nil {
 			_ = c.ObserveMasters(ctx) // the old list of nodes serves until one answers
-			return false, nil
-		})
+		}
 	})
 	return proxy.Serve(ctx, listener, func() map[string]proxy.Dial { return apiServers(c) }, say)
 }

@@ -40,21 +40,26 @@ func (ch *Change) newlyGoing(n state.Node) bool {
 // observeVolumes finds the volumes on the nodes that go. It leaves Seen.Volumes nil if the API cannot say.
 func (ch *Change) observeVolumes(ctx context.Context) error {
 	going := slices.DeleteFunc(ch.going(), func(n state.Node) bool { return !n.HasKubelet() })
+	masters := func() []state.Node {
+		return ch.State().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && ch.Facts(n.Name) != nil })
+	}
 	began := time.Now()
-	return wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
+	settled := func() bool {
 		ch.Seen.Volumes = nil
 		if ch.Seen.Nodes != nil {
 			ch.Seen.Volumes, ch.Seen.APIError = ch.volumesOn(ctx, going)
 		}
-		masters := ch.State().Where(func(n state.Node) bool { return n.IsMaster() && n.Member() && ch.Facts(n.Name) != nil })
-		if ch.Seen.Volumes != nil || len(going) == 0 || len(masters) == 0 || time.Since(began) > ElectionTime {
-			return true, nil
-		}
-		for _, n := range masters {
+		return ch.Seen.Volumes != nil || len(going) == 0 || len(masters()) == 0 || time.Since(began) > ElectionTime
+	}
+	if settled() {
+		return nil
+	}
+	return wait.PollUntilContextCancel(ctx, 2*time.Second, false, func(ctx context.Context) (bool, error) {
+		for _, n := range masters() {
 			_, _ = ch.Refresh(ctx, n) // one that has fallen silent is passed over by ObserveAPI
 		}
 		ch.ObserveAPI(ctx)
-		return false, nil
+		return settled(), nil
 	})
 }
 

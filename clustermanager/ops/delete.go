@@ -28,7 +28,10 @@ func Delete(ctx context.Context, env *cluster.Env, name string, options engine.O
 		return nil, err
 	}
 	d := &deletion{Cluster: c}
-	if err = d.load(ctx, name, options.Force); err == nil {
+	if err = d.load(ctx, name, options.Force); err == nil && c.State().Spec.DeletionProtection {
+		err = provisioner.Refusef("%s has deletionProtection: take that out of its file and apply the file first", name)
+	}
+	if err == nil {
 		err = d.checkEmptyClouds(ctx)
 	}
 	if err == nil {

@@ -16,9 +16,6 @@ import (
 // It needs no working node. With force, it gives up the user's hosts that do not answer.
 func Teardown(in Input, force bool) (Plan, error) {
 	p, s := &planner{Input: in}, in.State
-	if s.Spec.DeletionProtection {
-		return Plan{}, fmt.Errorf("%s has deletionProtection: take that out of its file and apply the file first", s.Spec.Name)
-	}
 	for _, n := range s.Where(func(n state.Node) bool { return n.Host != nil }) {
 		switch facts, silence := in.Seen.Facts[n.Name], in.Seen.Silent[n.Name]; {
 		case facts != nil && facts.Owner == s.ID:

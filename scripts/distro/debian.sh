@@ -26,7 +26,7 @@ upgrade_packages() { change_packages upgrade --with-new-pkgs; }
 # dpkg refuses where something else needs a package; apt would take that as well.
 remove_packages() {
 	apt_get check
-	DEBIAN_FRONTEND=noninteractive dpkg "$1" -- "${@:2}" >&2 || say "packages that others need stay"
+	DEBIAN_FRONTEND=noninteractive dpkg "$1" -- "${@:2}" >&2 || say "of ${*:2}, those that other packages need stay"
 }
 
 # change_packages ARGS...: apt-get with new lists. apt does not sync what it
