@@ -105,11 +105,12 @@ func (t task) checkVolumes(ctx context.Context) error {
 	}
 	return t.withAPI(ctx, apiTimeout, "the API to list its volumes", func(api *kube.Client) error {
 		object, err := api.Node(ctx, t.n.Name)
-		if apierrors.IsNotFound(err) && !t.n.Member() {
+		switch {
+		case apierrors.IsNotFound(err) && !t.n.Member():
 			return nil
-		} else if apierrors.IsNotFound(err) {
+		case apierrors.IsNotFound(err):
 			object = kube.Unregistered(t.n.Name)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		volumes, err := api.Volumes(ctx, object)
