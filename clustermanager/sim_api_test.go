@@ -10,8 +10,10 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,6 +86,12 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 		return s.listSecrets(r.URL.Query().Get("fieldSelector"))
 	case "GET /apis/networking.k8s.io/v1/networkpolicies":
 		return &networkingv1.NetworkPolicyList{}
+	case "GET /apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager":
+		renewed := time.Now().Truncate(2 * time.Second)
+		if !reached(s.controllersAt) {
+			renewed = time.Unix(1, 0)
+		}
+		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(renewed))}}
 	case "GET /api/v1/persistentvolumes":
 		return &corev1.PersistentVolumeList{Items: s.volumes}
 	case "GET /apis/apps/v1/namespaces/kube-system/deployments/coredns", "GET /apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy":
@@ -115,6 +123,8 @@ func (s *sim) answerNodes(verb, name string, body []byte) runtime.Object {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound)
 	case stored != nil && verb == http.MethodPost:
 		return failure(http.StatusConflict, metav1.StatusReasonAlreadyExists)
+	case verb == http.MethodPost && (sent.Status.Allocatable.Cpu().IsZero() || sent.Status.Allocatable.Memory().IsZero() || sent.Status.Allocatable.Pods().IsZero()):
+		s.t.Errorf("the Node %s is made without room, so its kubelet may reject its static pods", name)
 	case verb == http.MethodGet:
 		return s.withStatus(stored)
 	case verb == http.MethodDelete:

@@ -17,6 +17,9 @@ var guardedPod = metav1.ObjectMeta{Namespace: "db", Name: "primary"}
 func (s *sim) answerPods(request, fields string) runtime.Object {
 	switch request {
 	case "GET /api/v1/pods", "GET /api/v1/namespaces/db/pods":
+		if !reached(s.controllersAt) {
+			s.t.Error("a drain has begun while no controller manager leads")
+		}
 		list := &corev1.PodList{}
 		if s.guarded != "" && strings.HasSuffix(fields, "="+s.guarded) {
 			list.Items = []corev1.Pod{{ObjectMeta: guardedPod}}

@@ -57,6 +57,9 @@ type world struct {
 	// snapshots has what etcd held at each backup.
 	snapshots []objects
 
+	// controllersAt is when a controller manager leads again.
+	controllersAt time.Time
+
 	// doomed lifts the rules, for a cluster that is being deleted or that a test has broken.
 	doomed bool
 	// outage lifts those on what must answer, until the cluster has settled.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/engine"
@@ -171,5 +172,12 @@ func TestScalingIntoASmallerMTULowersEveryNodes(t *testing.T) {
 			}
 		}
 		s.checkSettled()
+	})
+}
+
+func TestADrainWaitsForAControllerManager(t *testing.T) {
+	withCluster(t, sized(1, 0, 2), func(s *sim) {
+		s.controllersAt = time.Now().Add(17 * time.Second)
+		s.must(removing("worker-01", "")(s))
 	})
 }

@@ -35,6 +35,16 @@ pools:
 		o.contains(o.exits(2, "upgrade", "--kubernetes-version", "1.33.1", "--yes"), "1.33.4")
 	})
 
+	o.step("a drain waits for the controller managers' election", func(o *operator) {
+		holder := o.kubectl("get", "pods", "-l", "app=web", "-o", "jsonpath={.items[0].spec.nodeName}")
+		leader, _, _ := strings.Cut(o.kubectl("-n", "kube-system", "get", "lease", "kube-controller-manager", "-o", "jsonpath={.spec.holderIdentity}"), "_")
+		answers := o.askService(master, "web")
+		o.on(leader, "pkill -f '^kube-controller-manager '")
+		o.must("reboot", "-l", "name="+holder, "--yes")
+		answers()
+		o.kubectl("rollout", "status", "deployment/web", "--timeout", "3m")
+	})
+
 	o.step("upgrade, killed halfway", func(o *operator) {
 		w := o.startWriting(worker)
 		answers := o.askService(master, "web")
@@ -93,7 +103,7 @@ pools:
 // askService has a node call a Service ten times a second. The result ends that, and checks that every call was answered.
 func (o *operator) askService(node, service string) func() {
 	address := o.kubectl("get", "service", service, "-o", "jsonpath={.spec.clusterIP}")
-	o.on(node, fmt.Sprintf(`systemd-run -q --unit asking bash -c 'until [[ -e /run/enough ]]; do curl -sS -m 10 http://%s/ || date; sleep 0.1; done >/run/answers 2>&1'`, address))
+	o.on(node, fmt.Sprintf(`rm -f /run/enough; systemd-run -q --collect --unit asking bash -c 'until [[ -e /run/enough ]]; do curl -sS -m 10 http://%s/ || date; sleep 0.1; done >/run/answers 2>&1'`, address))
 	return func() {
 		answers := o.on(node, "touch /run/enough; while systemctl -q is-active asking; do sleep 0.2; done; cat /run/answers")
 		good := strings.Count(answers, secretText)

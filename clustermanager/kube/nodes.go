@@ -11,15 +11,20 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 )
 
 // ownedAnnotation lists the labels and taints that hk set, so that it removes
 // only those when they leave the spec.
 const ownedAnnotation = "hk/owned"
+
+// defaultMaxPods is the kubelet's.
+const defaultMaxPods = 110
 
 type owned struct {
 	Labels []string `json:"labels,omitempty"`
@@ -31,6 +36,9 @@ type Marks struct {
 	PodRange, ProviderID string
 	Labels               map[string]string
 	Taints               []spec.Taint
+	// Size is the room that a new Node has until its kubelet reports. A kubelet that starts
+	// and reads a Node without room rejects its static pods for good, the control plane too.
+	Size provisioner.Size
 }
 
 // Node is a Kubernetes Node.
@@ -61,6 +69,12 @@ func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
 	err := c.update(ctx, name, func(object *corev1.Node) bool { return len(mark(object, marks)) > 0 })
 	if apierrors.IsNotFound(err) {
 		object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: marks.ProviderID}}
+		object.Status.Capacity = corev1.ResourceList{
+			corev1.ResourceCPU:    *resource.NewQuantity(int64(marks.Size.CPUs), resource.DecimalSI),
+			corev1.ResourceMemory: *resource.NewQuantity(int64(marks.Size.MemoryMiB)<<20, resource.BinarySI),
+			corev1.ResourcePods:   *resource.NewQuantity(defaultMaxPods, resource.DecimalSI),
+		}
+		object.Status.Allocatable = object.Status.Capacity
 		mark(object, marks)
 		_, err = c.api.CoreV1().Nodes().Create(ctx, object, metav1.CreateOptions{FieldManager: "hk"})
 	}

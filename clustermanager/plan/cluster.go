@@ -127,7 +127,7 @@ func (p *planner) installAddons() {
 	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
 	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
 		s := steps.Addons{}.Plan(p.State.Published == "").In(AddonsPhase)
-		s.After = []step{p.joined}
+		s.After = []step{p.joined, p.settled} // a node whose kube-proxy restarts would miss the pods that a drain moves
 		if p.State.Published == "" {
 			// After the joins, so that CoreDNS's pods are spread over the nodes, but while the later control planes start.
 			s.After = points(p.tracks, func(t *track) step { return t.registered })

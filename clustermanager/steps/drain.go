@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
@@ -55,6 +56,11 @@ func (a Drain) run(ctx context.Context, t task) error {
 }
 
 func (t task) evict(ctx context.Context, api *kube.Client) error {
+	// After a master's restart there may be none for a while, and Services would go on using the evicted pods.
+	t.waiting("waiting for a controller manager to lead")
+	if !api.AwaitControllers(ctx) && ctx.Err() == nil {
+		t.tell(events.Warning, "no controller manager renews its lease, so Services may go on using the pods that leave "+t.n.Name)
+	}
 	t.waiting("waiting for its pods to leave")
 	draining, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -39,7 +39,7 @@ func (Join) run(ctx context.Context, t task) error {
 	if err := t.updateNode(func(n *state.Node) { n.Stage = state.Joined }); err != nil || !t.n.IsMaster() {
 		return err
 	}
-	// Until then the Node has room for nothing, and the kubelet would turn the control plane away for good.
+	// Until then a Node that an older hk made has no room, and the kubelet would turn the control plane away for good.
 	return t.withAPI(ctx, readyTimeout, "the kubelet's first report", func(api *kube.Client) error {
 		object, err := api.Node(ctx, t.n.Name)
 		if err == nil && object.Version() == "" {

@@ -6,6 +6,7 @@ import (
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 )
 
 // Register gives the Node its labels, taints and pod range, and waits until a new one is Ready.
@@ -29,5 +30,7 @@ func (Register) run(ctx context.Context, t task) error {
 }
 
 func (t task) mark(ctx context.Context) error {
-	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Mark(ctx, t.n.Name, t.desired().Marks(t.n)) })
+	marks, facts := t.desired().Marks(t.n), t.view().Facts
+	marks.Size = provisioner.Size{CPUs: facts.CPUs, MemoryMiB: facts.MemoryMiB}
+	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Mark(ctx, t.n.Name, marks) })
 }
