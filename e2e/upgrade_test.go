@@ -103,6 +103,8 @@ pools:
 // askService has a node call a Service ten times a second. The result ends that, and checks that every call was answered.
 func (o *operator) askService(node, service string) func() {
 	address := o.kubectl("get", "service", service, "-o", "jsonpath={.spec.clusterIP}")
+	// kube-proxy may not have the Service yet.
+	o.on(node, fmt.Sprintf(`timeout 60 bash -c 'until curl -sf -m 1 --fail-early -H "Connection: close" "http://%s/?[1-10]"; do sleep 0.5; done'`, address))
 	o.on(node, fmt.Sprintf(`rm -f /run/enough; systemd-run -q --collect --unit asking bash -c 'until [[ -e /run/enough ]]; do curl -sS -m 10 http://%s/ || date; sleep 0.1; done >/run/answers 2>&1'`, address))
 	return func() {
 		answers := o.on(node, "touch /run/enough; while systemctl -q is-active asking; do sleep 0.2; done; cat /run/answers")
