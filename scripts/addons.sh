@@ -10,9 +10,11 @@ replace /run/hk/patches/corednsdeployment.yaml 600 <<'PATCH'
 spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSeconds: 2}}]}}}
 PATCH
 proxy_config() { kubectl -n kube-system get configmap kube-proxy --ignore-not-found -o 'jsonpath={.data}'; }
+proxy_generation() { kubectl -n kube-system get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}'; }
 
 await 120 "the API" answers https://127.0.0.1:16443/readyz
 before=$(proxy_config)
+generation=$(proxy_generation)
 kubeadm init phase upload-config kubeadm --config "$file" >&2
 kubeadm init phase bootstrap-token --skip-token-print --config "$file" >&2 # for its roles
 kubeadm init phase addon all --config "$file" >&2
@@ -20,6 +22,10 @@ if [[ $before && $before != "$(proxy_config)" ]]; then
 	kubectl -n kube-system rollout restart daemonset kube-proxy >&2
 	say "waiting for kube-proxy to restart"
 	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m >&2
+elif [[ $generation && $generation != "$(proxy_generation)" ]]; then
+	# Drains may follow. A dead node never takes the update, and must not block its own removal.
+	say "waiting for kube-proxy to be updated"
+	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 2m >&2 || say "some nodes still have the old kube-proxy"
 fi
 [[ -z $podless ]] || exit 0
 say "waiting for CoreDNS"

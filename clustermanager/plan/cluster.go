@@ -127,12 +127,17 @@ func (p *planner) installAddons() {
 	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
 	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
 		s := steps.Addons{}.Plan(p.State.Published == "").In(AddonsPhase)
-		s.After = []step{p.joined, p.settled} // a node whose kube-proxy restarts would miss the pods that a drain moves
+		s.After = []step{p.joined}
+		// A node whose kube-proxy restarts would miss the pods that a drain moves. What is missing cannot wait, though.
+		var turns step
+		if p.Seen.HasAddons && !p.restoring() {
+			turns = p.settled
+		}
 		if p.State.Published == "" {
 			// After the joins, so that CoreDNS's pods are spread over the nodes, but while the later control planes start.
 			s.After = points(p.tracks, func(t *track) step { return t.registered })
 		}
-		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled)
+		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled, turns)
 	}
 
 	p.addons = p.installPodNetwork(p.addons)
