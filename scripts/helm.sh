@@ -69,7 +69,11 @@ explain_pods() {
 }
 
 # stores: the volume claims and namespaces in the manifest on standard input.
-stores() { { kubectl annotate --local -f - hk=seen -o name 2>/dev/null || true; } | awk '/^(persistentvolumeclaim|namespace)\//' | sort; }
+# kubectl refuses a manifest without objects, so it is given one more.
+stores() {
+	{ printf 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: hk}\n---\n' && cat; } |
+		kubectl annotate --local -f - --overwrite hk=seen -o name | awk '/^(persistentvolumeclaim|namespace)\//' | sort
+}
 
 mkdir "$work/chart"
 if [[ $staged ]]; then tar -xzf "$staged" -C "$work"; else fetch "$@" >&2; fi
