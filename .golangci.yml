@@ -74,6 +74,12 @@ linters:
             - {pkg: github.com/hk/hk/e2e, desc: imports run one way}
             - {pkg: github.com/hk/hk/ui, desc: imports run one way}
             - {pkg: github.com/hk/hk/clustermanager, desc: imports run one way}
+        # Only cloud/all opens a cloud, and only cloud/all/config names its keys.
+        clouds:
+          files: ["${config-path}/clustermanager/**", "${config-path}/ui/**", "!$test"]
+          deny:
+            - {pkg: github.com/hk/hk/provisioner/cloud/hetzner, desc: go through cloud/all}
+            - {pkg: github.com/hk/hk/provisioner/cloud/openstack, desc: go through cloud/all}
         wireguard:
           files: ["${config-path}/wireguard/**"]
           deny:

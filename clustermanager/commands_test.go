@@ -10,7 +10,7 @@ import (
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/hetzner"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 // shop is the name of every simulated cluster.
@@ -29,7 +29,7 @@ func sized(masters, members, workers int) *spec.Cluster {
 	c := &spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: shop, Kubernetes: spec.Kubernetes{Version: "1.34.3"}}
 	for i, count := range []int{masters, members, workers} {
 		if role := []spec.Role{spec.Master, spec.Etcd, spec.Worker}[i]; count > 0 {
-			c.Pools = append(c.Pools, spec.Pool{Name: string(role), Roles: []spec.Role{role}, Count: count, Hetzner: &hetzner.Pool{}})
+			c.Pools = append(c.Pools, spec.Pool{Name: string(role), Roles: []spec.Role{role}, Count: count, CloudPool: clouds.DefaultPool()})
 		}
 	}
 	return c

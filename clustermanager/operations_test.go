@@ -69,6 +69,9 @@ func operations() []operation {
 		{name: "replace worker", from: sized(1, 0, 1), command: replacing("worker-01"), want: "master-01:etcd worker-02"},
 		{name: "replace dead worker", from: sized(1, 0, 1), before: destroyed("worker-01"), command: replacing("worker-01"), want: "master-01:etcd worker-02"},
 
+		{name: "create with DNS", command: creating(withDNS(sized(1, 0, 1))), want: "master-01:etcd worker-01", each: namesFollow},
+		{name: "replace a master in DNS", from: withDNS(sized(1, 0, 1)), command: replacing("master-01"), want: "master-02:etcd worker-01", each: namesFollow},
+
 		{name: "stacked to isolated", from: sized(3, 0, 0), command: applying(sized(3, 3, 0)), want: isolated + " master-01 master-02 master-03"},
 		{name: "isolated to stacked", from: sized(3, 3, 0), command: applying(sized(3, 0, 0)), want: three},
 		{name: "server type", from: sized(1, 0, 1), command: applying(bigger), want: "master-02:etcd(cx33) worker-02(cx33)"},

@@ -3,6 +3,7 @@ package clustermanager
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -101,4 +102,26 @@ func backedUpByTimer(s *sim) {
 	s.must(err)
 	made := strings.TrimSpace(string(out))
 	s.must(s.hk.env().OwnBackups(shop).Put(ctx, path.Base(made), c.Machine(n).Open(ctx, made)))
+}
+
+func TestABucketThatDoesNotWorkFailsEveryApply(t *testing.T) {
+	key := spec.Secret{FromFile: filepath.Join(t.TempDir(), "key")}
+	if err := os.WriteFile(key.FromFile, []byte("a key"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		file := sized(1, 0, 0)
+		file.Backups = spec.Backups{Schedule: "daily", S3: spec.S3{Endpoint: "https://s3.example.test", Bucket: "missing", AccessKey: key, SecretKey: key}}
+		s.checkFails(applying(file), "NoSuchBucket")
+		s.checkFails(applying(nil), "NoSuchBucket")
+		file.Backups.S3.Bucket = "backups"
+		s.must(applying(file)(s))
+		s.checkSettled()
+
+		s.bucketDown = true // what has worked is not tried again, so it holds up no other change
+		file.Backups.Schedule = "hourly"
+		s.must(applying(file)(s))
+		file.Backups.S3.Bucket = "another"
+		s.checkFails(applying(file), "NoSuchBucket")
+	})
 }

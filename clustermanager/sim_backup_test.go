@@ -26,6 +26,9 @@ import (
 
 // backUp makes a real backup file. Its snapshot is an index into world.snapshots.
 func (s *script) backUp() error {
+	if s.Vars["trial"] != "" {
+		return map[bool]error{true: errors.New("HTTP 404 NoSuchBucket")}[s.bucketDown || strings.HasSuffix(s.Vars["bucket"], "/missing")]
+	}
 	if !s.m.packages["age"] || s.m.downloads[s.Vars["programs"]] == "" || s.m.read(etcdFolder+"apiserver.crt") == "" {
 		return errors.New("age, etcdctl or the certificate for etcd is missing")
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/terraform"
 )
 
 const bootTime = 20 * time.Second
@@ -18,7 +18,7 @@ const bootTime = 20 * time.Second
 type simCloud struct {
 	*sim
 	cluster provisioner.Cluster
-	pools   map[string]hetzner.Pool
+	pools   provisioner.Pools
 }
 
 func (c simCloud) server(id string) *machine {
@@ -45,9 +45,9 @@ func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Invent
 }
 
 func (c simCloud) quote(order provisioner.Order) provisioner.Quote {
-	pool := c.pools[order.Pool]
+	pool := c.pools[order.Pool].Servers()
 	return provisioner.Quote{
-		Type: cmp.Or(pool.Type, "cx23"), Location: cmp.Or(order.Location, "fsn1"), Image: cmp.Or(order.Image, pool.Image, "debian-13"),
+		Type: cmp.Or(append(pool.Types, "cx23")...), Location: cmp.Or(order.Location, "fsn1"), Image: cmp.Or(pool.Image, order.Image, "debian-13"),
 		Arch: "amd64", Monthly: provisioner.Price{Cents: 400, Currency: "EUR"},
 	}
 }
@@ -116,6 +116,16 @@ func (c simCloud) Delete(_ context.Context, id string) error {
 	}
 	return nil
 }
+
+func (c simCloud) Types(context.Context) ([]provisioner.Type, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (c simCloud) SetPower(context.Context, string, bool) (provisioner.Machine, error) {
+	return provisioner.Machine{}, errors.ErrUnsupported
+}
+
+func (c simCloud) Terraform(*terraform.Module, []provisioner.Machine) {}
 
 func (c simCloud) Leftovers(context.Context, []string) ([]provisioner.Resource, error) {
 	return nil, nil

@@ -31,11 +31,11 @@ func (m *machine) address() netip.Addr {
 
 // plugIn gives the newest server its addresses.
 func (c simCloud) plugIn(m *machine) {
-	if !c.pools[m.Pool].Private {
+	if !c.pools[m.Pool].Servers().Private {
 		m.Address = netip.AddrFrom4([4]byte{203, 0, 113, byte(c.ordered)})
 	}
 	for _, pool := range c.pools {
-		if pool.Private {
+		if pool.Servers().Private {
 			m.Private = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(1 + c.ordered)}), 16)
 		}
 	}

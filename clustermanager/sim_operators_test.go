@@ -14,7 +14,6 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/remote"
 )
 
@@ -72,8 +71,9 @@ func (s *sim) operator(who person, home string) *Manager {
 		Reach: func(target remote.Target, pins remote.Pins) cluster.Host {
 			return simHost{s, who.public(), target, pins}
 		},
+		NameService: simZone{s},
 		Provide: func(c provisioner.Cluster, pools provisioner.Pools) provisioner.Provider {
-			return simCloud{s, c, provisioner.PoolsAs[hetzner.Pool](pools)}
+			return simCloud{s, c, pools}
 		},
 	}
 	key, err := ssh.MarshalPrivateKey(who.key(), "")

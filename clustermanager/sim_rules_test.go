@@ -54,6 +54,7 @@ func (s *sim) checkRules() {
 
 // checkGivenUp tests a machine that is about to go.
 func (s *sim) checkGivenUp(m *machine) {
+	s.checkUnpublished(m)
 	if !s.doomed && (s.memberAt(m.mesh) != nil || s.nodes[m.Node] != nil) {
 		s.t.Errorf("%s goes before it has left etcd and Kubernetes", m.Node)
 	}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/dns"
 	"github.com/hk/hk/provisioner/node"
 )
 
@@ -29,6 +30,10 @@ type world struct {
 	balancers map[string]provisioner.Balancer
 	// targets has the pools behind each.
 	targets map[string][]string
+	// zone has the sets of DNS records by name and type, and cachedUntil when resolvers forget each address that was in one.
+	zone                               map[string]dns.Set
+	cachedUntil                        map[string]time.Time
+	zoneDown, zoneReadOnly, bucketDown bool
 	// natGateway is where the private network's route leads.
 	natGateway netip.Addr
 	// held says that something of somebody else's keeps the firewall in use.
@@ -151,7 +156,7 @@ type file struct {
 
 func (w world) clone() world {
 	w.members, w.objects, w.balancers = slices.Clone(w.members), w.objects.clone(), copyOf(w.balancers)
-	w.targets = copyOf(w.targets)
+	w.targets, w.zone, w.cachedUntil = copyOf(w.targets), copyOf(w.zone), copyOf(w.cachedUntil)
 	w.machines = slices.Clone(w.machines)
 	for i, m := range w.machines {
 		w.machines[i] = m.clone()

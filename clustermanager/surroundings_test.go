@@ -7,7 +7,8 @@ import (
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/provisioner/hetzner"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
+	hetzner "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 // surroundings are the operations on what a cluster has besides its nodes:
@@ -79,7 +80,7 @@ func behindBastion(c *spec.Cluster) {
 		pool.Hetzner.Private = true
 	}
 	c.Hetzner.Network = &hetzner.Network{}
-	c.Pools = append(c.Pools, spec.Pool{Name: "gate", Roles: []spec.Role{spec.Bastion}, Count: 1, Hetzner: &hetzner.Pool{}})
+	c.Pools = append(c.Pools, spec.Pool{Name: "gate", Roles: []spec.Role{spec.Bastion}, Count: 1, CloudPool: clouds.DefaultPool()})
 }
 
 func uninstalling(name string) func(*sim) error {

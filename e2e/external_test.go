@@ -12,6 +12,7 @@ import (
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/cloud/all"
 )
 
 // TestExternal builds on servers that others made, in both clouds, and never writes to either.
@@ -82,7 +83,7 @@ func (o *operator) build(key, provider, pool string, nodes ...string) {
 	file, err := spec.Load(filepath.Join(o.home, "cluster.yaml"), nil)
 	labCheck(o.T, err)
 	settings, pools := file.Cloud(provider)
-	p, err := settings.Open(provisioner.Env{Token: func() (string, error) { return os.Getenv("HCLOUD_TOKEN"), nil }}, provisioner.Cluster{
+	p, err := all.Open(settings, provisioner.Env{Token: func() (string, error) { return os.Getenv("HCLOUD_TOKEN"), nil }}, provisioner.Cluster{
 		Name: o.name, ID: provisioner.ExternalID(o.name), AuthorizedKey: key, Firewall: desired.Exposure(spec.Access{}).Rules([]int{22}, true),
 	}, pools)
 	labCheck(o.T, err)

@@ -20,13 +20,23 @@ import (
 // no retry can repair: a wrong token, an unknown type, a name that is taken.
 var ErrRefused = errors.New("refused")
 
-// Refuse marks err as ErrRefused and keeps its text.
-func Refuse(err error) error {
+// These mark errors that pass in time, or that another type or location may not meet.
+var (
+	ErrSoldOut     = errors.New("sold out")
+	ErrQuota       = errors.New("the quota is used up")
+	ErrRateLimited = errors.New("the rate limit is used up")
+)
+
+// Mark makes errors.Is find mark in err, and keeps its text.
+func Mark(err, mark error) error {
 	if err == nil {
 		return nil
 	}
-	return marked{err, ErrRefused}
+	return marked{err, mark}
 }
+
+// Refuse marks err as ErrRefused and keeps its text.
+func Refuse(err error) error { return Mark(err, ErrRefused) }
 
 // Refusef is Refuse for a new error.
 func Refusef(format string, args ...any) error { return Refuse(fmt.Errorf(format, args...)) }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+
+	"github.com/hk/hk/provisioner/terraform"
 )
 
 // ExternalID is the id on what others make for a cluster. It comes from the
@@ -52,6 +54,14 @@ func (External) Quote(_ context.Context, orders []Order) ([]Quote, error) {
 	return nil, nil
 }
 
+// Types implements Provider.
+func (e External) Types(ctx context.Context) ([]Type, error) { return e.Cloud.Types(ctx) }
+
+// Terraform implements Provider.
+func (e External) Terraform(module *terraform.Module, machines []Machine) {
+	e.Cloud.Terraform(module, machines)
+}
+
 // Find implements Provider.
 func (e External) Find(ctx context.Context) ([]string, error) { return e.Cloud.Find(ctx) }
 
@@ -89,6 +99,11 @@ func (External) Route(context.Context, netip.Addr) error { return errExternal }
 
 // PowerCycle refuses.
 func (External) PowerCycle(context.Context, string) error { return errExternal }
+
+// SetPower refuses.
+func (External) SetPower(context.Context, string, bool) (Machine, error) {
+	return Machine{}, errExternal
+}
 
 // Delete refuses.
 func (External) Delete(context.Context, string) error { return errExternal }

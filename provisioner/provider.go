@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/hk/hk/provisioner/terraform"
 )
 
 // Provider is one cloud account, bound to one cluster and its pools. Every
@@ -16,6 +18,8 @@ type Provider interface {
 	// Observe reads what carries the cluster's id label, and changes nothing.
 	// A machine in known (by id) that the list lacks is asked for by its id.
 	Observe(ctx context.Context, known []string) (Inventory, error)
+	// Types lists the kinds of server that the cloud has.
+	Types(ctx context.Context) ([]Type, error)
 	// Quote checks that every order can be placed, and prices each.
 	Quote(ctx context.Context, orders []Order) ([]Quote, error)
 	// Prepare makes or repairs what the machines share, with room for orders.
@@ -40,6 +44,8 @@ type Provider interface {
 	Route(ctx context.Context, gateway netip.Addr) error
 	// PowerCycle cuts a machine's power, and turns it on.
 	PowerCycle(ctx context.Context, id string) error
+	// SetPower stops or starts a machine, and returns it as it is then: its address may have changed.
+	SetPower(ctx context.Context, id string, on bool) (Machine, error)
 	// Delete removes a machine by its id. One that is already gone is no error.
 	Delete(ctx context.Context, id string) error
 	// Leftovers lists the volumes attached to, and the load balancers aimed at,
@@ -50,6 +56,8 @@ type Provider interface {
 	Destroy(ctx context.Context) error
 	// Find lists the clusters with this cluster's name, whatever their id.
 	Find(ctx context.Context) ([]string, error)
+	// Terraform adds to a module what Prepare, Create and Balance would make. It sends no request.
+	Terraform(module *terraform.Module, machines []Machine)
 }
 
 // Cluster is what a provider needs to know of the cluster that it serves.
@@ -79,15 +87,18 @@ type Rule struct {
 type Order struct {
 	Node string
 	Pool string
-	// Location, when set, is the only one allowed. Otherwise the provider takes
-	// the pool's least used location, and the next when that one is sold out.
+	// Location, when set, comes before the pool's others, of which the least used is first.
 	Location string
-	// Image, when set, is the name that was resolved earlier.
+	// Movable lets it have another one when Location is sold out.
+	Movable bool
+	// Image, when set, is that of the pool's other servers. It counts only in a pool that names none.
 	Image string
 	// Type, when set, is the cheapest among the pool's other servers. It counts only in a pool that names none.
 	Type string
 	// Least is the smallest machine that can do the node's work.
 	Least Size
+	// Interruptible asks for a cheaper machine that the cloud may take back. A cloud without any refuses.
+	Interruptible bool
 	// Open has the machine begin as after AllowSSH.
 	Open bool
 	// UserData is for cloud-init, and secret. Only Create needs it.
@@ -124,6 +135,8 @@ type Quote struct {
 	Type, Location, Image string
 	Arch                  string // amd64 or arm64
 	Monthly               Price  // with its public address
+	// Note says how it differs from the pool's first choice, and what it may fall back to.
+	Note string
 }
 
 // Machine is a server that exists.
@@ -135,6 +148,8 @@ type Machine struct {
 	Address netip.Addr
 	Private netip.Prefix
 	Running bool
+	// Interruptible is true if the cloud may take it back.
+	Interruptible bool
 	// Open is true between an AllowSSH and its end.
 	Open bool
 	// Withdrawn is true between a Withdraw and a Reinstate. Pool may then be empty.

@@ -1,19 +1,32 @@
 package provisioner
 
 // Size is what a machine has to work with.
-type Size struct{ CPUs, MemoryMiB int }
+type Size struct{ CPUs, MemoryMiB, DiskGiB, GPUs int }
 
 // MasterSize is the least that kubeadm accepts for a control plane.
 func MasterSize() Size { return Size{CPUs: 2, MemoryMiB: 1700} }
 
 // Covers reports whether s is at least as large in every way.
-func (s Size) Covers(least Size) bool { return s.CPUs >= least.CPUs && s.MemoryMiB >= least.MemoryMiB }
+func (s Size) Covers(least Size) bool {
+	return s.CPUs >= least.CPUs && s.MemoryMiB >= least.MemoryMiB && s.DiskGiB >= least.DiskGiB && s.GPUs >= least.GPUs
+}
 
-// CheckSize refuses a type of server that is too small for the order.
-func (o Order) CheckSize(serverType string, has Size) error {
-	if has.Covers(o.Least) {
-		return nil
-	}
-	return Refusef("%s is too small: it has %d CPU and %d MiB of memory, and a master needs %d and %d",
-		serverType, has.CPUs, has.MemoryMiB, o.Least.CPUs, o.Least.MemoryMiB)
+// Type is a kind of server that a cloud has.
+type Type struct {
+	Name string
+	// ID is what an order calls it, if not by its name.
+	ID string
+	Size
+	// Arch is amd64 or arm64. It is empty where the image decides.
+	Arch string
+	// Stock has the locations that sell it. A retired type has none.
+	Stock map[string]Stock
+}
+
+// Stock is a type in one location.
+type Stock struct {
+	// Monthly is without the public address, which costs Address more.
+	Monthly, Address Price
+	// SoldOut is what the cloud says in advance. An order may find that out where this is false.
+	SoldOut bool
 }

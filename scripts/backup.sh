@@ -5,8 +5,9 @@
 # With a $retention it is a scheduled run, which keeps that many backups: in the
 # $bucket (a URL) below $prefix, or else on this master. Masters that share a
 # bucket take turns of $turn seconds by $rank, until one has made the backup.
+# With curl's settings in $trial, and any CA in $trial_ca, it only tries the bucket.
 : "${cluster:?}" "${id:?}" "${kubernetes:?}" "${endpoints:?}"
-: "${retention=}" "${bucket=}" "${prefix=}" "${rank=0}" "${turn=0}"
+: "${retention=}" "${bucket=}" "${prefix=}" "${rank=0}" "${turn=0}" "${trial=}" "${trial_ca=}"
 export LC_ALL=C PATH=${programs:?}:$PATH
 umask 077
 settings=/etc/hk/backup kept=/var/lib/hk/backups outgoing=/var/lib/hk/outgoing work=/var/lib/hk/backup.work
@@ -93,7 +94,8 @@ s3() {
 		[[ ! $host =~ :[0-9]+$ ]] || more=(-H "Host: ${host%:*}")
 		upload=(--data-binary "@${3-}")
 	fi
-	(($# < 3)) || more+=("${upload[@]}" -H 'Content-Type: application/octet-stream')
+	# A bucket with Object Lock takes no object without its MD5.
+	(($# < 3)) || more+=("${upload[@]}" -H 'Content-Type: application/octet-stream' -H "Content-MD5: $(md5sum <"$3" | cut -c 1-32 | tr a-f A-F | basenc --base16 -d | base64)")
 	: >"$work/reply"
 	status=$(curl -q -sS --globoff --config "$settings/curl.conf" --retry 2 --connect-timeout 10 --speed-limit 1000 --speed-time 60 \
 		-X "$1" -H "x-amz-content-sha256: $(sum_of <"${3-/dev/null}")" "${more[@]}" \
@@ -162,6 +164,18 @@ flock -w 1800 9 || die "another backup is still running on this master"
 rm -rf "$work" # of a run that was killed
 trap 'rm -rf "$work"' EXIT
 mkdir "$work"
+
+if [[ $trial ]]; then
+	settings=$work
+	printf '%s' "$trial" >"$work/curl.conf"
+	[[ -z $trial_ca ]] || { printf '%s' "$trial_ca" >"$work/ca.crt" && echo "cacert = $work/ca.crt" >>"$work/curl.conf"; }
+	use_proxy
+	echo "hk has tried this bucket" >"$work/trial"
+	s3 PUT "/$prefix$cluster.trial" "$work/trial"
+	# Keys that can only add are a way to protect backups.
+	(bucket_keys >/dev/null && s3 DELETE "/$prefix$cluster.trial") || say "old backups cannot be removed with these keys"
+	exit
+fi
 
 if [[ -z $retention ]]; then
 	printf '%s\n' "${@:?no recipients}" >"$work/recipients"

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func NewS3(place component.S3) (Store, error) {
 		}
 	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
-		Creds:  credentials.NewStaticV4(place.AccessKey, place.SecretKey, ""),
+		Creds:  credentials.NewStaticV4(place.AccessKey, place.SecretKey, place.SessionToken),
 		Secure: secure, Transport: transport, Region: place.Region, BucketLookup: minio.BucketLookupPath, MaxRetries: 4,
 	})
 	if err != nil {
@@ -73,25 +74,21 @@ func NewS3(place component.S3) (Store, error) {
 
 func (s s3Store) Path(name string) string { return s3Scheme + s.place.Bucket + "/" + s.place.Key(name) }
 
+// Put keeps the backup in a temporary file first, since Google's storage takes no upload of unknown size.
 func (s s3Store) Put(ctx context.Context, name string, content io.Reader) error {
-	_, err := s.client.PutObject(ctx, s.place.Bucket, s.place.Key(name), wholeOrNothing{content}, -1,
-		minio.PutObjectOptions{PartSize: partSize, SendContentMd5: true})
+	file, err := os.CreateTemp("", "hk-backup-")
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+	size, err := io.Copy(file, content)
+	if err == nil {
+		_, err = s.client.PutObject(ctx, s.place.Bucket, s.place.Key(name), io.NewSectionReader(file, 0, size), size, minio.PutObjectOptions{PartSize: partSize, SendContentMd5: true})
+	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", s.Path(name), err)
 	}
 	return nil
-}
-
-// wholeOrNothing wraps errors, because minio takes a bare io.ErrUnexpectedEOF
-// for the end of the content and would complete the upload.
-type wholeOrNothing struct{ r io.Reader }
-
-func (w wholeOrNothing) Read(p []byte) (int, error) {
-	n, err := w.r.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
-		err = fmt.Errorf("read the backup: %w", err)
-	}
-	return n, err
 }
 
 func (s s3Store) Get(ctx context.Context, name string) (io.ReadCloser, error) {

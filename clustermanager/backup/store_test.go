@@ -20,10 +20,9 @@ import (
 	"github.com/hk/hk/provisioner/component"
 )
 
-// bucket is enough of S3 for uploads of one part.
+// bucket is enough of S3 for small uploads. It needs their size, as Google's storage does, and their MD5, as Object Lock does.
 type bucket struct {
 	mu      sync.Mutex
-	part    []byte
 	objects map[string][]byte
 }
 
@@ -32,13 +31,10 @@ func (b *bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer b.mu.Unlock()
 	key, query, reply := strings.TrimPrefix(r.URL.Path, "/abc/"), r.URL.Query(), ""
 	switch object, found := b.objects[key]; {
-	case query.Has("uploads"):
-		reply = "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>"
-	case r.Method == http.MethodPut:
-		b.part = must(io.ReadAll(r.Body))
-	case r.Method == http.MethodPost:
-		b.objects[key] = b.part
-		reply = "<CompleteMultipartUploadResult><Bucket>abc</Bucket></CompleteMultipartUploadResult>"
+	case r.Method == http.MethodPut && r.ContentLength >= 0 && r.Header.Get("Content-MD5") != "":
+		b.objects[key] = must(io.ReadAll(r.Body))
+	case r.Method != http.MethodGet:
+		w.WriteHeader(http.StatusBadRequest)
 	case query.Has("list-type"):
 		for key, object := range b.objects {
 			reply += fmt.Sprintf("<Contents><Key>%s</Key><Size>%d</Size></Contents>", key, len(object))

@@ -14,6 +14,8 @@ import (
 	"text/template"
 
 	"sigs.k8s.io/yaml"
+
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 // The entries that hk does more for than install them.
@@ -37,6 +39,9 @@ type Entry struct {
 	File     File   `json:"file,omitzero"`
 	Manifest string `json:"manifest,omitempty"`
 
+	// Cloud names the provider whose credentials the Manifest gets as Token.
+	Cloud string `json:"cloud,omitempty"`
+
 	Requires []string `json:"requires,omitempty"`
 	Timeout  string   `json:"timeout,omitempty"`
 	// Packages go on every Kubernetes node, and Ports are opened to everyone.
@@ -45,6 +50,14 @@ type Entry struct {
 	// CNI marks a pod network, or a part of one.
 	CNI            bool `json:"cni,omitempty"`
 	EnforcesPolicy bool `json:"enforcesPolicy,omitempty"`
+}
+
+// CloudOf returns the provider whose credentials an entry holds, or "". Clusters have stored Token's without the key.
+func CloudOf(name string, e Entry) string {
+	if name == Token && e.Manifest != "" {
+		return clouds.Default
+	}
+	return e.Cloud
 }
 
 // Chart is one in a repository.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -10,6 +11,7 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/cloud/all"
 	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/wireguard"
 )
@@ -33,21 +35,30 @@ func (c *Cluster) CloudIdentity(provider string, s *state.State) provisioner.Clu
 	return identity
 }
 
-// Cloud returns a provider by its name in the spec. Unless strict, it does not
-// judge what the user manages, so that a cluster can still be seen and deleted.
-func (c *Cluster) Cloud(name string, s *state.State, strict bool) (cloud provisioner.Provider, err error) {
+// Cloud returns a provider by its name in the spec.
+func (c *Cluster) Cloud(name string, s *state.State) (cloud provisioner.Provider, err error) {
 	switch settings, pools := s.Spec.Cloud(name); {
 	case settings == nil:
 		return nil, provisioner.Refusef("the cluster uses the provider %s, which this hk does not know", name)
 	case c.Provide != nil:
 		cloud = c.Provide(c.CloudIdentity(name, s), pools)
 	default:
-		cloud, err = settings.Open(provisioner.Env{Version: c.Version, Client: c.Client, Token: c.Token, Lenient: !strict}, c.CloudIdentity(name, s), pools)
+		cloud, err = all.Open(settings, c.forProviders(), c.CloudIdentity(name, s), pools)
 	}
 	if err == nil && s.Spec.IsExternal() {
 		cloud = provisioner.External{Cloud: cloud}
 	}
 	return cloud, err
+}
+
+func (env *Env) forProviders() provisioner.Env {
+	return provisioner.Env{Version: env.Version, Client: env.Client, Token: env.Token}
+}
+
+// Credentials returns what a cloud's own controllers in the cluster log in with.
+func (c *Cluster) Credentials(provider string) (string, error) {
+	settings, _ := c.State().Spec.Cloud(provider)
+	return all.Credentials(settings, c.forProviders())
 }
 
 // WrongProject says that a cloud holds nothing of what the state expects there.
@@ -58,15 +69,15 @@ func (e WrongProject) Error() string {
 		e.cluster, e.provider)
 }
 
-// ObserveClouds asks each provider what it holds, and takes that into the state.
+// ObserveClouds asks the DNS service and each provider what it holds, and takes that into the state.
 // It goes on past one that holds nothing of the cluster, and returns a WrongProject at the end.
-func (c *Cluster) ObserveClouds(ctx context.Context, strict bool) error {
+func (c *Cluster) ObserveClouds(ctx context.Context) error {
 	c.Clouds = map[string]provisioner.Provider{}
 	c.Seen.Clouds, c.Seen.Gone, c.Seen.Off, c.Seen.Open = map[string]provisioner.Inventory{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
-	c.Seen.Withdrawn = map[string]bool{}
+	c.Seen.Withdrawn, c.Seen.DNS = map[string]bool{}, c.observeDNS(ctx)
 	var empty error
 	for _, name := range c.State().Providers {
-		cloud, err := c.Cloud(name, c.State(), strict)
+		cloud, err := c.Cloud(name, c.State())
 		if err != nil {
 			return err
 		}
@@ -124,6 +135,9 @@ func (c *Cluster) absorb(s *state.State, provider string, inventory provisioner.
 
 // adopt records a node's server.
 func adopt(n *state.Node, machine provisioner.Machine) {
+	if n.Server != nil && n.Server.ID == machine.ID {
+		machine.Image = cmp.Or(machine.Image, n.Server.Image) // a cloud may forget one that it has withdrawn
+	}
 	n.Server = &state.Server{ID: machine.ID, ProviderID: machine.ProviderID, Type: machine.Type, Image: machine.Image, Monthly: machine.Monthly}
 	n.Location, n.Arch = machine.Location, machine.Arch
 	if machine.Address.IsValid() {
@@ -188,7 +202,9 @@ func (c *Cluster) Orders(provider string) []provisioner.Order {
 	var orders []provisioner.Order
 	for _, n := range s.Nodes {
 		if n.Provider == provider && !n.Leaving && !n.Member() && (n.Server == nil || c.Seen.Off[n.Name]) {
-			orders = append(orders, desired.OrderFor(s, n))
+			order := desired.OrderFor(s, n)
+			order.Movable = n.Replaces == "" || c.Seen.Movable[n.Name]
+			orders = append(orders, order)
 		}
 	}
 	return orders

@@ -44,6 +44,8 @@ type Cluster struct {
 	notes []string
 	// jumped has the pairs of a hidden node and one that it was reached through.
 	jumped sync.Map
+	// dnsSecrets has what each reference held.
+	dnsSecrets sync.Map
 	// Unvouched has the hosts whose key was taken on first use.
 	Unvouched []string
 

@@ -102,7 +102,7 @@ func (c *Cluster) FindServers(ctx context.Context, provider string, sketch *stat
 		sketch.ID, sketch.Spec.Infrastructure = ids[0], ""
 	}
 	sketch.Providers = append(sketch.Providers, provider)
-	cloud, err := c.Cloud(provider, sketch, false)
+	cloud, err := c.Cloud(provider, sketch)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (c *Cluster) FindServers(ctx context.Context, provider string, sketch *stat
 
 // FindIDs returns the ids of the clusters in a cloud that have the state's name.
 func (c *Cluster) FindIDs(ctx context.Context, provider string, s *state.State) ([]string, error) {
-	cloud, err := c.Cloud(provider, s, false)
+	cloud, err := c.Cloud(provider, s)
 	if err != nil {
 		return nil, err
 	}

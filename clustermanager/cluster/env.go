@@ -18,6 +18,7 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/dns"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/provisioner/remote"
 )
@@ -43,9 +44,10 @@ type Env struct {
 	// OldClusters names those that hetzner-kube made, so that hk can say why it lacks them.
 	OldClusters []string
 
-	// Reach and Provide, where set, take the place of SSH and of the cloud's API.
-	Reach   func(remote.Target, remote.Pins) Host
-	Provide func(provisioner.Cluster, provisioner.Pools) provisioner.Provider
+	// These, where set, take the place of SSH, of the cloud's API and of the DNS service.
+	Reach       func(remote.Target, remote.Pins) Host
+	Provide     func(provisioner.Cluster, provisioner.Pools) provisioner.Provider
+	NameService dns.Service
 }
 
 // Defaults are the operator's settings for what a spec leaves out.

@@ -17,6 +17,7 @@ import (
 // is unknown, never absent.
 type Observation struct {
 	Clouds map[string]provisioner.Inventory
+	DNS    SeenDNS
 	// Foreign has what the cluster's controllers made in the clouds. Only a deletion looks for it.
 	Foreign []provisioner.Resource
 	// Gone and Off have the nodes of whose server the cloud says so.
@@ -41,6 +42,8 @@ type Observation struct {
 	HasPolicies bool
 	// Volumes has those on the nodes that are leaving. It is nil if the API could not say.
 	Volumes map[string][]kube.Volume
+	// Movable has the replacements of which the API says that no volume holds them in their location.
+	Movable map[string]bool
 }
 
 // Has reports whether the node is known to have the trait.

@@ -13,7 +13,7 @@ import (
 // openSSH lets SSH in to the cluster's servers until Close, with the cloud's token alone.
 func (c *Cluster) openSSH(ctx context.Context, providers []string) error {
 	for _, name := range providers {
-		cloud, err := c.Cloud(name, c.State(), false)
+		cloud, err := c.Cloud(name, c.State())
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ func Bucket(b spec.Backups, values spec.Values) *component.S3 {
 	}
 	return &component.S3{
 		Endpoint: b.S3.Endpoint, Region: b.S3.SigningRegion(), Bucket: b.S3.Bucket, Prefix: b.S3.Folder(),
-		AccessKey: values.Secret(b.S3.AccessKey), SecretKey: values.Secret(b.S3.SecretKey), CA: values.Content(b.S3.CA),
+		AccessKey: values.Secret(b.S3.AccessKey), SecretKey: values.Secret(b.S3.SecretKey), SessionToken: values.Secret(b.S3.SessionToken), CA: values.Content(b.S3.CA),
 	}
 }
 

@@ -113,7 +113,9 @@ func (w State) Node(n state.Node, facts *node.Facts) component.Node {
 		AutomaticUpdates: settings.AutomaticUpdates, Exposure: Exposure(n.Access),
 	}
 	pool, _ := w.state.Spec.Pool(n.Pool)
-	c.Private, c.IsHidden, c.IsBastion = n.Private.Masked(), pool.Private(), n.IsBastion()
+	if (pool.Private() || n.IsBastion()) && !w.state.Spec.Traits(n.Provider).ManagedNAT {
+		c.Private, c.UsesNATGateway, c.IsNATGateway = n.Private.Masked(), pool.Private(), n.IsBastion()
+	}
 	if n.HasKubelet() {
 		c.Packages = append(c.Packages, w.state.AddonPackages...)
 	}

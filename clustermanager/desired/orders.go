@@ -28,10 +28,8 @@ func OrderFor(s *state.State, n state.Node) provisioner.Order {
 		order.Least = provisioner.MasterSize()
 	}
 	// A pool keeps the type and the image that it began with, whatever a newer hk prefers.
-	pool, _ := s.Spec.Pool(n.Pool)
-	_, askedImage, _ := pool.Server()
 	servers := s.Servers(n.Pool)
-	if order.Type = state.CheapestType(servers); askedImage == "" && len(servers) > 0 {
+	if order.Type = state.CheapestType(servers); len(servers) > 0 {
 		order.Image = servers[len(servers)-1].Image
 	}
 	return order

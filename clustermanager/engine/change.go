@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/graph"
@@ -88,7 +89,7 @@ func Plan(ctx context.Context, env *cluster.Env, name string, r Request, options
 // Prepare is the path of every change, up to its plan. It closes c on failure.
 func Prepare(ctx context.Context, c *cluster.Cluster, r Request, options Options) (*Change, error) {
 	ch := &Change{Cluster: c, options: options, command: r.Command, traits: r.Command.Traits(), source: r.Source}
-	err := c.Observe(ctx, func() error { return c.ObserveClouds(ctx, false) })
+	err := c.Observe(ctx, func() error { return c.ObserveClouds(ctx) })
 	if err == nil {
 		err = ch.draft(ctx, r)
 	}
@@ -107,10 +108,24 @@ func (ch *Change) whole() bool { return ch.traits.Scope == state.WholeCluster }
 
 func (ch *Change) changesAddons() bool { return ch.whole() || ch.traits.Scope == state.OneAddon }
 
+// checkCredentials refuses a new addon that is to put the operator's in the cluster, if they are unfit for that.
+func (ch *Change) checkCredentials(context.Context) error {
+	s := ch.State()
+	for _, a := range s.Addons() {
+		_, installed := ch.Seen.Releases[desired.Record(a).Key()]
+		if cloud := catalogue.CloudOf(a.Name, s.Catalogue[a.Name]); ch.changesAddons() && !installed && slices.Contains(s.Providers, cloud) {
+			if _, err := ch.Credentials(cloud); err != nil {
+				return fmt.Errorf("the addon %s: %w", a.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
 // makePlan checks the nodes that the state asks for, prices them, and plans.
 func (ch *Change) makePlan(ctx context.Context) error {
 	ch.ObserveNodes(ctx, cluster.EveryNode) // own hosts that are new
-	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.quote, ch.pinChecksums, ch.observeVolumes} {
+	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.checkCredentials, ch.observeVolumes, ch.observeMovable, ch.quote, ch.pinChecksums} {
 		if err := check(ctx); err != nil {
 			return err
 		}

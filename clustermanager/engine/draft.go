@@ -80,7 +80,7 @@ func (ch *Change) draft(ctx context.Context, r Request) error {
 	}
 	// A cloud that is new to the cluster may have external servers waiting.
 	if d.Spec.IsExternal() && len(now.Providers) != len(ch.State().Providers) {
-		if err := ch.ObserveClouds(ctx, true); err != nil {
+		if err := ch.ObserveClouds(ctx); err != nil {
 			return err
 		}
 		d.Hints.Offered = ch.Offered()
@@ -94,9 +94,9 @@ func (ch *Change) draft(ctx context.Context, r Request) error {
 	if len(now.Spec.Operators) == 0 && len(d.Spec.Operators) > 0 || now.Helm != ch.State().Helm {
 		ch.ObserveAPI(ctx)
 	}
-	// The first observation was by the old spec, and judged nothing that the user manages.
-	if !reflect.DeepEqual(now.Spec, d.Spec) || len(d.RepinnedAddons) > 0 || len(now.Nodes) != len(ch.State().Nodes) || len(d.Abandoned) > 0 || d.Spec.Hetzner.Firewall.Mode == "check" {
-		return ch.ObserveClouds(ctx, true)
+	// The first observation was by the old spec.
+	if !reflect.DeepEqual(now.Spec, d.Spec) || len(d.RepinnedAddons) > 0 || len(now.Nodes) != len(ch.State().Nodes) || len(d.Abandoned) > 0 {
+		return ch.ObserveClouds(ctx)
 	}
 	return nil
 }

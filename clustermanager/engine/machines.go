@@ -21,6 +21,7 @@ func (ch *Change) WantedMachines(ctx context.Context, provider string) ([]provis
 	}
 	for _, machine := range ch.Seen.Clouds[provider].Machines {
 		if n := ch.State().Node(machine.Node); n != nil && n.Server != nil && n.Server.ID == machine.ID {
+			machine.Image = n.Server.Image
 			machines = append(machines, machine)
 		}
 	}

@@ -63,6 +63,21 @@ func (ch *Change) observeVolumes(ctx context.Context) error {
 	})
 }
 
+// observeMovable finds the replacements that may leave a location that is sold out. One stays if the API cannot say.
+func (ch *Change) observeMovable(ctx context.Context) error {
+	ch.Seen.Movable = map[string]bool{}
+	for _, n := range ch.State().Where(func(n state.Node) bool { return n.Replaces != "" && n.Server == nil }) {
+		if ch.Seen.Movable[n.Name] = !n.HasKubelet(); !n.HasKubelet() || ch.Seen.Nodes == nil {
+			continue
+		}
+		if api, err := ch.API(ctx); err == nil {
+			held, err := api.HoldsLocation(ctx, n.Replaces, ch.Seen.Nodes[n.Replaces])
+			ch.Seen.Movable[n.Name] = err == nil && !held
+		}
+	}
+	return nil
+}
+
 func (ch *Change) volumesOn(ctx context.Context, nodes []state.Node) (map[string][]kube.Volume, error) {
 	api, err := ch.API(ctx)
 	if err != nil {

@@ -155,7 +155,7 @@ func (r *run) planAgain(ctx context.Context) error {
 		return err
 	}
 	serial := r.State().Serial
-	if err := r.Observe(ctx, func() error { return r.ObserveClouds(ctx, true) }); err != nil {
+	if err := r.Observe(ctx, func() error { return r.ObserveClouds(ctx) }); err != nil {
 		return err
 	}
 	if r.State().Serial != serial {

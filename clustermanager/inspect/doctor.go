@@ -27,7 +27,7 @@ func Doctor(ctx context.Context, env *cluster.Env, name string, bundle io.Writer
 	}
 	defer c.Close()
 	// It does without the cloud if it must.
-	if err := c.Observe(ctx, func() error { _ = c.ObserveClouds(ctx, false); return nil }); err != nil {
+	if err := c.Observe(ctx, func() error { _ = c.ObserveClouds(ctx); return nil }); err != nil {
 		return doctor.Report{}, err
 	}
 

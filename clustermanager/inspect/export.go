@@ -8,6 +8,7 @@ import (
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 )
 
 // Export returns the cluster's spec, as the masters have it if theirs is newer.
@@ -47,7 +48,14 @@ func fillIn(c *spec.Cluster, s *state.State) {
 		for _, n := range s.Where(func(n state.Node) bool { return n.Pool == pool.Name && n.Server != nil && !n.Leaving }) {
 			types, images, locations = append(types, n.Server.Type), append(images, n.Server.Image), append(locations, n.Location)
 		}
-		pool.FillIn(shared(types), shared(images), slices.Compact(slices.Sorted(slices.Values(locations))))
+		pool.EditServers(func(s *provisioner.Servers) {
+			if s.Image = cmp.Or(s.Image, shared(images)); len(s.Types) == 0 {
+				s.Types = provisioner.JoinTypes(shared(types), nil)
+			}
+			if len(s.Locations) == 0 && !slices.Contains(locations, "") {
+				s.Locations = slices.Compact(slices.Sorted(slices.Values(locations)))
+			}
+		})
 	}
 }
 

@@ -61,7 +61,7 @@ func (m *Monitor) Observe(ctx context.Context) (Snapshot, error) {
 	m.c.Seen.Off = off
 	sameNodes := maps.EqualFunc(m.silent, m.c.Seen.Silent, func(error, error) bool { return true })
 	if m.count%m.CloudEvery == 0 || !sameNodes || m.serial != m.c.State().Serial {
-		m.cloudErr = m.c.ObserveClouds(ctx, false)
+		m.cloudErr = m.c.ObserveClouds(ctx)
 	}
 	m.count, m.silent, m.serial = m.count+1, m.c.Seen.Silent, m.c.State().Serial
 	m.c.Dialer.Retain(func(name string) bool { return m.c.State().Node(name) != nil })

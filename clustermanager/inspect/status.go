@@ -67,7 +67,7 @@ func ReadStatus(ctx context.Context, env *cluster.Env, name string) (Status, err
 	}
 	defer c.Close()
 	var cloudErr error
-	if err := c.Observe(ctx, func() error { cloudErr = c.ObserveClouds(ctx, false); return nil }); err != nil {
+	if err := c.Observe(ctx, func() error { cloudErr = c.ObserveClouds(ctx); return nil }); err != nil {
 		return Status{}, err
 	}
 	return summariseStatus(c, cloudErr), nil
@@ -82,6 +82,9 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 	}
 	if cloudErr != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
+	}
+	if err := c.Seen.DNS.Err; err != nil {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("the DNS records were not looked at: %v", err))
 	}
 	if c.Seen.HasPolicies {
 		status.Warnings = append(status.Warnings, "there are NetworkPolicies, and nothing that hk installed enforces them: run hk cluster addon install kube-network-policies")

@@ -33,10 +33,8 @@ func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 	}
 	used := map[string]bool{}
 	for _, pod := range pods.Items {
-		for _, volume := range pod.Spec.Volumes {
-			if claim := volume.PersistentVolumeClaim; claim != nil {
-				used[pod.Namespace+"/"+claim.ClaimName] = true
-			}
+		for _, claim := range claimsOf(pod) {
+			used[claim] = true
 		}
 	}
 
@@ -53,6 +51,52 @@ func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 	return found, nil
 }
 
+// HoldsLocation reports whether a cloud's volume may need the node's replacement to be where the node is: one that is bound
+// to that location, and that no pod on another node uses. n is empty for a Node that is gone, and any location counts then.
+func (c *Client) HoldsLocation(ctx context.Context, name string, n Node) (bool, error) {
+	volumes, err := c.api.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return false, err
+	}
+	bound := map[string]bool{}
+	for _, v := range volumes.Items {
+		if spec := v.Spec; spec.ClaimRef != nil && spec.NodeAffinity != nil && spec.NodeAffinity.Required != nil && spec.Local == nil && spec.HostPath == nil {
+			if n.Object == nil || fits(spec, n.Object) && !pinned(spec, n.Object) {
+				bound[spec.ClaimRef.Namespace+"/"+spec.ClaimRef.Name] = true
+			}
+		}
+	}
+	if len(bound) == 0 {
+		return false, nil
+	}
+	pods, err := c.api.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return false, err
+	}
+	for _, pod := range pods.Items {
+		if pod.Spec.NodeName != name && pod.Status.Phase == corev1.PodRunning {
+			for _, claim := range claimsOf(pod) {
+				delete(bound, claim)
+			}
+		}
+	}
+	return len(bound) > 0, nil
+}
+
+func claimsOf(pod corev1.Pod) (claims []string) {
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			claims = append(claims, pod.Namespace+"/"+claim.ClaimName)
+		}
+	}
+	return claims
+}
+
+func fits(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
+	matches, _ := affinity.MatchNodeSelectorTerms(node, volume.NodeAffinity.Required)
+	return matches
+}
+
 // pinned reports whether a volume can be used on this Node, and on no Node of another name.
 func pinned(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
 	if volume.NodeAffinity == nil || volume.NodeAffinity.Required == nil {
@@ -65,9 +109,5 @@ func pinned(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
 			other.Labels[key] = other.Name
 		}
 	}
-	fits := func(n *corev1.Node) bool {
-		matches, _ := affinity.MatchNodeSelectorTerms(n, volume.NodeAffinity.Required)
-		return matches
-	}
-	return fits(node) && (!fits(other) || volume.Local != nil || volume.HostPath != nil)
+	return fits(volume, node) && (!fits(volume, other) || volume.Local != nil || volume.HostPath != nil)
 }

@@ -52,3 +52,36 @@ func TestWhichDataGoesWithANode(t *testing.T) {
 		})
 	}
 }
+
+func TestWhichVolumesHoldAReplacementInItsLocation(t *testing.T) {
+	for name, c := range map[string]struct {
+		label, value, podOn string
+		gone, want          bool
+	}{
+		"in use there":           {"zone", "fsn1", "w1", false, true},
+		"its pod is pending":     {"zone", "fsn1", "", false, true},
+		"in use on another node": {"zone", "fsn1", "w2", false, false},
+		"in another location":    {"zone", "hel1", "", false, false},
+		"on the node's own disk": {corev1.LabelHostname, "w1", "w1", false, false},
+		"and the Node has gone":  {"zone", "hel1", "", true, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n, user := Node{w1()}, pod("db")
+			n.Object.Labels = map[string]string{corev1.LabelHostname: "w1", "zone": "fsn1"}
+			user.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+			if user.Spec.NodeName, user.Status.Phase = c.podOn, corev1.PodRunning; c.podOn == "" {
+				user.Status.Phase = corev1.PodPending
+			}
+			if c.gone {
+				n = Node{}
+			}
+			client, _ := newClient(user, &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{
+				NodeAffinity: onlyOn(c.label, c.value), ClaimRef: &corev1.ObjectReference{Namespace: "shop", Name: "data"},
+			}})
+			held, err := client.HoldsLocation(t.Context(), "w1", n)
+			if must(t, err); held != c.want {
+				t.Errorf("got %t", held)
+			}
+		})
+	}
+}

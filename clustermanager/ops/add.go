@@ -9,7 +9,7 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 var addWorkerCommand = state.Define("add-worker", state.Traits{})
@@ -54,9 +54,9 @@ func poolFor(d *engine.Draft, role spec.Role, name string) (*spec.Pool, error) {
 	case len(names) > 1:
 		return nil, provisioner.Refusef("several pools have %ss (%s): name one with --pool", role, strings.Join(names, ", "))
 	case role == spec.Worker && !taken && len(d.Before.Providers) > 0:
-		pool := spec.Pool{Hetzner: &hetzner.Pool{}}
-		// Only Hetzner has defaults, so elsewhere workers are like the first servers.
-		if i := slices.IndexFunc(d.Spec.Pools, func(p spec.Pool) bool { return p.Provider() != "" }); i >= 0 && d.Spec.Pools[i].Hetzner == nil {
+		pool := spec.Pool{CloudPool: clouds.DefaultPool()}
+		// Outside the default cloud, workers are like the first servers.
+		if i := slices.IndexFunc(d.Spec.Pools, func(p spec.Pool) bool { return p.Provider() != "" }); i >= 0 && d.Spec.Pools[i].Provider() != clouds.Default {
 			pool = d.Spec.Pools[i].Like()
 		}
 		pool.Name, pool.Roles = "worker", []spec.Role{role}

@@ -3,6 +3,8 @@ package ops
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +12,6 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
 )
 
 // Servers says how new workers differ from the cluster's usual ones.
@@ -49,32 +50,33 @@ func PoolOf(d *engine.Draft, servers Servers) (*spec.Pool, error) {
 	if servers.words() == "" {
 		return usual, nil
 	}
-	if usual.Hetzner == nil {
-		return nil, provisioner.Refusef("the pool %s is not at Hetzner: add a pool to the cluster's file, and apply that", usual.Name)
+	describe := func(s *provisioner.Servers) {
+		if servers.Type != "" {
+			s.Types = []string{servers.Type}
+		}
+		if len(servers.Locations) > 0 {
+			s.Locations = servers.Locations
+		}
 	}
-
 	wanted, _ := d.Spec.Clone().Pool(usual.Name)
 	wanted.Count, wanted.Roles = 0, []spec.Role{spec.Worker}
-	wanted.Hetzner = &hetzner.Pool{Type: cmp.Or(servers.Type, usual.Hetzner.Type), Image: usual.Hetzner.Image, Locations: wanted.Hetzner.Locations, Private: usual.Private()}
-	if len(servers.Locations) > 0 {
-		wanted.Hetzner.Locations = servers.Locations
-	}
+	wanted.EditServers(describe)
 	if servers.CloudInit != "" {
 		wanted.CloudInit = spec.Content{Secret: spec.Secret{FromFile: servers.CloudInit}}
 	}
 	for _, p := range slices.Concat([]spec.Pool{*usual}, d.Spec.Pools) {
-		if p.Hetzner == nil || !slices.Equal(p.Roles, wanted.Roles) || !ordersAlike(d, p, wanted) {
+		if p.Provider() != wanted.Provider() || !slices.Equal(p.Roles, wanted.Roles) || !ordersAlike(d, p, wanted) {
 			continue
 		}
 		// To name a type in a pool that has others too would have those replaced.
 		mixed := slices.ContainsFunc(d.Before.Servers(p.Name), func(s *state.Server) bool { return s.Type != servers.Type })
-		if servers.Type == "" || p.Hetzner.Type != "" || !mixed {
-			d.Pool(p.Name).Hetzner.Type = cmp.Or(servers.Type, p.Hetzner.Type)
+		if servers.Type == "" || len(p.Servers().Types) > 0 || !mixed {
+			d.Pool(p.Name).EditServers(func(s *provisioner.Servers) { s.Types = provisioner.JoinTypes(servers.Type, s.Types) })
 			return d.Pool(p.Name), nil
 		}
 	}
 
-	stem := "worker-" + cmp.Or(typeOf(d, wanted), "pool")
+	stem := "worker-" + cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(typesOf(d, wanted)[0]), "-"), "-"), "pool")
 	wanted.Name = stem
 	for i := 2; d.Pool(wanted.Name) != nil; i++ {
 		wanted.Name = fmt.Sprintf("%s-%d", stem, i)
@@ -83,15 +85,25 @@ func PoolOf(d *engine.Draft, servers Servers) (*spec.Pool, error) {
 	return d.Pool(wanted.Name), nil
 }
 
-// typeOf returns the server type that a Hetzner pool names, else the one that it has, if any.
-func typeOf(d *engine.Draft, p spec.Pool) string {
-	return cmp.Or(p.Hetzner.Type, state.CheapestType(d.Before.Servers(p.Name)))
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// typesOf returns the server types that a pool names, else the one that it has, which may be "".
+func typesOf(d *engine.Draft, p spec.Pool) []string {
+	if types := p.Servers().Types; len(types) > 0 {
+		return types
+	}
+	return []string{state.CheapestType(d.Before.Servers(p.Name))}
 }
 
-// ordersAlike reports whether two Hetzner pools ask for the same servers.
+// ordersAlike reports whether two pools of one cloud ask for the same servers.
 func ordersAlike(d *engine.Draft, a, b spec.Pool) bool {
-	x, y := a.Hetzner.WithDefaults(), b.Hetzner.WithDefaults()
-	return (x.Type == y.Type || typeOf(d, a) == typeOf(d, b)) && x.Image == y.Image && x.Private == y.Private &&
-		slices.Equal(slices.Sorted(slices.Values(x.Locations)), slices.Sorted(slices.Values(y.Locations))) &&
-		cmp.Or(a.CloudInit, d.Spec.Nodes.CloudInit) == cmp.Or(b.CloudInit, d.Spec.Nodes.CloudInit)
+	rest := func(p spec.Pool) spec.Pool {
+		like := p.Like()
+		like.EditServers(func(s *provisioner.Servers) {
+			s.Types, s.Image, s.Locations = nil, cmp.Or(s.Image, d.Spec.Traits(p.Provider()).Image), slices.Sorted(slices.Values(s.Locations))
+		})
+		like.CloudInit = cmp.Or(p.CloudInit, d.Spec.Nodes.CloudInit)
+		return like
+	}
+	return (slices.Equal(a.Servers().Types, b.Servers().Types) || slices.Equal(typesOf(d, a), typesOf(d, b))) && reflect.DeepEqual(rest(a), rest(b))
 }

@@ -55,7 +55,7 @@ func connectOnce(ctx context.Context, env *cluster.Env, name string, way Way) (_
 	}
 	if err == nil && len(c.Seen.Facts) == 0 {
 		// The state here may be from before SSH was closed.
-		_ = c.ObserveClouds(ctx, false)
+		_ = c.ObserveClouds(ctx)
 		err = c.Silence("no master of " + name + " answers")
 	}
 	if err != nil {

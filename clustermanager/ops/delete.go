@@ -51,7 +51,7 @@ func (d *deletion) load(ctx context.Context, name string, force bool) error {
 		}
 	}
 	clouds := func() error {
-		err := d.ObserveClouds(ctx, false)
+		err := d.ObserveClouds(ctx)
 		if _, empty := errors.AsType[cluster.WrongProject](err); empty && force {
 			return nil
 		} else if empty {
@@ -75,7 +75,7 @@ func (d *deletion) goByLabels(cause error, force bool) error {
 	case !force:
 		return fmt.Errorf("%w\nWith --force, hk deletes all that has the cluster's label in the cloud, without knowing whether the cluster has deletionProtection", cause)
 	}
-	d.warnings = append(d.warnings, "there is no state, so hosts of your own, and servers in a cloud that hk has no credentials for, stay as they are")
+	d.warnings = append(d.warnings, "there is no state, so hosts of your own, DNS records with their _hk marks, and servers in a cloud that hk has no credentials for stay as they are")
 	return d.Live.Update(func(s *state.State) { s.Format, s.Phase = state.Format, state.Established })
 }
 

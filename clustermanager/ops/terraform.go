@@ -2,12 +2,16 @@ package ops
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/dns"
 	"github.com/hk/hk/provisioner/terraform"
 )
 
@@ -37,16 +41,55 @@ func Terraform(ctx context.Context, env *cluster.Env, name string, file *spec.Cl
 		if err != nil {
 			return nil, err
 		}
-		if cloud, pools := s.Spec.Cloud(provider); len(machines) > 0 {
-			// A pool that has left the file still has its servers.
-			_, before := ch.Before.Spec.Cloud(provider)
-			for name, pool := range before {
-				if pools[name] == nil {
-					pools[name] = pool
-				}
+		// A pool that has left the file still has its servers.
+		leaving := *s
+		leaving.Spec.Pools = slices.Clone(s.Spec.Pools)
+		for _, pool := range ch.Before.Spec.Pools {
+			if _, stays := s.Spec.Pool(pool.Name); !stays {
+				pool.Count, pool.Roles = 0, nil
+				leaving.Spec.Pools = append(leaving.Spec.Pools, pool)
 			}
-			cloud.Terraform(&module, ch.CloudIdentity(provider, s), pools, machines)
+		}
+		cloud, err := ch.Cloud(provider, &leaving)
+		if err != nil {
+			return nil, err
+		} else if len(machines) > 0 {
+			cloud.Terraform(&module, machines)
 		}
 	}
+	if s.Spec.DNS != nil {
+		zone, err := ch.Zone(s)
+		if err != nil {
+			return nil, err
+		}
+		for _, hostname := range s.Spec.Hostnames() {
+			if r := ch.Seen.DNS.Records[hostname]; r.Foreign != "" {
+				return nil, dns.Taken(hostname, r)
+			}
+		}
+		writeRecords(&module, zone, s)
+	}
 	return module.Bytes(), nil
+}
+
+// writeRecords points each name at what the module makes, and at the addresses of the user's own hosts.
+func writeRecords(module *terraform.Module, zone dns.Zone, s *state.State) {
+	for _, name := range s.Spec.Hostnames() {
+		target, v4, v6 := desired.TargetOf(s, name), terraform.Fields{}, terraform.Fields{}
+		v4["balancer"], v6["balancer"] = module.BalancerAddresses(string(target.Balancer))
+		for _, n := range target.Nodes[:min(len(target.Nodes), desired.MostAddresses)] {
+			switch address := target.Address(n); {
+			case !target.InMesh && module.NodeAddress(n.Name) != nil:
+				v4[n.Name] = module.NodeAddress(n.Name)
+			case address.Is4():
+				v4[n.Name] = terraform.Text(address.String())
+			case address.Is6():
+				v6[n.Name] = terraform.Text(address.String())
+			}
+		}
+		for _, values := range []terraform.Fields{v4, v6} {
+			maps.DeleteFunc(values, func(_ string, v terraform.Value) bool { return v == nil })
+		}
+		zone.WriteHCL(module, name, v4, v6)
+	}
 }

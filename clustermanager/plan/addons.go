@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -72,12 +71,17 @@ func (p *planner) install(addons spec.Addons, ready step) step {
 
 // checkAddons refuses one that the cluster cannot have, or whose release someone made with Helm itself.
 func (p *planner) checkAddons() error {
-	if _, needed := p.State.Catalogue[catalogue.Token]; needed && !slices.Contains(p.State.Providers, "hetzner") {
-		return errors.New("the addons for Hetzner need a pool of Hetzner servers")
-	}
 	for _, a := range p.State.Addons() {
+		if cloud := catalogue.CloudOf(a.Name, p.State.Catalogue[a.Name]); cloud != "" && !slices.Contains(p.State.Providers, cloud) {
+			return fmt.Errorf("the addon %s, and those that require it, need a pool of %s servers", a.Name, cloud)
+		}
 		key := desired.Record(a).Key()
 		seen, exists := p.Seen.Releases[key]
+		for _, provider := range p.State.Providers {
+			if why := p.State.Spec.Traits(provider).UnfitCharts[a.ChartName()]; why != "" && !exists && !slices.ContainsFunc(p.State.Releases, func(r state.Release) bool { return r.Key() == key }) {
+				return fmt.Errorf("the chart %s cannot work in an hk cluster: %s", a.ChartName(), why)
+			}
+		}
 		if exists && seen.Digest == "" && !slices.ContainsFunc(p.State.Releases, func(r state.Release) bool { return r.Key() == key }) {
 			return fmt.Errorf("the Helm release %s exists, and is not hk's: give the addon another name or namespace, or uninstall that release first", key)
 		}

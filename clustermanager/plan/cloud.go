@@ -43,10 +43,10 @@ func (p *planner) orderServers() {
 	var wayIn step
 	for i, t := range p.bastionsFirst() {
 		if p.ordering(t) {
-			t.connected = p.add(t, steps.Order{}.Plan(p.Quotes[t.Name]).In(Infrastructure), prepared[t.Provider])
+			t.connected = p.add(t, steps.Order{Quote: p.Quotes[t.Name]}.Plan().In(Infrastructure), prepared[t.Provider])
 			p.ordered = append(p.ordered, t.connected)
 		}
-		if t.view.IsHidden {
+		if pool, _ := p.State.Spec.Pool(t.Pool); pool.Private() {
 			t.connected = p.all(t.connected, wayIn)
 		}
 		if t.Stage == state.Planned || !p.answers(t) {
@@ -72,10 +72,11 @@ func (p *planner) orderServers() {
 
 // balance comes after the orders, since it repairs the cloud's firewall by the servers that it finds.
 func (p *planner) balance() {
+	unpublished := p.leaveBalancers()
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
 		if s := (steps.Balance{Provider: provider}).Plan(p.Seen.Clouds[provider].Balancing).In(Infrastructure); len(s.Changes) > 0 {
 			s.After = p.ordered
-			p.balanced = p.all(p.balanced, p.add(nil, s, p.prepared))
+			p.balanced = p.all(p.balanced, p.add(nil, s, p.prepared, unpublished))
 		}
 	}
 }
@@ -117,18 +118,18 @@ func (p *planner) awaitsBalancer() bool {
 // chooseNATGateway has a bastion carry the hidden nodes' traffic: the one that does, if it stays and works.
 func (p *planner) chooseNATGateway() {
 	bastions := where(p.tracks, (*track).IsBastion)
-	if len(bastions) == 0 {
+	if len(bastions) == 0 || p.State.Spec.Traits(bastions[0].Provider).ManagedNAT {
 		return
 	}
-	cloud := p.Seen.Clouds[bastions[0].Provider]
+	cloud, usersNetwork := p.Seen.Clouds[bastions[0].Provider], p.State.Spec.Traits(bastions[0].Provider).UsersNetwork
 	for _, t := range p.departing {
-		if name := p.State.Spec.Hetzner.Network.Name; name != "" && t.Private.Addr() == cloud.NATGateway && cloud.NATGateway.IsValid() {
-			p.warnf("the route out of your network %s leads to %s, which is leaving: point it at another bastion", name, t.Name)
+		if usersNetwork != "" && t.Private.Addr() == cloud.NATGateway && cloud.NATGateway.IsValid() {
+			p.warnf("the route out of your network %s leads to %s, which is leaving: point it at another bastion", usersNetwork, t.Name)
 		}
 	}
 	current := slices.IndexFunc(bastions, func(t *track) bool { return cloud.NATGateway.IsValid() && t.Private.Addr() == cloud.NATGateway })
 	t := bastions[max(current, 0)]
-	if p.natGateway = t.walled; current < 0 && p.State.Spec.Hetzner.Network.Name == "" {
+	if p.natGateway = t.walled; current < 0 && usersNetwork == "" {
 		p.natGateway = p.add(t, steps.Route{}.Plan().In(Provision), t.walled)
 	}
 }

@@ -141,7 +141,6 @@ func (p *planner) installAddons() {
 	}
 
 	p.addons = p.installPodNetwork(p.addons)
-	var verified []step
 	for _, t := range p.tracks {
 		ready := t.working
 		if t.HasKubelet() {
@@ -156,10 +155,10 @@ func (p *planner) installAddons() {
 				phase = AddonsPhase
 			}
 			ready = p.add(t, steps.Verify{}.Plan().In(phase), ready, t.hostKey, t.checked)
-			verified = append(verified, ready)
+			p.verified = append(p.verified, ready)
 		}
 		// Last, so that a hook finds a cluster that works.
 		p.hooks(t, spec.StageJoin, false, t.phase(), ready)
 	}
-	p.settled = p.all(slices.Concat(verified, []step{p.settled, p.addons})...)
+	p.settled = p.all(slices.Concat(p.verified, []step{p.settled, p.addons})...)
 }

@@ -64,6 +64,7 @@ func Make(in Input) (Plan, error) {
 	p.installAddons()   // kube-proxy, CoreDNS and the pod network; DNS answers on each new node
 	p.installCharts()   // the user's addons, each after those that it requires
 	p.scheduleBackups() // the masters' timers
+	p.publish()         // DNS records for what serves, and none for what leaves
 	p.removeDeparting() // drain, leave Kubernetes, etcd and the mesh; then the machine
 	p.dropPools()       // load balancers let go of the pools that others have relieved
 	p.leaveClouds()     // what is left in a cloud without pools

@@ -27,8 +27,8 @@ type planner struct {
 	tracks, departing []*track
 
 	// The points that the whole cluster passes.
-	ordered, deleted                                                                                          []step
-	prepared, balanced, natGateway, mtu, lease, authority, etcd, established, rolled, joined, settled, addons step
+	ordered, deleted, verified                                                                                           []step
+	prepared, balanced, natGateway, mtu, lease, authority, etcd, established, rolled, joined, settled, addons, published step
 }
 
 // track is one node's way through the plan.

@@ -24,7 +24,7 @@ func (p *planner) provision() {
 
 func (p *planner) provisionNode(t *track) {
 	ready := t.connected
-	if t.view.IsHidden {
+	if t.view.UsesNATGateway {
 		ready = p.apply(t, component.NATRouteName, Provision, ready, p.natGateway)
 	}
 	ready = p.apply(t, component.ProxyName, Provision, ready)

@@ -17,7 +17,7 @@ func (p *planner) exitsFirst(t *track) bool {
 
 // removeDeparting begins only when everything that stays works.
 func (p *planner) removeDeparting() {
-	last := p.all(p.settled, p.joined, p.etcd, p.natGateway, p.balanced)
+	last := p.all(p.settled, p.joined, p.etcd, p.natGateway, p.balanced, p.published)
 	// Workers go first, while every master still serves.
 	order := slices.Concat(where(p.departing, func(t *track) bool { return !t.IsMaster() }), where(p.departing, (*track).IsMaster))
 	for _, t := range where(order, func(t *track) bool { return t.HasKubelet() && t.Stage != state.Retired && !p.initialising() }) {

@@ -19,7 +19,7 @@ func (p *planner) checkSafety() error {
 	if _, _, err := desired.Recipients(p.State); err != nil && p.State.Spec.Backups.Schedule != "" {
 		return err
 	}
-	if err := cmp.Or(p.checkAccess(), p.checkAddons(), p.checkClouds()); err != nil {
+	if err := cmp.Or(p.checkAccess(), p.checkAddons(), p.checkClouds(), p.checkDNS()); err != nil {
 		return err
 	}
 	if p.initialising() || p.restoring() {

@@ -35,12 +35,14 @@ func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
 			return step.Does(steps.Authority{}, steps.Certificates{}, steps.Renew{}, steps.Resume{}, steps.Advance{}) || step.Action == steps.Install{Addon: catalogue.DexCertificate}
 		case s.Operation.Traits().Scope == state.OneAddon:
 			return addon(step)
-		case step.Does(steps.Install{}, steps.Uninstall{}, steps.LeaveCloud{}):
+		case step.Does(steps.Install{}, steps.Uninstall{}, steps.LeaveCloud{}, steps.TryBucket{}):
 			return false
 		case step.Does(steps.Prepare{}):
 			return ordering
 		case step.Does(steps.Balance{}):
 			return (moving || s.Operation.Pending == nil) && !step.Has(graph.Create) && !step.Disrupts()
+		case step.Does(steps.Publish{}):
+			return moving
 		case step.Does(steps.DropPools{}): // it makes every change that the balancers need
 			return !slices.ContainsFunc(seen.Clouds[step.Action.(steps.DropPools).Provider].Balancing, func(c provisioner.Change) bool { return c.Removes || c.Interrupts || c.Makes })
 		case step.Does(steps.Snapshot{}):
@@ -68,7 +70,7 @@ func (p *Plan) OnlyPhase(phase string) error {
 	_, needed := p.Graph.Keep(func(step *graph.Step) bool { return slices.Contains(step.Phases, phase) })
 	for _, step := range needed {
 		// Drift elsewhere is no blocker, but a step that makes or takes away something is.
-		if step.Has(graph.Create) || step.Does(steps.Leave{}, steps.EtcdExit{}, steps.Retire{}, steps.Roll{}) {
+		if step.Has(graph.Create) || step.Does(steps.Leave{}, steps.EtcdExit{}, steps.Retire{}, steps.Roll{}) || steps.PrecedesRemoval(step) {
 			return fmt.Errorf("the %s phase needs the %s phase first (%s)", phase, step.Phases[0], step.Label())
 		}
 	}

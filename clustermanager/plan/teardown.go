@@ -16,6 +16,10 @@ import (
 // It needs no working node. With force, it gives up the user's hosts that do not answer.
 func Teardown(in Input, force bool) (Plan, error) {
 	p, s := &planner{Input: in}, in.State
+	unpublished, err := p.unpublish(force)
+	if err != nil {
+		return Plan{}, err
+	}
 	for _, n := range s.Where(func(n state.Node) bool { return n.Host != nil }) {
 		switch facts, silence := in.Seen.Facts[n.Name], in.Seen.Silent[n.Name]; {
 		case facts != nil && facts.Owner == s.ID:
@@ -30,20 +34,20 @@ func Teardown(in Input, force bool) (Plan, error) {
 	if s.Spec.IsExternal() {
 		p.warnf("the infrastructure is external, so all of it stays and is still billed: remove it with terraform destroy")
 	} else {
-		p.clearClouds()
+		p.clearClouds(unpublished)
 	}
 	return Plan{Graph: p.graph, Warnings: p.warnings}, nil
 }
 
-func (p *planner) clearClouds() {
+func (p *planner) clearClouds(unpublished step) {
 	for _, r := range p.Seen.Foreign {
 		p.warnf("the %s %s (id %s) is not hk's, so it stays and is still billed: delete it yourself once you are sure", r.Kind, r.Name, r.ID)
 	}
 	for _, provider := range slices.Sorted(maps.Keys(p.Seen.Clouds)) {
 		inventory := p.Seen.Clouds[provider]
-		var deleted []step
+		deleted := []step{unpublished}
 		for _, machine := range inventory.Machines {
-			deleted = append(deleted, p.add(nil, steps.DeleteServer{Provider: provider, ID: machine.ID}.Plan(machine)))
+			deleted = append(deleted, p.add(nil, steps.DeleteServer{Provider: provider, ID: machine.ID}.Plan(machine), unpublished))
 		}
 		p.add(nil, steps.ClearCloud{Provider: provider}.Plan(inventory.Shared), deleted...)
 		for _, r := range inventory.Shared {

@@ -14,11 +14,11 @@ import (
 func (p *Plan) OnlySafe() (safe, unsafe []string) {
 	harmless := []any{
 		steps.Prepare{}, steps.Balance{}, steps.Route{}, steps.Packages{}, steps.Download{}, steps.Apply{},
-		steps.Peers{}, steps.SetAccess{}, steps.Authority{}, steps.Register{}, steps.Addons{}, steps.Dismiss{},
+		steps.Peers{}, steps.SetAccess{}, steps.Authority{}, steps.Register{}, steps.Addons{}, steps.Dismiss{}, steps.Publish{}, steps.TryBucket{},
 	}
 	held := map[*graph.Step]bool{}
 	for _, s := range p.Graph {
-		held[s] = !s.Meeting() && !s.Does(harmless...) || s.Disrupts() || s.Does(steps.Balance{}) && s.Has(graph.Create) ||
+		held[s] = !s.Meeting() && !s.Does(harmless...) || s.Disrupts() || s.Does(steps.Balance{}) && s.Has(graph.Create) || steps.PrecedesRemoval(s) ||
 			slices.ContainsFunc(s.Needs, func(need *graph.Step) bool { return held[need] })
 	}
 	dropped, _ := p.Graph.Keep(func(s *graph.Step) bool { return !held[s] })

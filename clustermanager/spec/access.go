@@ -50,7 +50,4 @@ func (ps *Problems) access(c Cluster) {
 	ps.check("access.mode", oneOf(cmp.Or(a.Mode, Public), Public, Mesh))
 	ps.sources("access.ssh", a.SSH)
 	ps.sources("access.api", a.API)
-	if a.LimitsSSH() && !c.IsExternal() && cmp.Or(c.Hetzner.Firewall.Mode, "managed") != "managed" {
-		ps.addf("access", "closes SSH in the cloud firewall, so hetzner.firewall.mode must be managed")
-	}
 }

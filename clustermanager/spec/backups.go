@@ -43,17 +43,24 @@ func (b Backups) Keep() int {
 
 // S3 is a place in S3-compatible storage. The zero value is none.
 type S3 struct {
-	Endpoint  string  `json:"endpoint,omitempty"`
-	Region    string  `json:"region,omitempty"`
-	Bucket    string  `json:"bucket,omitempty"`
-	Prefix    string  `json:"prefix,omitempty"`
-	AccessKey Secret  `json:"accessKey,omitzero"`
-	SecretKey Secret  `json:"secretKey,omitzero"`
-	CA        Content `json:"ca,omitzero"`
+	Endpoint     string  `json:"endpoint,omitempty"`
+	Region       string  `json:"region,omitempty"`
+	Bucket       string  `json:"bucket,omitempty"`
+	Prefix       string  `json:"prefix,omitempty"`
+	AccessKey    Secret  `json:"accessKey,omitzero"`
+	SecretKey    Secret  `json:"secretKey,omitzero"`
+	SessionToken Secret  `json:"sessionToken,omitzero"`
+	CA           Content `json:"ca,omitzero"`
 }
 
+// regionInHost finds the region in the endpoints of the services that put it there.
+var regionInHost = regexp.MustCompile(`^https?://(?:s3[.-](?:dualstack\.)?([a-z]{2}-[a-z0-9-]+)\.(?:amazonaws\.com|backblazeb2\.com|wasabisys\.com|scw\.cloud)|([a-z0-9]+)\.your-objectstorage\.com)(?:[:/]|$)`)
+
 // SigningRegion returns the region that requests are signed for.
-func (s S3) SigningRegion() string { return cmp.Or(s.Region, defaultRegion) }
+func (s S3) SigningRegion() string {
+	inHost := append(regionInHost.FindStringSubmatch(s.Endpoint), "", "", "")
+	return cmp.Or(s.Region, inHost[1], inHost[2], defaultRegion)
+}
 
 // Folder returns the prefix without a slash at either end.
 func (s S3) Folder() string { return strings.Trim(s.Prefix, "/") }

@@ -139,3 +139,14 @@ func TestPrivateKeysAreNotRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRegionComesFromTheEndpoint(t *testing.T) {
+	for endpoint, want := range map[string]string{
+		"https://s3.eu-central-1.amazonaws.com": "eu-central-1", "https://s3.amazonaws.com": "us-east-1", "https://s3.us-west-004.backblazeb2.com/": "us-west-004",
+		"https://fsn1.your-objectstorage.com": "fsn1", "https://s3.fr-par.scw.cloud": "fr-par", "http://s3.eu-west-1.example.com:9000": "us-east-1",
+	} {
+		if got, named := (S3{Endpoint: endpoint}).SigningRegion(), (S3{Endpoint: endpoint, Region: "mine"}).SigningRegion(); got != want || named != "mine" {
+			t.Errorf("%s: got %s and %s, want %s and mine", endpoint, got, named, want)
+		}
+	}
+}

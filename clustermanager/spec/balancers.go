@@ -12,6 +12,7 @@ import (
 // Ingress is how the world reaches workloads.
 type Ingress struct {
 	LoadBalancer *IngressBalancer `json:"loadBalancer,omitempty"`
+	Hostnames    []string         `json:"hostnames,omitempty"`
 }
 
 // Balancer is a cloud's load balancer.
@@ -39,8 +40,8 @@ func (c Cluster) Home() string { return c.homeOf(c.podRole()) }
 
 func (c Cluster) homeOf(role Role) string {
 	for _, p := range c.Pools {
-		if p.Hetzner != nil && p.Has(role) {
-			return slices.Concat(p.Hetzner.Locations, []string{"fsn1"})[0]
+		if home := c.Traits(p.Provider()).Home; home != "" && p.Has(role) {
+			return append(slices.Clip(p.Servers().Locations), home)[0]
 		}
 	}
 	return ""
@@ -54,7 +55,7 @@ func (c Cluster) front(purpose provisioner.Purpose, b Balancer, role Role) provi
 			order.Provider, order.Pools = p.Provider(), append(order.Pools, p.Name)
 		}
 	}
-	if pool, _ := c.Pool(slices.Concat(order.Pools, []string{""})[0]); pool.Hetzner != nil {
+	if c.Traits(order.Provider).Home != "" {
 		order.Location = cmp.Or(b.Location, c.homeOf(role))
 	}
 	return order
@@ -126,8 +127,6 @@ func (ps *Problems) balancer(at keyPath, b Balancer, c Cluster, role Role) {
 	if c.front("", b, role).Provider == "" {
 		ps.addf(at, "reaches only cloud servers, and none has the %s role", role)
 	}
-	ps.check(at.key("type"), matches(cloudNamePattern, cmp.Or(b.Type, "lb11"), "a type such as lb11"))
-	ps.check(at.key("location"), matches(cloudNamePattern, cmp.Or(b.Location, "fsn1"), "a location such as fsn1"))
 }
 
 func validPort(port int) error {

@@ -2,8 +2,7 @@
 package spec
 
 import (
-	"github.com/hk/hk/provisioner/hetzner"
-	"github.com/hk/hk/provisioner/openstack"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 // The values of a cluster file's first two keys.
@@ -24,6 +23,7 @@ type Cluster struct {
 	Network    Network     `json:"network,omitzero"`
 	API        API         `json:"api,omitzero"`
 	Ingress    Ingress     `json:"ingress,omitzero"`
+	DNS        *DNS        `json:"dns,omitempty"`
 	Access     Access      `json:"access,omitzero"`
 	Firewall   Firewall    `json:"firewall,omitzero"`
 	Etcd       EtcdMembers `json:"etcd,omitzero"`
@@ -35,10 +35,9 @@ type Cluster struct {
 	Backups    Backups     `json:"backups,omitzero"`
 	Addons     Addons      `json:"addons,omitempty"`
 
-	Hetzner            hetzner.Config   `json:"hetzner,omitzero"`
-	OpenStack          openstack.Config `json:"openstack,omitzero"`
-	Infrastructure     string           `json:"infrastructure,omitempty"`
-	DeletionProtection bool             `json:"deletionProtection,omitempty"`
+	clouds.Clouds
+	Infrastructure     string `json:"infrastructure,omitempty"`
+	DeletionProtection bool   `json:"deletionProtection,omitempty"`
 }
 
 // SSH is how hk logs in.
@@ -67,7 +66,7 @@ type EtcdMembers struct {
 
 // API is how people reach the Kubernetes API.
 type API struct {
-	// Hostname is a DNS name that the user points at the masters.
+	// Hostname is a DNS name for it, whose records are the user's unless there is DNS.
 	Hostname string `json:"hostname,omitempty"`
 	// ExtraNames are more DNS names or addresses for the serving certificate.
 	ExtraNames   []string  `json:"extraNames,omitempty"`

@@ -25,6 +25,9 @@ func Frozen(live, next Cluster) error {
 		"masters would disagree on how to read the Secrets that are stored")
 
 	changed("infrastructure", cmp.Or(live.Infrastructure, Managed), cmp.Or(next.Infrastructure, Managed), "resources are marked as hk's or as someone else's when they are made")
+	if live.DNS != nil && next.DNS != nil {
+		changed("dns.zone", live.DNS.Zone, next.DNS.Zone, "the records in the old one would stay; remove dns and apply, then add it again")
+	}
 	for _, name := range Providers() {
 		was, pools := live.Cloud(name)
 		now, _ := next.Cloud(name)
@@ -56,7 +59,7 @@ func Frozen(live, next Cluster) error {
 		if old, ok := live.Pool(p.Name); ok {
 			const advice = "; add a new pool, then remove this one"
 			changed(at.key("roles"), old.roleSet(), p.roleSet(), "a node is built for its roles"+advice)
-			changed(at.key("hetzner").key("private"), old.Private(), p.Private(), "a server keeps its addresses"+advice)
+			changed(at.key(p.Provider()).key("private"), old.Private(), p.Private(), "a server keeps its addresses"+advice)
 			changed(at, cmp.Or(old.Provider(), "hosts"), cmp.Or(p.Provider(), "hosts"), "a machine stays with its provider"+advice)
 		}
 		for j, h := range p.Hosts {

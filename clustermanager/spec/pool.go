@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/hk/hk/provisioner/hetzner"
-	"github.com/hk/hk/provisioner/openstack"
+	"github.com/hk/hk/provisioner"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 // Role is a job that a node does.
@@ -25,9 +25,8 @@ type Pool struct {
 	Name  string `json:"name"`
 	Roles []Role `json:"roles"`
 	// Count is the number of servers in a cloud pool.
-	Count     int             `json:"count,omitempty"`
-	Hetzner   *hetzner.Pool   `json:"hetzner,omitempty"`
-	OpenStack *openstack.Pool `json:"openstack,omitempty"`
+	Count int `json:"count,omitempty"`
+	clouds.CloudPool
 	Hosts     []Host          `json:"hosts,omitempty"`
 	Terraform *TerraformHosts `json:"terraform,omitempty"`
 	// AutoRepair lets the daemon reboot and replace the pool's dead servers.
@@ -57,40 +56,38 @@ func (p Pool) Provider() string {
 }
 
 // Private reports whether its servers have no public address.
-func (p Pool) Private() bool { return p.Hetzner != nil && p.Hetzner.Private }
+func (p Pool) Private() bool { return p.Servers().Private }
 
 func (p Pool) behindNAT() bool {
 	return slices.ContainsFunc(p.Hosts, func(h Host) bool { return h.BehindNAT })
 }
 
-// Server returns what the pool asks of its servers. Empty values leave the choice open.
-func (p Pool) Server() (serverType, image string, locations []string) {
+// Servers returns what the pool asks of its servers. It is empty for the user's own hosts.
+func (p Pool) Servers() provisioner.Servers {
 	if _, settings := p.cloud(); settings != nil {
-		return settings.Server()
+		return settings.Servers()
 	}
-	return "", "", nil
+	return provisioner.Servers{}
 }
 
-// FillIn sets what the pool leaves open about its servers.
-func (p Pool) FillIn(serverType, image string, locations []string) {
-	if h := p.Hetzner; h != nil {
-		if h.Type, h.Image = cmp.Or(h.Type, serverType), cmp.Or(h.Image, image); len(h.Locations) == 0 {
-			h.Locations = locations
-		}
-	} else if o := p.OpenStack; o != nil && len(o.Zones) == 0 {
-		o.Zones = slices.DeleteFunc(locations, func(zone string) bool { return zone == "" })
+// EditServers changes what a cloud pool asks of its servers, also for the copies that share its settings.
+func (p Pool) EditServers(edit func(*provisioner.Servers)) {
+	if _, settings := p.cloud(); settings != nil {
+		servers := settings.Servers()
+		edit(&servers)
+		settings.SetServers(servers)
 	}
 }
 
-// Fits reports whether a server of this type and image is what the pool asks for.
+// Fits reports whether a server of this type and image is what the pool asks for. An image that is unknown fits.
 func (p Pool) Fits(serverType, image string) bool {
-	wantType, wantImage, _ := p.Server()
-	return cmp.Or(wantType, serverType) == serverType && cmp.Or(wantImage, image) == image
+	wanted := p.Servers()
+	return (len(wanted.Types) == 0 || slices.Contains(wanted.Types, serverType)) && (image == "" || cmp.Or(wanted.Image, image) == image)
 }
 
 // Allows reports whether the pool may have a server in the location.
 func (p Pool) Allows(location string) bool {
-	_, _, locations := p.Server()
+	locations := p.Servers().Locations
 	return len(locations) == 0 || slices.Contains(locations, location)
 }
 

@@ -49,28 +49,37 @@ func (c Cluster) Cloud(name string) (provisioner.Cloud, provisioner.Pools) {
 	return reflect.ValueOf(c).FieldByIndex(providers()[i].cluster).Interface().(provisioner.Cloud), pools
 }
 
+// Traits returns those of a provider, and none for the user's own hosts.
+func (c Cluster) Traits(provider string) provisioner.Traits {
+	if i := slices.Index(Providers(), provider); i >= 0 {
+		return reflect.ValueOf(c).FieldByIndex(providers()[i].cluster).Interface().(provisioner.Cloud).Traits()
+	}
+	return provisioner.Traits{}
+}
+
+// NetworkMTU returns the least that a cloud's private network is known to have, or 0.
+func (c Cluster) NetworkMTU() (least int) {
+	for _, name := range Providers() {
+		if mtu := c.Traits(name).MTU; mtu > 0 && (least == 0 || mtu < least) {
+			least = mtu
+		}
+	}
+	return least
+}
+
 // Outline returns only what it takes to find the cluster in its clouds.
 func (c Cluster) Outline() Cluster {
-	outline := Cluster{Name: c.Name, Infrastructure: c.Infrastructure}
-	for _, p := range providers() {
-		reflect.ValueOf(&outline).Elem().FieldByIndex(p.cluster).Set(reflect.ValueOf(c).FieldByIndex(p.cluster))
-	}
-	return outline
+	return Cluster{Name: c.Name, Infrastructure: c.Infrastructure, Clouds: c.Clouds}
 }
 
 // Like returns an empty pool that orders the same servers.
-func (p Pool) Like() (like Pool) {
-	for _, provider := range providers() {
-		reflect.ValueOf(&like).Elem().FieldByIndex(provider.pool).Set(reflect.ValueOf(p).FieldByIndex(provider.pool))
-	}
-	return clone(like)
-}
+func (p Pool) Like() Pool { return clone(Pool{CloudPool: p.CloudPool}) }
 
 // clouds yields each provider that the pool names. A valid one has at most one.
 func (p Pool) clouds(yield func(string, provisioner.Pool) bool) {
 	pool := reflect.ValueOf(p)
 	for _, provider := range providers() {
-		if key := pool.FieldByIndex(provider.pool); !key.IsNil() && !yield(provider.name, key.Elem().Interface().(provisioner.Pool)) {
+		if key := pool.FieldByIndex(provider.pool); !key.IsNil() && !yield(provider.name, key.Interface().(provisioner.Pool)) {
 			return
 		}
 	}
@@ -85,20 +94,21 @@ func (p Pool) cloud() (string, provisioner.Pool) {
 
 // clouds has each provider check its own keys.
 func (ps *Problems) clouds(c Cluster) {
-	ranges := c.Ranges()
+	ranges := map[string]netip.Prefix{}
+	for _, r := range c.Network.ranges() {
+		ranges[string(r.at)] = r.prefix
+	}
 	for _, name := range Providers() {
 		cloud, pools := c.Cloud(name)
-		shape := provisioner.Shape{Used: len(pools) > 0, Ranges: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services}, Balancers: c.BalancersAt(name)}
-		check := func(at keyPath, settings any) {
-			if checker, checks := settings.(provisioner.Checker); checks {
-				checker.Check(shape, func(key string, problem error) {
-					if whole, fromTop := strings.CutPrefix(key, "/"); fromTop {
-						ps.check(keyPath(whole), problem)
-					} else {
-						ps.check(at+"."+keyPath(key), problem)
-					}
-				})
-			}
+		shape := provisioner.Shape{Used: len(pools) > 0, Ranges: ranges, LimitsSSH: c.Access.LimitsSSH() && !c.IsExternal(), Balancers: c.BalancersAt(name)}
+		check := func(at keyPath, checker provisioner.Checker) {
+			checker.Check(shape, func(key string, problem error) {
+				if whole, fromTop := strings.CutPrefix(key, "/"); fromTop {
+					ps.check(keyPath(whole), problem)
+				} else {
+					ps.check(at+"."+keyPath(key), problem)
+				}
+			})
 		}
 		check(keyPath(name), cloud)
 		for i, p := range c.Pools {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -46,6 +47,10 @@ func (c Cluster) uses() []use {
 		settings(keyPath("pools").index(i), p.Settings)
 	}
 	settings("nodes", c.Nodes)
+	if d := c.DNS; d != nil {
+		add("dns.cloudflare.token", Content{Secret: cmp.Or(d.Cloudflare, &Cloudflare{}).Token}, nil)
+		add("dns.rfc2136.secret", Content{Secret: cmp.Or(d.RFC2136, &RFC2136{}).Secret}, nil)
+	}
 	for i, r := range c.Registries {
 		add(keyPath("registries").index(i).key("ca"), r.CA, checked(checkCertificates))
 		add(keyPath("registries").index(i).key("password"), Content{Secret: r.Password}, nil)
@@ -53,6 +58,7 @@ func (c Cluster) uses() []use {
 	add("proxy.password", Content{Secret: c.Proxy.Password}, nil)
 	add("backups.s3.accessKey", Content{Secret: c.Backups.S3.AccessKey}, nil)
 	add("backups.s3.secretKey", Content{Secret: c.Backups.S3.SecretKey}, nil)
+	add("backups.s3.sessionToken", Content{Secret: c.Backups.S3.SessionToken}, nil)
 	add("backups.s3.ca", c.Backups.S3.CA, checked(checkCertificates))
 	for i, a := range c.Addons {
 		add(keyPath("addons").index(i).key("manifest"), a.Manifest, checked(checkManifest))

@@ -57,9 +57,9 @@ func (c Cluster) problems() Problems {
 	ps.addons(c)
 	ps.clouds(c)
 	ps.infrastructure(c)
-	ps.hetzner(c.Hetzner)
 	ps.privateNetwork(c)
 	ps.balancers(c)
+	ps.dns(c)
 	ps.contents(c)
 	return ps
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 const (
@@ -115,9 +117,6 @@ func (ps *Problems) provider(at keyPath, p Pool) {
 		if p.Count < 0 {
 			ps.addf(at.key("count"), "must not be negative")
 		}
-		if p.Hetzner != nil {
-			ps.hetznerPool(at.key("hetzner"), *p.Hetzner)
-		}
 	case len(p.Hosts) > 0:
 		if p.Count != 0 {
 			ps.addf(at.key("count"), "is for cloud pools: a pool of hosts has a node for each host")
@@ -126,7 +125,7 @@ func (ps *Problems) provider(at keyPath, p Pool) {
 			ps.addf(at.key("cloudInit"), "is for cloud pools: on your own hosts, use a hook")
 		}
 	default:
-		ps.addf(at, "needs a provider: a count and one of %s (hetzner: {} takes its defaults), or at least one of hosts", strings.Join(Providers(), ", "))
+		ps.addf(at, "needs a provider: a count and one of %s (%s: {} takes its defaults), or at least one of hosts", strings.Join(Providers(), ", "), clouds.Default)
 	}
 }
 

@@ -70,7 +70,7 @@ func (c Cluster) ReadAll() (Values, error) {
 		v.addLogin(r.Username, r.Password)
 	}
 	v.addLogin(c.Proxy.Username, c.Proxy.Password)
-	for _, key := range []Secret{c.Backups.S3.AccessKey, c.Backups.S3.SecretKey} {
+	for _, key := range []Secret{c.Backups.S3.AccessKey, c.Backups.S3.SecretKey, c.Backups.S3.SessionToken} {
 		v.addSecret(v.Secret(key))
 	}
 	slices.SortFunc(v.secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
@@ -132,7 +132,9 @@ func (v *Values) addSecret(text string) {
 }
 
 // ReadForNodes is ReadAll, where a failure of the addons' alone only sets Unread.
+// It leaves out the DNS service's secret, without which only the records cannot be kept.
 func (c Cluster) ReadForNodes() (Values, error) {
+	c.DNS = nil
 	v, unread := c.ReadAll()
 	if unread == nil {
 		return v, nil

@@ -80,6 +80,7 @@ type State struct {
 	Nodes []Node `json:"nodes"`
 	// Balancers are the clouds' load balancers, as they were last seen.
 	Balancers []provisioner.Balancer `json:"balancers,omitempty"`
+	DNS       *DNS                   `json:"dns,omitempty"`
 	// Bastions has the host keys of the ways to own hosts.
 	Bastions map[string][]remote.Pin `json:"bastions,omitempty"`
 	// Providers has every cloud that may hold something of the cluster.

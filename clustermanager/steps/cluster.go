@@ -23,7 +23,8 @@ type Cluster interface {
 	ShareState(ctx context.Context) error
 	PinChecksum(file release.File, sums []byte) (string, error)
 	API(ctx context.Context) (*kube.Client, error)
-	Cloud(name string, s *state.State, strict bool) (provisioner.Provider, error)
+	Cloud(name string, s *state.State) (provisioner.Provider, error)
+	Credentials(provider string) (string, error)
 	Orders(provider string) []provisioner.Order
 	OwnBackups(name string) backup.Folder
 	BackUp(ctx context.Context, store backup.Store, name string) (cluster.Backup, error)

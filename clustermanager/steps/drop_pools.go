@@ -29,7 +29,7 @@ func (a DropPools) run(ctx context.Context, t task) error {
 	if err := provisioner.Sleep(ctx, t.Seen.Clouds[a.Provider].HealthCheckDelay); err != nil {
 		return err
 	}
-	cloud, err := t.Cloud(a.Provider, t.State(), true)
+	cloud, err := t.Cloud(a.Provider, t.State())
 	if err == nil {
 		_, err = cloud.Balance(ctx)
 	}

@@ -30,15 +30,15 @@ func (a Install) Plan(cluster *state.State, wants desired.State, releases map[st
 	addon, _ := cluster.Addons().Find(a.Addon)
 	s := graph.Step{Name: "addon " + a.Addon, Action: a}
 	wanted, _ := wants.Release(addon) // the step reports that
-	_, catalogued := cluster.Catalogue[a.Addon]
+	cloud := catalogue.CloudOf(a.Addon, cluster.Catalogue[a.Addon])
 	switch seen, exists := releases[desired.Record(addon).Key()]; {
-	case !exists && catalogued && a.Addon == catalogue.Token:
-		s.Changes = graph.Create.Of("a Secret with the Hetzner token, which the cluster's administrators and some nodes can then read")
+	case !exists && cloud != "":
+		s.Changes = graph.Create.Of("a Secret with hk's " + cloud + " token, which the cluster's administrators and some nodes can then read")
 	case !exists:
 		s.Changes = graph.Create.Of("addon " + a.Addon + ": " + addon.Source())
 	case seen.Status != "deployed":
 		s.Changes = graph.Restart.Of("addon " + a.Addon + ", which is " + seen.Status + ", as " + addon.Source())
-	case a.Addon == catalogue.Token && cluster.Operation != nil && cluster.Operation.Request == "install "+a.Addon:
+	case cloud != "" && cluster.Operation != nil && cluster.Operation.Request == "install "+a.Addon:
 		s.Changes = graph.Update.Of("to the token that hk has now")
 	case seen.Digest != wanted.Digest:
 		s.Changes = graph.Restart.Of("addon " + a.Addon + ", where its chart or values have changed: " + addon.Source())
@@ -82,14 +82,14 @@ func (a Install) run(ctx context.Context, t task) error {
 // manifest returns that of a catalogue's entry, which the master fetches or hk fills in.
 func (t task) manifest(ctx context.Context, master state.Node, name string, facts catalogue.Facts) ([]byte, error) {
 	entry := t.State().Catalogue[name]
-	switch name {
-	case catalogue.Token:
-		token, err := t.Token()
+	switch cloud := catalogue.CloudOf(name, entry); {
+	case cloud != "":
+		token, err := t.Credentials(cloud)
 		if err != nil {
 			return nil, err
 		}
 		facts.Token = []byte(token)
-	case catalogue.DexCertificate:
+	case name == catalogue.DexCertificate:
 		pair, err := t.dexCertificate(ctx)
 		if err != nil {
 			return nil, err

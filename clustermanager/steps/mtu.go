@@ -1,11 +1,11 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/hetzner"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/wireguard"
 )
@@ -38,10 +38,7 @@ func (t task) lowerMTU(facts *node.Facts) error {
 // fittingMTU returns the mesh's, for the nodes that have answered.
 func fittingMTU(c nodes, s *state.State) int {
 	// Jumbo frames on every first node would shut out any later one without.
-	underlay := 1500
-	if s.Spec.Hetzner.Network != nil {
-		underlay = hetzner.NetworkMTU
-	}
+	underlay := cmp.Or(s.Spec.NetworkMTU(), 1500)
 	for _, n := range s.Nodes {
 		if facts := c.Facts(n.Name); facts != nil && facts.UplinkMTU > 0 {
 			underlay = min(underlay, facts.UplinkMTU)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -13,14 +14,19 @@ import (
 )
 
 // Order orders the node's server.
-type Order struct{}
+type Order struct{ Quote provisioner.Quote }
 
 // Plan describes the step.
-func (a Order) Plan(q provisioner.Quote) graph.Step {
-	return graph.Step{Name: "order server", Action: a, Changes: graph.Create.Of(fmt.Sprintf("server %s in %s with %s%s", q.Type, q.Location, q.Image, q.Monthly.Suffix()))}
+func (a Order) Plan() graph.Step {
+	q := a.Quote
+	what := fmt.Sprintf("server %s in %s with %s%s", q.Type, q.Location, q.Image, q.Monthly.Suffix())
+	if q.Note != "" {
+		what += " (" + q.Note + ")"
+	}
+	return graph.Step{Name: "order server", Action: a, Changes: graph.Create.Of(what)}
 }
 
-func (Order) run(ctx context.Context, t task) error {
+func (a Order) run(ctx context.Context, t task) error {
 	data, pin, err := desired.UserData(t.State(), t.Values, t.n)
 	if err != nil {
 		return err
@@ -37,6 +43,9 @@ func (Order) run(ctx context.Context, t task) error {
 	machine, err := t.Clouds[t.n.Provider].Create(ctx, order, t.waiting)
 	if err != nil {
 		return err
+	}
+	if q := a.Quote; machine.Type != q.Type || machine.Location != q.Location {
+		t.tell(events.Warning, fmt.Sprintf("%s is sold out in %s, so it is a %s in %s%s", q.Type, q.Location, machine.Type, machine.Location, machine.Monthly.Suffix()))
 	}
 	err = t.updateNode(func(n *state.Node) {
 		if n.Server != nil && n.Server.ID != machine.ID {

@@ -45,8 +45,9 @@ type Round struct {
 	// Seen is the observation that the plan was made from. Facts has newer ones of the nodes.
 	Seen   cluster.Observation
 	Clouds map[string]provisioner.Provider
-	Token  func() (string, error)
 
+	// before is the state that the plan was made from.
+	before *state.State
 	// own guards peerLists and applied.
 	own       sync.Mutex
 	peerLists map[string]*wireguard.PeerList
@@ -63,7 +64,7 @@ type Round struct {
 // NewRound describes the nodes to whoever follows the events.
 func NewRound(c *cluster.Cluster, in Input) *Round {
 	r := &Round{
-		Cluster: c, Input: in, Live: c.Live, Seen: c.Seen, Clouds: c.Clouds, Token: c.Token,
+		Cluster: c, Input: in, Live: c.Live, Seen: c.Seen, Clouds: c.Clouds, before: c.State(),
 		peerLists: map[string]*wireguard.PeerList{}, applied: map[[2]string]bool{}, sending: semaphore.NewWeighted(peersInFlight),
 	}
 	s := c.State()

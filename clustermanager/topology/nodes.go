@@ -177,7 +177,7 @@ func (r *reconciler) replace(name string) error {
 	r.nodes[i].Leaving = true
 	pool, _ := r.spec.Pool(old.Pool)
 	successor := state.Node{Name: r.nextName(pool.Name), Replaces: name}
-	if pool.Allows(old.Location) {
+	if old.Provider == pool.Provider() && pool.Allows(old.Location) {
 		successor.Location = old.Location
 	}
 	return r.add(pool, successor)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/provisioner/hetzner"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
+	hetzner "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 // sized returns a cloud cluster whose nodes are called c-m-01, c-e-01 and c-w-01.
@@ -16,7 +17,7 @@ func sized(masters, dedicated, workers, members int) spec.Cluster {
 	c := spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: "c", Etcd: spec.EtcdMembers{Members: members}}
 	for i, count := range []int{masters, dedicated, workers} {
 		if role := []spec.Role{spec.Master, spec.Etcd, spec.Worker}[i]; count > 0 {
-			c.Pools = append(c.Pools, spec.Pool{Name: string(role[0]), Roles: []spec.Role{role}, Count: count, Hetzner: &hetzner.Pool{}})
+			c.Pools = append(c.Pools, spec.Pool{Name: string(role[0]), Roles: []spec.Role{role}, Count: count, CloudPool: clouds.DefaultPool()})
 		}
 	}
 	return c

@@ -5,13 +5,14 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
 // shapeFlags are the flags that stand for a cluster file.
@@ -60,9 +61,9 @@ same command goes on from there. Without a NAME, hk makes one up.`,
 	flags.IntVarP(&shape.masters, "master-count", "m", 1, "how many masters (3 with --ha)")
 	flags.IntVarP(&shape.etcd, "etcd-count", "e", 3, "how many etcd servers, with --isolated-etcd")
 	flags.IntVarP(&shape.workers, "worker-count", "w", 1, "how many workers; with 0, pods run on the masters")
-	flags.StringVar(&shape.masterType, "master-server-type", "", "the masters' server type, x86 or Arm (default: the cheapest on sale)")
+	flags.StringVar(&shape.masterType, "master-server-type", "", "the masters' server type, x86 or Arm, or several to try in order (default: the cheapest on sale)")
 	flags.StringVar(&shape.etcdType, "etcd-server-type", "", "the etcd servers' type (default: the masters')")
-	flags.StringVar(&shape.workerType, "worker-server-type", "", "the workers' server type (default: the cheapest on sale)")
+	flags.StringVar(&shape.workerType, "worker-server-type", "", "the workers' server type, or several to try in order (default: the cheapest on sale)")
 	flags.StringSliceVar(&shape.locations, "locations", nil, "where servers are spread (default fsn1,nbg1,hel1)")
 	flags.StringVar(&shape.image, "image", "", "the servers' system image (default debian-13)")
 	flags.StringVar(&shape.cloudInit, "cloud-init", "", "a file of more user data for the servers")
@@ -99,10 +100,11 @@ func (s shapeFlags) cluster(command *cobra.Command, name string) (*spec.Cluster,
 	c := &spec.Cluster{APIVersion: spec.APIVersion, Kind: spec.Kind, Name: name, Network: s.network, Access: s.access}
 	c.Kubernetes.Version = s.version
 	add := func(role spec.Role, count int, serverType string) {
-		c.Pools = append(c.Pools, spec.Pool{
-			Name: string(role), Roles: []spec.Role{role}, Count: count,
-			Hetzner: &hetzner.Pool{Type: serverType, Locations: s.locations, Image: s.image},
+		pool := spec.Pool{Name: string(role), Roles: []spec.Role{role}, Count: count, CloudPool: clouds.DefaultPool()}
+		pool.EditServers(func(servers *provisioner.Servers) {
+			servers.Types, servers.Locations, servers.Image = strings.FieldsFunc(serverType, func(r rune) bool { return r == ',' || r == ' ' }), s.locations, s.image
 		})
+		c.Pools = append(c.Pools, pool)
 	}
 	add(spec.Master, s.masters, s.masterType)
 	if s.isolatedEtcd {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/contexts"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/cloud/hetzner"
 	"github.com/hk/hk/ui"
 )
 

@@ -70,10 +70,12 @@ func TestBalancersAndNetworksThatCannotBe(t *testing.T) {
 	o.must(err)
 	for want, keys := range map[string][]string{
 		"the types are: lb11, lb21":        {lone, "api: {loadBalancer: {type: lb99}}"},
-		"in ash cannot join":               {lone, "api: {loadBalancer: {location: ash}}", "hetzner: {network: {}}"},
+		"in ash cannot reach":              {lone, "api: {loadBalancer: {location: ash}}", "hetzner: {network: {}}"},
+		"in hil cannot reach":              {lone, "api: {loadBalancer: {location: hil}}"},
+		"would have 101":                   {"pools: [{name: master, roles: [master], count: 1, hetzner: {}}, {name: worker, roles: [worker], count: 99, hetzner: {}}]", "hetzner: {network: {}}", "api: {loadBalancer: {}}"},
 		"would open the API":               {lone, "api: {loadBalancer: {}}", "access: {mode: mesh}"},
 		"needs hetzner.network":            {"pools: [{name: master, roles: [master], count: 1, hetzner: {private: true}}]"},
-		"only role of a public Hetzner":    {"pools: [{name: master, roles: [master, bastion], count: 1, hetzner: {}}]", "hetzner: {network: {}}"},
+		"only role of a public cloud":      {"pools: [{name: master, roles: [master, bastion], count: 1, hetzner: {}}]", "hetzner: {network: {}}"},
 		"overlaps network.services":        {lone, "hetzner: {network: {range: 10.96.0.0/16}}"},
 		"would span eu-central, us-east":   {"pools: [{name: master, roles: [master], count: 1, hetzner: {type: ccx13, locations: [fsn1, ash]}}]", "hetzner: {network: {}}"},
 		`no network named "home"`:          {lone, "hetzner: {network: {mode: ignore, name: home}}"},

@@ -31,7 +31,7 @@ func TestTerraformModulesAreAsRecorded(t *testing.T) {
 					t.Fatalf("users' modules have this, and hk no longer writes it: %s", address)
 				}
 			}
-			golden.AssertBytes(t, module, name+".tf")
+			golden.Assert(t, string(module), name+".tf")
 		})
 	}
 }

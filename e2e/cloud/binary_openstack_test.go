@@ -40,17 +40,17 @@ func TestHKRefusesBeforeItMakesAnythingAtOpenStack(t *testing.T) {
 	for want, c := range map[string]struct{ env, keys, pool string }{
 		"does not accept the credentials":    {env: "OS_PASSWORD=canary-wrong", pool: good},
 		"there are no OpenStack credentials": {env: "OS_AUTH_URL=", pool: good},
-		"clouds.yaml file not found":         {env: "OS_CLIENT_CONFIG_FILE=absent.yaml", keys: "openstack: {cloud: mine}", pool: good},
+		"no clouds.yaml with the entry":      {env: "OS_CLIENT_CONFIG_FILE=absent.yaml", keys: "openstack: {cloud: mine}", pool: good},
 		`none in the region "moon"`:          {keys: "openstack: {region: moon}", pool: good},
 		`no flavour "m9"; choose one of`:     {pool: "flavor: m9, image: debian-13"},
 		"matches more than one image":        {pool: "flavor: m1.medium, image: twin"},
 		"m1.small is too small":              {pool: "flavor: m1.small, image: debian-13"},
 		"needs a volume":                     {pool: "flavor: b1.medium, image: debian-13"},
 		`no volume class "tape"`:             {pool: good + ", volume: {size: 20, type: tape}"},
-		"no availability zone az9":           {pool: good + ", zones: [az1, az9]"},
+		`no availability zone "az9"`:         {pool: good + ", zones: [az1, az9]"},
 		`no network "mine"`:                  {keys: "openstack: {network: {name: mine}}", pool: good},
 		"openstack.image: is required":       {pool: "flavor: m1.medium"},
-		"overlaps one of the cluster's":      {keys: "openstack: {network: {range: 10.240.0.0/24}}", pool: good},
+		"overlaps network.mesh":              {keys: "openstack: {network: {range: 10.240.0.0/24}}", pool: good},
 		"api.loadBalancer: is at OpenStack":  {keys: "api: {loadBalancer: {type: lb11}}", pool: good},
 	} {
 		t.Run(want, func(t *testing.T) {

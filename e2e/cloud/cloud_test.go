@@ -15,7 +15,8 @@ import (
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/cloud/hetzner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 const (
@@ -34,8 +35,8 @@ type cloud struct {
 
 	account hetzner.Account
 	cluster provisioner.Cluster
-	config  hetzner.Config
-	pools   map[string]hetzner.Pool
+	config  hetznerconfig.Config
+	pools   provisioner.Pools
 	// prefix goes before the pool in the names of nodes.
 	prefix string
 }
@@ -45,7 +46,7 @@ func newCloud(t *testing.T) *cloud {
 	t.Parallel()
 	hosts := &hetznerapi.Memory{}
 	api := hetznerapi.New(hosts, hetznerapi.Options{Tokens: []string{token, otherToken}})
-	web := httptest.NewServer(api)
+	web := httptest.NewServer(validated(t, api))
 	t.Cleanup(api.Close)
 	t.Cleanup(web.Close)
 	endpoint := web.URL + "/v1"
@@ -55,7 +56,7 @@ func newCloud(t *testing.T) *cloud {
 		console: hcloud.NewClient(hcloud.WithEndpoint(endpoint), hcloud.WithToken(token),
 			hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: hcloud.ConstantBackoff(5 * time.Millisecond)})),
 		account: hetzner.Account{Token: token, Endpoint: endpoint, Version: "test"},
-		pools:   map[string]hetzner.Pool{"master": {}, "worker": {}},
+		pools:   provisioner.Pools{"master": &hetznerconfig.Pool{}, "worker": &hetznerconfig.Pool{}},
 		cluster: provisioner.Cluster{
 			Name: "shop", ID: "0123456789abcdef", AuthorizedKey: authorizedKey("operator"),
 			Firewall: []provisioner.Rule{
@@ -79,7 +80,7 @@ func (c *cloud) inFakeTime(test func(c *cloud)) {
 }
 
 // provider is a new run of hk, which remembers nothing.
-func (c *cloud) provider() *hetzner.Provider {
+func (c *cloud) provider() provisioner.Provider {
 	return hetzner.New(c.account, c.cluster, c.config, c.pools)
 }
 
@@ -93,7 +94,7 @@ func (c *cloud) orders(pool string, count int) []provisioner.Order {
 }
 
 // prepared returns a provider that is ready to create the orders.
-func (c *cloud) prepared(orders []provisioner.Order) *hetzner.Provider {
+func (c *cloud) prepared(orders []provisioner.Order) provisioner.Provider {
 	c.t.Helper()
 	p := c.provider()
 	_, err := p.Observe(c.t.Context(), nil)
@@ -140,7 +141,7 @@ func (c *cloud) observe(known ...string) provisioner.Inventory {
 }
 
 // deleteMachines returns the provider that did it.
-func (c *cloud) deleteMachines() *hetzner.Provider {
+func (c *cloud) deleteMachines() provisioner.Provider {
 	c.t.Helper()
 	p := c.provider()
 	inv, err := p.Observe(c.t.Context(), nil)

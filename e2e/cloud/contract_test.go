@@ -13,8 +13,11 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/cloud/hetzner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
+	openstackconfig "github.com/hk/hk/provisioner/cloud/openstack/config"
 )
 
 // A party is a provider in front of its simulated API.
@@ -25,6 +28,11 @@ type party struct {
 	census func() []string
 	// shortenPages leaves room for two items on each.
 	shortenPages func()
+	// exhaust leaves no room for the first of the two types that it returns and gives the pool worker.
+	exhaust func() (first, second string)
+	pool    func(name string) provisioner.Pool
+	// fillQuota allows no more servers.
+	fillQuota func()
 	// denial is the body of the API's 401.
 	denial string
 }
@@ -44,12 +52,32 @@ var parties = map[string]func(*cloud) party{
 				return append(census(c), each(balancers, func(b *hcloud.LoadBalancer) string { return b.Name })...)
 			},
 			shortenPages: func() { c.must(c.lab.CapPages(c.t.Context(), 2)) },
-			denial:       `{"error": {"code": "unauthorized", "message": "no"}}`,
+			exhaust: func() (first, second string) {
+				c.pools["master"] = &hetznerconfig.Pool{Type: "cx33"}
+				c.pools["worker"] = &hetznerconfig.Pool{Types: []string{"cx23", "cpx22"}}
+				for _, location := range []string{"fsn1", "nbg1", "hel1"} {
+					c.must(c.lab.SellOut(c.t.Context(), hetznerapi.SoldOut{Location: location, Type: "cx23"}))
+				}
+				return "cx23", "cpx22"
+			},
+			pool:      func(name string) provisioner.Pool { return c.pools[name] },
+			fillQuota: func() { c.must(c.lab.SetServerQuota(c.t.Context(), 0)) },
+			denial:    `{"error": {"code": "unauthorized", "message": "no"}}`,
 		}
 	},
 	"openstack": func(c *cloud) party {
 		s := newStack(c)
-		return party{open: s.open, census: s.census, shortenPages: func() { c.must(s.lab.PageCap(c.t.Context(), 2)) }, denial: `{"error": {"message": "no"}}`}
+		return party{
+			open: s.open, census: s.census, denial: `{"error": {"message": "no"}}`,
+			shortenPages: func() { c.must(s.lab.PageCap(c.t.Context(), 2)) },
+			pool:         func(name string) provisioner.Pool { return s.pools[name] },
+			fillQuota:    func() { c.must(s.lab.Quota(c.t.Context(), 0)) },
+			exhaust: func() (first, second string) {
+				s.pools["worker"] = &openstackconfig.Pool{Flavors: []string{"m1.medium", "m1.large"}, Image: "debian-13"}
+				c.must(s.lab.SellOut(c.t.Context(), "m1.medium"))
+				return "m1.medium", "m1.large"
+			},
+		}
 	},
 }
 

@@ -11,7 +11,8 @@ import (
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/cloud/hetzner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 func TestLostRepliesMakeNoDuplicates(t *testing.T) {
@@ -62,8 +63,8 @@ func TestEmptyRateLimitRefills(t *testing.T) {
 
 func TestRetriesAreBoundedAndOnlyForPassingErrors(t *testing.T) {
 	for code, tries := range map[string]int{
-		"server_error": 8, "maintenance": 8, "conflict": 8, "bad_gateway": 8, "timeout": 8,
-		"locked": 20, "rate_limit_exceeded": 60,
+		"server_error": 8, "maintenance": 8, "bad_gateway": 8, "timeout": 8,
+		"locked": 20, "conflict": 20, "rate_limit_exceeded": 60,
 		"invalid_input": 1, "resource_locked": 1, "deprecated_api_endpoint": 1,
 	} {
 		t.Run(code, func(t *testing.T) {
@@ -102,13 +103,13 @@ func TestSoldOutLocation(t *testing.T) {
 	for _, announced := range []bool{false, true} {
 		t.Run(fmt.Sprint("announced=", announced), func(t *testing.T) {
 			c := newCloud(t)
-			c.pools["worker"] = hetzner.Pool{Locations: []string{"fsn1", "hel1"}}
+			c.pools["worker"] = &hetznerconfig.Pool{Locations: []string{"fsn1", "hel1"}}
 			c.must(c.lab.SellOut(t.Context(), hetznerapi.SoldOut{Location: "fsn1", Announced: announced}))
 			orders := c.orders("worker", 3)
 			out := c.create(c.prepared(orders[:2]), orders[:2])
 			c.must(errors.Join(out.errs...))
 			c.equal("locations", locations(out.machines), "[hel1 hel1]")
-			c.equal("tried fsn1", strings.Contains(out.said, "fsn1 is sold out"), !announced)
+			c.equal("tried fsn1", strings.Contains(out.said, "cx23 is sold out in fsn1"), !announced)
 
 			orders[2].Location = "fsn1"
 			_, err := c.provider().Quote(t.Context(), orders[2:])
@@ -118,6 +119,9 @@ func TestSoldOutLocation(t *testing.T) {
 			}
 			c.fails(err, " is sold out in fsn1")
 			c.equal("servers", len(c.servers()), 2)
+
+			orders[2].Movable = true
+			c.equal("one that may move", locations(c.build(orders[2:])), "[hel1]")
 		})
 	}
 }
@@ -191,6 +195,7 @@ func TestDeadServerOfAnInterruptedRunIsReplaced(t *testing.T) {
 	if dead.Running || out.machines[0].ID == dead.ID {
 		t.Errorf("%+v was taken for good", dead)
 	}
+	c.equal("it has a placement group", c.servers()[0].PlacementGroup != nil, true)
 	c.equal("observed", c.observe().Machines, out.machines)
 }
 

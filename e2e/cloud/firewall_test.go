@@ -9,7 +9,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
-	"github.com/hk/hk/provisioner/hetzner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 func onlyFirewall(c *cloud) *hcloud.Firewall {
@@ -93,15 +93,15 @@ func TestUsersOwnFirewall(t *testing.T) {
 	})
 	c.must(err)
 
-	c.config.Firewall = hetzner.Firewall{Mode: "ignore", Name: "ofice"}
+	c.config.Firewall = hetznerconfig.Firewall{Mode: "ignore", Name: "ofice"}
 	_, err = c.provider().Quote(t.Context(), orders)
 	c.refused(err, `no firewall named "ofice"`, "office")
 	c.config.Firewall.Name = "office"
 	c.equal("drift while ignored", c.observe().Drift, "[]")
 
 	c.config.Firewall.Mode = "check"
-	_, err = c.provider().Observe(t.Context(), nil)
-	c.refused(err, "ssh tcp 22 from ::/0;", "wireguard udp 51820 from 0.0.0.0/0, ::/0", "ping icmp")
+	c.refused(c.provider().Prepare(t.Context(), nil), "does not let in")
+	c.refused(c.observe().Blocker, "ssh tcp 22 from ::/0;", "wireguard udp 51820 from 0.0.0.0/0, ::/0", "ping icmp")
 
 	setRules(c, allow(c, "tcp", "1-1024", "0.0.0.0/0", "::/0"), allow(c, "udp", "any", "0.0.0.0/0", "::/0"), allow(c, "icmp", "", "0.0.0.0/0", "::/0"))
 	before := onlyFirewall(c)

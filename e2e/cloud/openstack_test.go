@@ -18,7 +18,8 @@ import (
 
 	"github.com/hk/hk/e2e/lab/openstackapi"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/openstack"
+	"github.com/hk/hk/provisioner/cloud/openstack"
+	openstackconfig "github.com/hk/hk/provisioner/cloud/openstack/config"
 )
 
 // stack is a fresh OpenStack beside a cloud, for the same cluster.
@@ -26,7 +27,8 @@ type stack struct {
 	*cloud
 	lab     *openstackapi.Client
 	account openstack.Account
-	config  openstack.Config
+	config  openstackconfig.Config
+	pools   provisioner.Pools
 }
 
 func newStack(c *cloud) *stack {
@@ -35,7 +37,11 @@ func newStack(c *cloud) *stack {
 	c.t.Cleanup(api.Close)
 	c.t.Cleanup(web.Close)
 	url := web.URL + "/identity/v3"
-	return &stack{cloud: c, lab: openstackapi.NewClient(url), account: openstack.Account{Auth: gophercloud.AuthOptions{
+	pools := provisioner.Pools{
+		"master": &openstackconfig.Pool{Flavor: "m1.small", Image: "debian-13"},
+		"worker": &openstackconfig.Pool{Flavor: "b1.medium", Image: "debian-13", Volume: &openstackconfig.Volume{Size: 20, Type: "ssd"}},
+	}
+	return &stack{cloud: c, pools: pools, lab: openstackapi.NewClient(url), account: openstack.Account{Auth: gophercloud.AuthOptions{
 		IdentityEndpoint: url, ApplicationCredentialID: openstackapi.CredentialID, ApplicationCredentialSecret: openstackapi.CredentialSecret, AllowReauth: true,
 	}}}
 }
@@ -43,10 +49,7 @@ func newStack(c *cloud) *stack {
 func (s *stack) open(cluster provisioner.Cluster, client *http.Client) provisioner.Provider {
 	account := s.account
 	account.Client = client
-	return openstack.New(account, cluster, s.config, map[string]openstack.Pool{
-		"master": {Flavor: "m1.small", Image: "debian-13"},
-		"worker": {Flavor: "b1.medium", Image: "debian-13", Volume: &openstack.Volume{Size: 20, Type: "ssd"}},
-	})
+	return openstack.New(account, cluster, s.config, s.pools)
 }
 
 func (s *stack) census() []string {
@@ -107,8 +110,8 @@ func TestOpenStackServersInErrorAreNotKept(t *testing.T) {
 	orders := s.orders("worker", 2)
 	p := s.prepared(orders)
 	before := s.census()
-	s.must(s.lab.FailBuilds(t.Context(), 4))
-	s.fails(s.create(p, orders[:1]).errs[0], "ended in ERROR", "No valid host")
+	s.must(s.lab.FailBuilds(t.Context(), 3))
+	s.fails(s.create(p, orders[:1]).errs[0], "sold out in az1, az2, az3", "ended in ERROR", "No valid host")
 	s.equal("the project", s.census(), before)
 
 	s.must(s.lab.FailBuilds(t.Context(), 1))
@@ -138,7 +141,7 @@ func TestOpenStackDriftIsRepaired(t *testing.T) {
 		ports.Update(ctx, neutron, s.id("port"), ports.UpdateOpts{SecurityGroups: &[]string{}}).Err,
 		floatingips.Update(ctx, neutron, s.id("floating IP"), floatingips.UpdateOpts{PortID: new("")}).Err,
 	))
-	s.mentions(strings.Join(s.observe().Drift, "\n"), "close tcp 23-23 from 0.0.0.0/0", "not behind the security group", "has no floating IP")
+	s.mentions(strings.Join(s.observe().Drift, "\n"), "close tcp 23 from 0.0.0.0/0", "not behind the security group", "has no floating IP")
 	s.prepared(nil)
 	after := s.observe()
 	s.equal("drift and the address", []any{len(after.Drift), after.Machines[0].Address}, []any{0, machine.Address})
@@ -161,7 +164,7 @@ func TestOpenStackLeavesTheUsersNetworkAndRouter(t *testing.T) {
 	owner := newStack(newCloud(t))
 	owner.prepared(owner.orders("master", 1))
 	before, theirs := owner.census(), "hk-shop-"+owner.cluster.ID
-	for _, network := range []openstack.Network{{Name: theirs}, {Name: owner.id("network"), Direct: true}, {Router: theirs, Range: "10.2.0.0/24"}} {
+	for _, network := range []openstackconfig.Network{{Name: theirs}, {Name: owner.id("network"), Direct: true}, {Router: theirs, Range: "10.2.0.0/24"}} {
 		s, settings := *owner, *owner.cloud
 		settings.cluster.ID = "another"
 		s.cloud, s.config.Network = &settings, network

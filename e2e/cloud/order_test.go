@@ -12,7 +12,7 @@ import (
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 func TestClusterFromQuoteToDestroy(t *testing.T) {
@@ -62,7 +62,7 @@ func TestClusterFromQuoteToDestroy(t *testing.T) {
 
 func TestArmGetsItsOwnImage(t *testing.T) {
 	c := newCloud(t)
-	c.pools["worker"] = hetzner.Pool{Type: "cax31"}
+	c.pools["worker"] = &hetznerconfig.Pool{Type: "cax31"}
 	orders := c.orders("worker", 3)
 	orders[2].Image = "debian-12"
 	machines := c.build(orders)
@@ -74,7 +74,7 @@ func TestArmGetsItsOwnImage(t *testing.T) {
 
 func TestNewServersGoWhereThePoolIsThinnest(t *testing.T) {
 	c := newCloud(t)
-	c.pools["worker"] = hetzner.Pool{Type: "cpx22", Locations: []string{"hel1", "sin"}}
+	c.pools["worker"] = &hetznerconfig.Pool{Type: "cpx22", Locations: []string{"hel1", "sin"}}
 	orders := c.orders("worker", 4)
 	orders[0].Location, orders[1].Location = "hel1", "hel1"
 	c.build(orders[:2])
@@ -85,20 +85,22 @@ func TestNewServersGoWhereThePoolIsThinnest(t *testing.T) {
 
 func TestQuoteRefusesAndListsTheChoices(t *testing.T) {
 	for name, test := range map[string]struct {
-		pool  hetzner.Pool
+		pool  hetznerconfig.Pool
 		words []string
 	}{
-		"unknown type":     {hetzner.Pool{Type: "cx99"}, []string{`"cx99" is unknown`, "cax11", "cpx32, cx23"}},
-		"retired type":     {hetzner.Pool{Type: "cx22"}, []string{`"cx22" is retired`, "cx23"}},
-		"unknown location": {hetzner.Pool{Locations: []string{"fsn1", "ber1"}}, []string{`"ber1" is unknown`, "ash, fsn1, hel1, hil, nbg1, sin"}},
-		"not sold there":   {hetzner.Pool{Type: "cx23", Locations: []string{"ash"}}, []string{"cx23 is not sold in ash", "fsn1, hel1, nbg1"}},
-		"retired there":    {hetzner.Pool{Type: "cpx21", Locations: []string{"fsn1"}}, []string{"not sold in fsn1", "ash, hil"}},
-		"no default place": {hetzner.Pool{Type: "cpx21"}, []string{"set locations", "ash, hil"}},
-		"unknown image":    {hetzner.Pool{Image: "plan-9"}, []string{`no image "plan-9"`, "debian-12, debian-13"}},
+		"unknown type":      {hetznerconfig.Pool{Type: "cx99"}, []string{`no server type "cx99"`, "cax11", "cpx32, cx23"}},
+		"retired type":      {hetznerconfig.Pool{Type: "cx22"}, []string{`"cx22" is retired`, "cx23"}},
+		"unknown location":  {hetznerconfig.Pool{Locations: []string{"fsn1", "ber1"}}, []string{`no location "ber1"`, "ash, fsn1, hel1, hil, nbg1, sin"}},
+		"not sold there":    {hetznerconfig.Pool{Type: "cx23", Locations: []string{"ash"}}, []string{"cx23 is not sold in ash", "fsn1, hel1, nbg1"}},
+		"retired there":     {hetznerconfig.Pool{Type: "cpx21", Locations: []string{"fsn1"}}, []string{"not sold in fsn1", "ash, hil"}},
+		"no default place":  {hetznerconfig.Pool{Type: "cpx21"}, []string{"set locations", "ash, hil"}},
+		"a wrong fallback":  {hetznerconfig.Pool{Types: []string{"cx23", "cx99"}}, []string{`no server type "cx99"`}},
+		"two architectures": {hetznerconfig.Pool{Type: "cx23", Types: []string{"cax11"}}, []string{"cax11 is arm64", "one architecture"}},
+		"unknown image":     {hetznerconfig.Pool{Image: "plan-9"}, []string{`no amd64 image "plan-9"`, "debian-12, debian-13"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCloud(t)
-			c.pools["worker"] = test.pool
+			c.pools["worker"] = &test.pool
 			_, err := c.provider().Quote(t.Context(), append(c.orders("master", 1), c.orders("worker", 3)...))
 			c.refused(err, test.words...)
 			c.equal("times said", strings.Count(err.Error(), "pool worker"), 1)
@@ -121,7 +123,7 @@ func TestBadKeyOrUserDataCostsNothing(t *testing.T) {
 
 func TestRetiredTypeStopsOnlyNewOrders(t *testing.T) {
 	c := newCloud(t)
-	c.pools["worker"] = hetzner.Pool{Type: "cx33"}
+	c.pools["worker"] = &hetznerconfig.Pool{Type: "cx33"}
 	workers := c.orders("worker", 2)
 	built := c.build(workers[:1])
 	c.must(c.lab.Retire(t.Context(), "cx33"))

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/hetzner"
+	"github.com/hk/hk/provisioner/cloud/hetzner"
 )
 
 // census names everything in the project.

@@ -6,7 +6,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
-	"github.com/hk/hk/provisioner/hetzner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 // sellOut has the default locations say that they lack the types.
@@ -35,7 +35,7 @@ func TestAPoolWithoutATypeGetsTheCheapestOnSale(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCloud(t)
-			c.pools["worker"] = hetzner.Pool{Locations: test.locations}
+			c.pools["worker"] = &hetznerconfig.Pool{Locations: test.locations}
 			c.sellOut(test.soldOut...)
 			orders := c.orders("worker", 1)
 			orders[0].Type = test.has
@@ -46,7 +46,7 @@ func TestAPoolWithoutATypeGetsTheCheapestOnSale(t *testing.T) {
 
 func TestANamedTypeIsNeverExchanged(t *testing.T) {
 	c := newCloud(t)
-	c.pools["worker"] = hetzner.Pool{Type: "cx23"}
+	c.pools["worker"] = &hetznerconfig.Pool{Type: "cx23"}
 	c.sellOut("cx23")
 	_, err := c.provider().Quote(t.Context(), c.orders("worker", 1))
 	c.fails(err, "cx23 is sold out")
@@ -67,4 +67,39 @@ func TestHKOrdersNoMasterThatIsTooSmall(t *testing.T) {
 	o := newOperator(t)
 	o.stops(createSix+" --master-server-type cpx12", "cpx12 is too small", "1 CPU", "a master needs 2")
 	o.hk(0, createSix+" --worker-server-type cpx12")
+}
+
+func TestHKFallsBackAndThenPlansNoChange(t *testing.T) {
+	for said, announced := range map[string]bool{"cx33 in fsn1 with debian-13, 5.49 EUR a month (sold out: cx22, cx23)": true, "cx23 is sold out in fsn1, so it is a cx33 in fsn1, 5.49 EUR": false} {
+		t.Run(said, func(t *testing.T) {
+			o := newOperator(t)
+			for _, location := range []string{"fsn1", "nbg1", "hel1"} {
+				o.must(o.lab.SellOut(t.Context(), hetznerapi.SoldOut{Location: location, Type: "cx23", Announced: announced}))
+			}
+			o.describe("pools: [{name: master, roles: [master], count: 1, hetzner: {types: [cx22, cx23, cx33]}}]")
+			_, errOut := o.hk(0, "cluster create"+infrastructure)
+			o.mentions(errOut, said)
+			o.must(o.lab.Reset(t.Context()))
+			o.equal("writes afterwards", o.requests(func() { o.hk(0, "cluster apply"+infrastructure) }).Writes, 0)
+		})
+	}
+}
+
+func TestOnlyNewOrdersNeedAWithdrawnImage(t *testing.T) {
+	o := newOperator(t)
+	pool := func(keys string) {
+		o.describe("pools: [{name: master, roles: [master], count: 1, hetzner: {image: debian-12}}, {name: worker, roles: [worker], " + keys + "}]")
+	}
+	pool("count: 1, hetzner: {image: debian-12}")
+	o.hk(0, "cluster create"+infrastructure)
+	o.must(o.lab.WithdrawImage(t.Context(), "debian-12"))
+	o.equal("writes", o.requests(func() { o.hk(0, "cluster apply"+infrastructure) }).Writes, 0)
+
+	pool("count: 2, hetzner: {image: debian-12}")
+	_, errOut := o.hk(2, "cluster apply"+infrastructure)
+	o.mentions(errOut, `no image "debian-12" any more, and its successor is debian-13`)
+	pool("count: 2, hetzner: {}")
+	_, errOut = o.hk(0, "cluster apply"+infrastructure)
+	o.mentions(errOut, "with debian-13", "(debian-12 is withdrawn)")
+	o.equal("servers", len(o.servers()), 3)
 }

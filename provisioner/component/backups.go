@@ -47,6 +47,8 @@ type S3 struct {
 	// Prefix is a folder in the bucket, without a slash at either end.
 	Prefix               string
 	AccessKey, SecretKey string
+	// SessionToken goes with temporary keys.
+	SessionToken string
 	// CA replaces the system's certificates.
 	CA []byte
 }
@@ -54,10 +56,20 @@ type S3 struct {
 // Key returns the key of the object that has the given name.
 func (s S3) Key(name string) string { return strings.TrimPrefix(s.Prefix+"/"+name, "/") }
 
+func (s S3) url() string { return strings.TrimSuffix(s.Endpoint, "/") + "/" + s.Bucket }
+
 // Script makes one backup on a master, and prints the path of the file. Any user
 // can read that file. A later such run removes it once it is an hour old.
 func (b Backups) Script(n Node) node.Script {
 	return node.Script{Text: scripts.Backup, Job: "backup", Vars: n.backupSource(), Args: b.Recipients}
+}
+
+// Trial writes, lists and deletes in the bucket, and leaves the master as it is.
+func (b Backups) Trial(n Node) node.Script {
+	vars, bare := n.backupSource(), *b.S3
+	bare.CA = nil
+	vars["bucket"], vars["prefix"], vars["trial"], vars["trial_ca"] = b.S3.url(), b.S3.Key(""), string(bare.curlFiles()[0].Content), string(b.S3.CA)
+	return node.Script{Text: scripts.Backup, Job: "bucket", Vars: vars}
 }
 
 // Component is what a master needs for Script, and for the schedule if there is one.
@@ -105,8 +117,7 @@ func (b Backups) environment(n Node) []byte {
 		turn := min(b.ShortestGap/time.Duration(max(len(n.Masters), 1)), longestTurn)
 		vars["turn"] = strconv.Itoa(int(turn.Seconds()))
 		vars["rank"] = strconv.Itoa(max(slices.IndexFunc(n.Masters, n.isSelf), 0))
-		vars["bucket"] = strings.TrimSuffix(b.S3.Endpoint, "/") + "/" + b.S3.Bucket
-		vars["prefix"] = b.S3.Key("")
+		vars["bucket"], vars["prefix"] = b.S3.url(), b.S3.Key("")
 	}
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
 	var env []byte
@@ -116,12 +127,20 @@ func (b Backups) environment(n Node) []byte {
 	return env
 }
 
-// curlFiles keep the credentials off curl's command line.
+// IsOn reports whether a master has these very settings.
+func (s S3) IsOn(facts *node.Facts) bool {
+	return len(node.Component{Name: BackupsName, Files: s.curlFiles()}.Compare(facts).Write) == 0
+}
+
+// curlFiles keep the credentials off curl's command line. They name the bucket for IsOn.
 func (s S3) curlFiles() []node.File {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 	config := node.File{Path: backupFolder + "curl.conf", Mode: 0o600, Secret: true}
-	config.Content = fmt.Appendf(nil, "aws-sigv4 = \"aws:amz:%s:s3\"\nuser = \"%s\"\n",
-		escape.Replace(s.Region), escape.Replace(s.AccessKey+":"+s.SecretKey))
+	config.Content = fmt.Appendf(nil, "# For %q\naws-sigv4 = \"aws:amz:%s:s3\"\nuser = \"%s\"\n",
+		s.url()+"/"+s.Prefix, escape.Replace(s.Region), escape.Replace(s.AccessKey+":"+s.SecretKey))
+	if s.SessionToken != "" {
+		config.Content = fmt.Appendf(config.Content, "header = \"x-amz-security-token: %s\"\n", escape.Replace(s.SessionToken))
+	}
 	if len(s.CA) == 0 {
 		return []node.File{config}
 	}

@@ -96,9 +96,9 @@ type Node struct {
 	IsMaster, IsEtcd, IsWorker bool
 	// IsOrdered says that hk ordered its server, and so answers for all of its system.
 	IsOrdered bool
-	// Private is the range of its private network. An IsHidden node has no other, and gets out through an IsBastion one.
-	Private             netip.Prefix
-	IsHidden, IsBastion bool
+	// Private is the range of its private network. A node that has no other gets out through a NAT gateway.
+	Private                      netip.Prefix
+	UsesNATGateway, IsNATGateway bool
 
 	KubeletSettings  map[string]json.RawMessage
 	Packages         []string
@@ -114,7 +114,7 @@ func (n Node) Components() []node.Component {
 	if n.IsOrdered {
 		all = append(all, n.clock())
 	}
-	if n.IsHidden {
+	if n.UsesNATGateway {
 		all = append(all, n.natRoute())
 	}
 	kubelet := n.IsMaster || n.IsWorker

@@ -18,8 +18,8 @@ const Header = "# Written by hk cluster plan --target terraform. Change the clus
 
 // A Module is one file of HCL. Its zero value is empty.
 type Module struct {
-	providers, nodes, balancers Fields
-	blocks                      []*hclwrite.Block
+	providers, nodes, balancers, ipv6 Fields
+	blocks                            []*hclwrite.Block
 }
 
 // Value is an expression.
@@ -47,6 +47,20 @@ func (m *Module) Balancer(purpose string, address Value) {
 	m.balancers = with(m.balancers, purpose, address)
 }
 
+// BalancerIPv6 notes a load balancer's second address.
+func (m *Module) BalancerIPv6(purpose string, address Value) { m.ipv6 = with(m.ipv6, purpose, address) }
+
+// NodeAddress returns what Node was given, or nil.
+func (m *Module) NodeAddress(name string) Value { return m.nodes[name] }
+
+// BalancerAddresses returns what Balancer and BalancerIPv6 were given, or nil.
+func (m *Module) BalancerAddresses(purpose string) (v4, v6 Value) {
+	return m.balancers[purpose], m.ipv6[purpose]
+}
+
+// Requires reports whether Require has named the plugin.
+func (m *Module) Requires(name string) bool { return m.providers[name] != nil }
+
 func with(fields Fields, key string, value Value) Fields {
 	if fields == nil {
 		fields = Fields{}
@@ -62,6 +76,16 @@ func (m *Module) Provider(name string) Block { return m.add("provider", nil, nam
 func (m *Module) Resource(kind string, words ...string) Block {
 	name := identifier(words)
 	return m.add("resource", []string{kind, name}, kind, name)
+}
+
+// Address is what refers to a Resource, whether or not that has been added yet.
+func Address(kind string, words ...string) Block {
+	return Block{address: []string{kind, identifier(words)}}
+}
+
+// DataAddress is Address for a look-up.
+func DataAddress(kind string, words ...string) Block {
+	return Block{address: []string{"data", kind, identifier(words)}}
 }
 
 // Data adds a look-up, likewise.
@@ -152,6 +176,9 @@ func List(values ...Value) Value {
 	}
 	return hclwrite.TokensForTuple(values)
 }
+
+// EmptyList is for an argument that means something else when it is left out.
+func EmptyList() Value { return hclwrite.TokensForTuple(nil) }
 
 // Texts is a List of Text.
 func Texts(texts ...string) Value {

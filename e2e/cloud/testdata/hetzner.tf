@@ -9,6 +9,75 @@ terraform {
   }
 }
 
+resource "hcloud_firewall" "shop" {
+  name = "hk-shop-ec8e0895"
+  labels = {
+    "hk/cluster" = "shop"
+    "hk/id"      = "ec8e0895e4d94d9c35aa"
+  }
+
+  rule {
+    description = "WireGuard"
+    direction   = "in"
+    protocol    = "udp"
+    port        = "51820"
+    source_ips  = ["0.0.0.0/0", "::/0"]
+  }
+
+  rule {
+    description = "SSH"
+    direction   = "in"
+    protocol    = "tcp"
+    port        = "22"
+    source_ips  = ["0.0.0.0/0", "::/0"]
+  }
+
+  rule {
+    description = "Kubernetes API"
+    direction   = "in"
+    protocol    = "tcp"
+    port        = "6443"
+    source_ips  = ["0.0.0.0/0", "::/0"]
+  }
+
+  rule {
+    description = "games"
+    direction   = "in"
+    protocol    = "udp"
+    port        = "8000-8100"
+    source_ips  = ["0.0.0.0/0", "::/0"]
+  }
+}
+
+resource "hcloud_placement_group" "shop_master_1" {
+  name = "hk-shop-ec8e0895-master-1"
+  labels = {
+    "hk/cluster" = "shop"
+    "hk/id"      = "ec8e0895e4d94d9c35aa"
+    "hk/pool"    = "master"
+  }
+  type = "spread"
+}
+
+resource "hcloud_placement_group" "shop_worker_1" {
+  name = "hk-shop-ec8e0895-worker-1"
+  labels = {
+    "hk/cluster" = "shop"
+    "hk/id"      = "ec8e0895e4d94d9c35aa"
+    "hk/pool"    = "worker"
+  }
+  type = "spread"
+}
+
+resource "hcloud_ssh_key" "shop" {
+  name = "hk-shop-ec8e0895"
+  labels = {
+    "hk/cluster" = "shop"
+    "hk/id"      = "ec8e0895e4d94d9c35aa"
+  }
+  public_key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDtqJ7zOtqQtYqOo0CpvDXNlMhV3HeJDpjrASKGLWdop"
+}
+
 data "hcloud_location" "shop" {
   name = "fsn1"
 }
@@ -133,65 +202,6 @@ resource "hcloud_load_balancer_service" "shop_ingress_443" {
   }
 }
 
-resource "hcloud_firewall" "shop" {
-  name = "hk-shop-ec8e0895"
-  labels = {
-    "hk/cluster" = "shop"
-    "hk/id"      = "ec8e0895e4d94d9c35aa"
-  }
-
-  rule {
-    description = "WireGuard"
-    direction   = "in"
-    protocol    = "udp"
-    port        = "51820"
-    source_ips  = ["0.0.0.0/0", "::/0"]
-  }
-
-  rule {
-    description = "SSH"
-    direction   = "in"
-    protocol    = "tcp"
-    port        = "22"
-    source_ips  = ["0.0.0.0/0", "::/0"]
-  }
-
-  rule {
-    description = "Kubernetes API"
-    direction   = "in"
-    protocol    = "tcp"
-    port        = "6443"
-    source_ips  = ["0.0.0.0/0", "::/0"]
-  }
-
-  rule {
-    description = "games"
-    direction   = "in"
-    protocol    = "udp"
-    port        = "8000-8100"
-    source_ips  = ["0.0.0.0/0", "::/0"]
-  }
-}
-
-resource "hcloud_ssh_key" "shop" {
-  name = "hk-shop-ec8e0895"
-  labels = {
-    "hk/cluster" = "shop"
-    "hk/id"      = "ec8e0895e4d94d9c35aa"
-  }
-  public_key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDtqJ7zOtqQtYqOo0CpvDXNlMhV3HeJDpjrASKGLWdop"
-}
-
-resource "hcloud_placement_group" "shop_master_1" {
-  name = "hk-shop-ec8e0895-master-1"
-  labels = {
-    "hk/cluster" = "shop"
-    "hk/id"      = "ec8e0895e4d94d9c35aa"
-    "hk/pool"    = "master"
-  }
-  type = "spread"
-}
-
 resource "hcloud_server" "shop-master-01" {
   name               = "shop-master-01"
   server_type        = "cx23"
@@ -210,21 +220,12 @@ resource "hcloud_server" "shop-master-01" {
 
   network {
     network_id = hcloud_network.shop.id
+    alias_ips  = []
   }
 
   lifecycle {
     ignore_changes = [ssh_keys, image]
   }
-}
-
-resource "hcloud_placement_group" "shop_worker_1" {
-  name = "hk-shop-ec8e0895-worker-1"
-  labels = {
-    "hk/cluster" = "shop"
-    "hk/id"      = "ec8e0895e4d94d9c35aa"
-    "hk/pool"    = "worker"
-  }
-  type = "spread"
 }
 
 resource "hcloud_server" "shop-worker-01" {
@@ -245,6 +246,7 @@ resource "hcloud_server" "shop-worker-01" {
 
   network {
     network_id = hcloud_network.shop.id
+    alias_ips  = []
   }
 
   lifecycle {
@@ -270,6 +272,7 @@ resource "hcloud_server" "shop-worker-02" {
 
   network {
     network_id = hcloud_network.shop.id
+    alias_ips  = []
   }
 
   lifecycle {

@@ -9,33 +9,6 @@ terraform {
   }
 }
 
-data "openstack_networking_network_v2" "shop_external" {
-  external = true
-}
-
-resource "openstack_networking_network_v2" "shop" {
-  name        = "hk-shop-ec8e0895e4d94d9c35aa"
-  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
-}
-
-resource "openstack_networking_subnet_v2" "shop" {
-  name        = "hk-shop-ec8e0895e4d94d9c35aa"
-  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
-  network_id  = openstack_networking_network_v2.shop.id
-  cidr        = "10.1.0.0/20"
-}
-
-resource "openstack_networking_router_v2" "shop" {
-  name                = "hk-shop-ec8e0895e4d94d9c35aa"
-  description         = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
-  external_network_id = data.openstack_networking_network_v2.shop_external.id
-}
-
-resource "openstack_networking_router_interface_v2" "shop" {
-  router_id = openstack_networking_router_v2.shop.id
-  subnet_id = openstack_networking_subnet_v2.shop.id
-}
-
 resource "openstack_networking_secgroup_v2" "shop" {
   name        = "hk-shop-ec8e0895e4d94d9c35aa"
   description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
@@ -151,118 +124,36 @@ resource "openstack_compute_servergroup_v2" "shop_master_1" {
   policies = ["soft-anti-affinity"]
 }
 
-resource "openstack_networking_port_v2" "shop-master-01" {
-  name               = "shop-master-01"
-  description        = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
-  network_id         = openstack_networking_network_v2.shop.id
-  security_group_ids = [openstack_networking_secgroup_v2.shop.id]
-
-  fixed_ip {
-    subnet_id = openstack_networking_subnet_v2.shop.id
-  }
-}
-
-resource "openstack_networking_floatingip_v2" "shop-master-01" {
-  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa hk/for=shop-master-01"
-  pool        = data.openstack_networking_network_v2.shop_external.name
-  port_id     = openstack_networking_port_v2.shop-master-01.id
-  depends_on  = [openstack_networking_router_interface_v2.shop]
-}
-
-resource "openstack_compute_instance_v2" "shop-master-01" {
-  name              = "shop-master-01"
-  flavor_name       = "m1.medium"
-  image_name        = "debian-13"
-  availability_zone = "az1"
-  key_pair          = openstack_compute_keypair_v2.shop.name
-  user_data         = "#cloud-config\ndisable_root: false\nssh_pwauth: false\nusers: []\n"
-  tags              = ["hk:shop"]
-  metadata = {
-    "hk:arch"  = "amd64"
-    "hk:id"    = "ec8e0895e4d94d9c35aa"
-    "hk:image" = "debian-13"
-    "hk:node"  = "shop-master-01"
-    "hk:pool"  = "master"
-  }
-  depends_on = [openstack_networking_router_interface_v2.shop]
-
-  network {
-    port = openstack_networking_port_v2.shop-master-01.id
-  }
-
-  scheduler_hints {
-    group = openstack_compute_servergroup_v2.shop_master_1.id
-  }
-
-  lifecycle {
-    ignore_changes = [block_device, image_id, image_name, key_pair, scheduler_hints, user_data]
-  }
-}
-
 resource "openstack_compute_servergroup_v2" "shop_worker_1" {
   name     = "hk-shop-ec8e0895e4d94d9c35aa-worker-1"
   policies = ["soft-anti-affinity"]
 }
 
-resource "openstack_networking_port_v2" "shop-worker-01" {
-  name               = "shop-worker-01"
-  description        = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
-  network_id         = openstack_networking_network_v2.shop.id
-  security_group_ids = [openstack_networking_secgroup_v2.shop.id]
-
-  fixed_ip {
-    subnet_id = openstack_networking_subnet_v2.shop.id
-  }
+data "openstack_networking_network_v2" "shop_external" {
+  external = true
 }
 
-resource "openstack_networking_floatingip_v2" "shop-worker-01" {
-  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa hk/for=shop-worker-01"
-  pool        = data.openstack_networking_network_v2.shop_external.name
-  port_id     = openstack_networking_port_v2.shop-worker-01.id
-  depends_on  = [openstack_networking_router_interface_v2.shop]
+resource "openstack_networking_network_v2" "shop" {
+  name        = "hk-shop-ec8e0895e4d94d9c35aa"
+  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
 }
 
-data "openstack_images_image_v2" "shop-worker-01" {
-  name = "debian-13"
+resource "openstack_networking_subnet_v2" "shop" {
+  name        = "hk-shop-ec8e0895e4d94d9c35aa"
+  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
+  network_id  = openstack_networking_network_v2.shop.id
+  cidr        = "10.1.0.0/20"
 }
 
-resource "openstack_compute_instance_v2" "shop-worker-01" {
-  name              = "shop-worker-01"
-  flavor_name       = "b1.medium"
-  availability_zone = "az2"
-  key_pair          = openstack_compute_keypair_v2.shop.name
-  user_data         = "#cloud-config\ndisable_root: false\nssh_pwauth: false\nusers: []\n"
-  tags              = ["hk:shop"]
-  metadata = {
-    "hk:arch"  = "amd64"
-    "hk:id"    = "ec8e0895e4d94d9c35aa"
-    "hk:image" = "debian-13"
-    "hk:node"  = "shop-worker-01"
-    "hk:pool"  = "worker"
-  }
-  depends_on = [openstack_networking_router_interface_v2.shop]
+resource "openstack_networking_router_v2" "shop" {
+  name                = "hk-shop-ec8e0895e4d94d9c35aa"
+  description         = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
+  external_network_id = data.openstack_networking_network_v2.shop_external.id
+}
 
-  block_device {
-    source_type           = "image"
-    uuid                  = data.openstack_images_image_v2.shop-worker-01.id
-    destination_type      = "volume"
-    volume_size           = 20
-    volume_type           = "ssd"
-    boot_index            = 0
-    delete_on_termination = true
-  }
-
-  network {
-    port = openstack_networking_port_v2.shop-worker-01.id
-  }
-
-  scheduler_hints {
-    group = openstack_compute_servergroup_v2.shop_worker_1.id
-  }
-
-  lifecycle {
-    ignore_changes = [block_device, image_id, image_name, key_pair, scheduler_hints, user_data]
-  }
+resource "openstack_networking_router_interface_v2" "shop" {
+  router_id = openstack_networking_router_v2.shop.id
+  subnet_id = openstack_networking_subnet_v2.shop.id
 }
 
 resource "openstack_lb_loadbalancer_v2" "shop_api" {
@@ -391,6 +282,115 @@ resource "openstack_lb_members_v2" "shop_ingress_443" {
     address       = element(openstack_networking_port_v2.shop-worker-01.all_fixed_ips, 0)
     protocol_port = 30443
     subnet_id     = openstack_networking_subnet_v2.shop.id
+  }
+}
+
+resource "openstack_networking_port_v2" "shop-master-01" {
+  name               = "shop-master-01"
+  description        = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
+  network_id         = openstack_networking_network_v2.shop.id
+  security_group_ids = [openstack_networking_secgroup_v2.shop.id]
+
+  fixed_ip {
+    subnet_id = openstack_networking_subnet_v2.shop.id
+  }
+}
+
+resource "openstack_networking_floatingip_v2" "shop-master-01" {
+  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa hk/for=shop-master-01"
+  pool        = data.openstack_networking_network_v2.shop_external.name
+  port_id     = openstack_networking_port_v2.shop-master-01.id
+  depends_on  = [openstack_networking_router_interface_v2.shop]
+}
+
+resource "openstack_compute_instance_v2" "shop-master-01" {
+  name              = "shop-master-01"
+  flavor_name       = "m1.medium"
+  image_name        = "debian-13"
+  availability_zone = "az1"
+  key_pair          = openstack_compute_keypair_v2.shop.name
+  user_data         = "#cloud-config\ndisable_root: false\nssh_pwauth: false\nusers: []\n"
+  tags              = ["hk:shop"]
+  metadata = {
+    "hk:arch"  = "amd64"
+    "hk:id"    = "ec8e0895e4d94d9c35aa"
+    "hk:image" = "debian-13"
+    "hk:node"  = "shop-master-01"
+    "hk:pool"  = "master"
+  }
+  depends_on = [openstack_networking_router_interface_v2.shop]
+
+  network {
+    port = openstack_networking_port_v2.shop-master-01.id
+  }
+
+  scheduler_hints {
+    group = openstack_compute_servergroup_v2.shop_master_1.id
+  }
+
+  lifecycle {
+    ignore_changes = [block_device, image_id, image_name, key_pair, scheduler_hints, user_data]
+  }
+}
+
+resource "openstack_networking_port_v2" "shop-worker-01" {
+  name               = "shop-worker-01"
+  description        = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa"
+  network_id         = openstack_networking_network_v2.shop.id
+  security_group_ids = [openstack_networking_secgroup_v2.shop.id]
+
+  fixed_ip {
+    subnet_id = openstack_networking_subnet_v2.shop.id
+  }
+}
+
+resource "openstack_networking_floatingip_v2" "shop-worker-01" {
+  description = "hk/cluster=shop hk/id=ec8e0895e4d94d9c35aa hk/for=shop-worker-01"
+  pool        = data.openstack_networking_network_v2.shop_external.name
+  port_id     = openstack_networking_port_v2.shop-worker-01.id
+  depends_on  = [openstack_networking_router_interface_v2.shop]
+}
+
+data "openstack_images_image_v2" "shop-worker-01" {
+  name = "debian-13"
+}
+
+resource "openstack_compute_instance_v2" "shop-worker-01" {
+  name              = "shop-worker-01"
+  flavor_name       = "b1.medium"
+  availability_zone = "az2"
+  key_pair          = openstack_compute_keypair_v2.shop.name
+  user_data         = "#cloud-config\ndisable_root: false\nssh_pwauth: false\nusers: []\n"
+  tags              = ["hk:shop"]
+  metadata = {
+    "hk:arch"  = "amd64"
+    "hk:id"    = "ec8e0895e4d94d9c35aa"
+    "hk:image" = "debian-13"
+    "hk:node"  = "shop-worker-01"
+    "hk:pool"  = "worker"
+  }
+  depends_on = [openstack_networking_router_interface_v2.shop]
+
+  block_device {
+    source_type           = "image"
+    uuid                  = data.openstack_images_image_v2.shop-worker-01.id
+    destination_type      = "volume"
+    volume_size           = 20
+    volume_type           = "ssd"
+    boot_index            = 0
+    delete_on_termination = true
+  }
+
+  network {
+    port = openstack_networking_port_v2.shop-worker-01.id
+  }
+
+  scheduler_hints {
+    group = openstack_compute_servergroup_v2.shop_worker_1.id
+  }
+
+  lifecycle {
+    ignore_changes = [block_device, image_id, image_name, key_pair, scheduler_hints, user_data]
   }
 }
 

@@ -73,7 +73,7 @@ func (s *Server) listActions(c *call) (reply, error) {
 			found = append(found, a)
 		}
 	}
-	return page(s, c, "actions", found, itself)
+	return ok(map[string][]*schema.Action{"actions": orEmpty(found)})
 }
 
 func (s *Server) listServerActions(c *call) (reply, error) {

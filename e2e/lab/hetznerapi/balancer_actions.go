@@ -34,7 +34,7 @@ func (s *Server) balancing(p *project, b *balancer) Balancing {
 		defer s.mu.Unlock()
 		for _, srv := range p.servers.sorted() {
 			switch {
-			case !b.targets.cover(srv):
+			case !b.targets.cover(srv), srv.location.NetworkZone != b.location.NetworkZone:
 			case b.usePrivate && srv.host.Network == b.network:
 				addresses = append(addresses, srv.host.Private.Addr())
 			case !b.usePrivate && !srv.host.Hidden:

@@ -30,7 +30,17 @@ func (b *balancer) address() netip.Addr {
 // hcloud-go's own type would encode them as null.
 type balancerView struct {
 	schema.LoadBalancer
-	Targets []balancerTarget `json:"targets"`
+	Targets  []balancerTarget `json:"targets"`
+	Services []serviceView    `json:"services"`
+}
+
+type serviceView struct {
+	schema.LoadBalancerService
+	HTTP        *schema.LoadBalancerServiceHTTP `json:"http,omitempty"`
+	HealthCheck struct {
+		schema.LoadBalancerServiceHealthCheck
+		HTTP *schema.LoadBalancerServiceHealthCheckHTTP `json:"http,omitempty"`
+	} `json:"health_check"`
 }
 
 type balancerTarget struct {
@@ -65,10 +75,10 @@ func findBalancerType(ref schema.IDOrName) (schema.LoadBalancerType, error) {
 }
 
 func (p *project) viewBalancer(b *balancer) balancerView {
-	v := balancerView{Targets: []balancerTarget{}, LoadBalancer: schema.LoadBalancer{
+	v := balancerView{Targets: []balancerTarget{}, Services: []serviceView{}, LoadBalancer: schema.LoadBalancer{
 		ID: b.id, Name: b.name, Labels: b.labels, Created: b.created, Location: b.location,
 		LoadBalancerType: b.kind, Algorithm: schema.LoadBalancerAlgorithm{Type: "round_robin"},
-		PrivateNet: []schema.LoadBalancerPrivateNet{}, Services: orEmpty(b.services),
+		PrivateNet: []schema.LoadBalancerPrivateNet{},
 		PublicNet: schema.LoadBalancerPublicNet{
 			Enabled: true,
 			IPv4:    schema.LoadBalancerPublicNetIPv4{IP: b.address().String()},
@@ -77,6 +87,11 @@ func (p *project) viewBalancer(b *balancer) balancerView {
 	}}
 	if b.network != 0 {
 		v.PrivateNet = append(v.PrivateNet, schema.LoadBalancerPrivateNet{Network: b.network, IP: b.private.String()})
+	}
+	for _, service := range b.services {
+		shown := serviceView{LoadBalancerService: service}
+		shown.HealthCheck.LoadBalancerServiceHealthCheck, shown.HealthCheck.HTTP = *service.HealthCheck, service.HealthCheck.HTTP
+		v.Services = append(v.Services, shown)
 	}
 	for _, t := range b.targets {
 		shown := balancerTarget{FirewallResource: t.view(p), UsePrivateIP: b.usePrivate}

@@ -107,7 +107,7 @@ func (s *Server) viewType(o offer) schema.ServerType {
 	return t
 }
 
-func images() []schema.Image {
+func (s *Server) images() []schema.Image {
 	debian := func(id int64, version, arch string) schema.Image {
 		return schema.Image{
 			ID: id, Status: "available", Type: "system", Name: new("debian-" + version), Description: "Debian " + version,
@@ -115,7 +115,15 @@ func images() []schema.Image {
 			Architecture: arch, RapidDeploy: true, Labels: map[string]string{},
 		}
 	}
-	return []schema.Image{debian(121, "12", "x86"), debian(122, "12", "arm"), debian(131, "13", "x86"), debian(132, "13", "arm")}
+	all := []schema.Image{debian(121, "12", "x86"), debian(122, "12", "arm"), debian(131, "13", "x86"), debian(132, "13", "arm")}
+	return slices.DeleteFunc(all, func(i schema.Image) bool { return slices.Contains(s.faults.withdrawn, *i.Name) })
+}
+
+func (s *Server) viewImage(i schema.Image) *schema.Image {
+	if slices.Contains(s.faults.withdrawn, *i.Name) {
+		return nil
+	}
+	return &i
 }
 
 func date(year int, month time.Month, day int) time.Time {
@@ -140,7 +148,7 @@ func (s *Server) listServerTypes(c *call) (reply, error) {
 }
 
 func (s *Server) listImages(c *call) (reply, error) {
-	rows := slices.DeleteFunc(images(), func(i schema.Image) bool {
+	rows := slices.DeleteFunc(s.images(), func(i schema.Image) bool {
 		return !c.wants("name", *i.Name) || !c.wants("architecture", i.Architecture) ||
 			!c.wants("type", i.Type) || !c.wants("status", i.Status)
 	})

@@ -76,5 +76,10 @@ func (c *Client) Retire(ctx context.Context, serverType string) error {
 	return c.routes.Call(ctx, "retire", serverType, nil)
 }
 
+// WithdrawImage deletes a system image. The servers that were made from it stay, and name none.
+func (c *Client) WithdrawImage(ctx context.Context, name string) error {
+	return c.routes.Call(ctx, "withdraw-image", name, nil)
+}
+
 // Reset removes every fault, and refills the rate limit.
 func (c *Client) Reset(ctx context.Context) error { return c.routes.Call(ctx, "reset", nil, nil) }

@@ -55,14 +55,14 @@ type Counts struct {
 // faults is all that is wrong with the cloud, in every project. Its zero value
 // is a healthy cloud.
 type faults struct {
-	requests       []*Fault
-	createFailures []CreateFailure
-	soldOut        []SoldOut
-	retired        []string
-	quota          *int
-	pageCap        int
-	firewallHolds  int
-	actionDelay    time.Duration
+	requests           []*Fault
+	createFailures     []CreateFailure
+	soldOut            []SoldOut
+	retired, withdrawn []string
+	quota              *int
+	pageCap            int
+	firewallHolds      int
+	actionDelay        time.Duration
 }
 
 // arrive counts a request, and returns the fault that it meets, if any.

@@ -15,7 +15,10 @@ type network struct {
 	wayOut            netip.Addr
 }
 
-const everywhere = "0.0.0.0/0"
+const (
+	everywhere  = "0.0.0.0/0"
+	maxAttached = 100
+)
 
 func (p *project) viewNetwork(n *network) schema.Network {
 	v := schema.Network{
@@ -57,6 +60,9 @@ func (p *project) seat(id int64, at schema.Location) (netip.Prefix, error) {
 		if b.network == id {
 			taken = append(taken, b.private)
 		}
+	}
+	if len(taken) > maxAttached { // one of them is the gateway
+		return netip.Prefix{}, overLimit("network_attached_resources_limit")
 	}
 	for address := n.subnet.Addr().Next(); n.zone == at.NetworkZone && n.subnet.Contains(address); address = address.Next() {
 		if !slices.Contains(taken, address) {

@@ -23,6 +23,7 @@ type project struct {
 	networks  table[*network]
 	volumes   table[*volume]
 	balancers table[*balancer]
+	zones     table[*zone]
 }
 
 func newProject() *project {
@@ -35,6 +36,7 @@ func newProject() *project {
 		networks:  table[*network]{},
 		volumes:   table[*volume]{},
 		balancers: table[*balancer]{},
+		zones:     table[*zone]{},
 	}
 }
 

@@ -54,6 +54,15 @@ func (s *Server) routes() map[string]handler {
 		"POST /networks/{id}/actions/add_route":    s.route("add_route"),
 		"POST /networks/{id}/actions/delete_route": s.route("delete_route"),
 
+		"POST /zones":             s.createZone,
+		"GET /zones/{id}":         onZone(getZone),
+		"GET /zones/{id}/rrsets":  onZone(s.listRRSets),
+		"POST /zones/{id}/rrsets": onZone(s.createRRSet),
+
+		"DELETE /zones/{id}/rrsets/{name}/{type}":                   s.changeRRSet("delete_rrset"),
+		"POST /zones/{id}/rrsets/{name}/{type}/actions/set_records": s.changeRRSet("set_rrset_records"),
+		"POST /zones/{id}/rrsets/{name}/{type}/actions/change_ttl":  s.changeRRSet("change_rrset_ttl"),
+
 		"GET /volumes":         s.listVolumes,
 		"POST /volumes":        s.createVolume,
 		"GET /volumes/{id}":    s.getVolume,

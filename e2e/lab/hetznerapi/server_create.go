@@ -123,7 +123,7 @@ func (s *Server) chooseProduct(srv *server, req serverRequest) (err error) {
 	if s.retired(srv.offer, srv.location.Name) {
 		return invalid("server_type", "server type %d is deprecated", srv.offer.id)
 	}
-	for _, image := range images() {
+	for _, image := range s.images() {
 		if names(req.Image, image.ID, *image.Name) && image.Architecture == srv.offer.arch {
 			srv.image = image
 			return nil

@@ -78,7 +78,7 @@ func (s *Server) viewServer(p *project, srv *server) schema.Server {
 	ipv4 := srv.addresses.IPv4.String()
 	v := schema.Server{
 		ID: srv.id, Name: srv.name, Status: srv.status, Created: srv.created, Labels: srv.labels, Locked: srv.busy,
-		ServerType: s.viewType(srv.offer), Location: srv.location, Image: &srv.image, PrimaryDiskSize: srv.offer.disk,
+		ServerType: s.viewType(srv.offer), Location: srv.location, Image: s.viewImage(srv.image), PrimaryDiskSize: srv.offer.disk,
 		Protection: schema.ServerProtection{Delete: srv.protected, Rebuild: srv.protected},
 		PrivateNet: []schema.ServerPrivateNet{}, Volumes: []int64{}, LoadBalancers: []int64{},
 		PublicNet: schema.ServerPublicNet{

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -135,6 +136,9 @@ func (s *Server) serve(status int, h handler) http.HandlerFunc {
 func (s *Server) locked(c *call, h handler) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if slices.Contains(s.faults.down, strings.Split(c.URL.Path, "/")[1]) {
+		return nil, fail(503, "", "The server is currently unavailable. Please try again at a later time.")
+	}
 	out, err := h(c)
 	if err != nil || out == nil {
 		return nil, err

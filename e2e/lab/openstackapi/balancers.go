@@ -140,10 +140,10 @@ func (s *Server) createBalancer(c *call) (any, error) {
 	if !ok {
 		return nil, invalid("Validation failure: Subnet %s not found.", req.SubnetID)
 	}
-	if req.Provider != "" && req.Provider != "amphora" && req.Provider != "octavia" {
+	if req.Provider != "" && req.Provider != "amphora" && req.Provider != "octavia" && req.Provider != "ovn" {
 		return nil, invalid("Provider '%s' is not enabled.", req.Provider)
 	}
-	b := &loadBalancer{part: newPart(req.named, nil), SubnetID: sub.ID, NetworkID: sub.NetworkID, Provider: "amphora"}
+	b := &loadBalancer{part: newPart(req.named, nil), SubnetID: sub.ID, NetworkID: sub.NetworkID, Provider: strings.Replace(cmp.Or(req.Provider, "amphora"), "octavia", "amphora", 1)}
 	var err error
 	if b.vip, err = s.addPort(named{Name: "octavia-lb-" + b.ID}, sub, req.Address, balancerOwner, "lb-"+b.ID); err != nil {
 		return nil, err

@@ -22,12 +22,13 @@ type image struct {
 	Tags       []string `json:"tags"`
 	CreatedAt  string   `json:"created_at"`
 	UpdatedAt  string   `json:"updated_at"`
+	Hidden     bool     `json:"os_hidden"`
 	system     string
 }
 
-func newImage(digit, name, system string) image {
+func newImage(digit, name, system, visibility string, hidden bool) image {
 	const made = "2025-08-09T00:00:00Z"
-	return image{ref{"1a6e0000-0000-4000-8000-00000000000" + digit}, name, "active", "public", "qcow2", 3, []string{}, made, made, system}
+	return image{ref{"1a6e0000-0000-4000-8000-00000000000" + digit}, name, "active", visibility, "qcow2", 3, []string{}, made, made, hidden, system}
 }
 
 type volumeType struct {
@@ -67,8 +68,10 @@ var (
 		{ref{"5"}, "b1.medium", 2, 4096, 0, "", true},
 	}
 	images = table[image]{
-		newImage("1", "debian-13", "debian-13"), newImage("2", "debian-12", "debian-12"),
-		newImage("3", "twin", "debian-13"), newImage("4", "twin", "debian-13"),
+		newImage("1", "debian-13", "debian-13", "public", false), newImage("2", "debian-12", "debian-12", "public", false),
+		newImage("3", "twin", "debian-13", "public", false), newImage("4", "twin", "debian-13", "public", false),
+		newImage("5", "shared-by-others", "debian-13", "community", false), newImage("6", "last-month", "debian-13", "public", true),
+		newImage("7", "debian-13", "debian-13", "community", false),
 	}
 	volumeTypes = table[volumeType]{
 		{ref{"7e9e0000-0000-4000-8000-000000000001"}, "ssd", true},
@@ -103,7 +106,10 @@ func (s *Server) routeCatalogue() {
 		return wrap("availabilityZoneInfo", all), nil
 	})
 	s.handle("GET /image/v2/images", 200, func(c *call) (any, error) {
-		found, next, err := page(c, s.faults.pageCap, images, filter[image](c))
+		found, next, err := page(c, s.faults.pageCap, images, func(i image) bool {
+			// Community and hidden images are listed only when they are asked for.
+			return matches(i, c.URL.Query()) && (i.Visibility != "community" || c.URL.Query().Has("visibility")) && (!i.Hidden || c.URL.Query().Has("os_hidden"))
+		})
 		if next != "" {
 			next = "/v2/images?" + next
 		}

@@ -44,10 +44,25 @@ func (c *Client) FailBuilds(ctx context.Context, n int) error {
 	return c.routes.Call(ctx, "fail-builds", n, nil)
 }
 
+// SellOut makes every new server of a flavour end in ERROR, for want of a hypervisor.
+func (c *Client) SellOut(ctx context.Context, flavour string) error {
+	return c.routes.Call(ctx, "sell-out", flavour, nil)
+}
+
+// TakeDown makes a service, such as load-balancer, answer every request with 503, or an availability zone fail every build.
+func (c *Client) TakeDown(ctx context.Context, service string) error {
+	return c.routes.Call(ctx, "take-down", service, nil)
+}
+
+// Break puts the servers and listeners of that name in ERROR.
+func (c *Client) Break(ctx context.Context, name string) error {
+	return c.routes.Call(ctx, "break", name, nil)
+}
+
 // ExpireTokens ends every token issued so far.
 func (c *Client) ExpireTokens(ctx context.Context) error {
 	return c.routes.Call(ctx, "expire-tokens", nil, nil)
 }
 
-// Reset clears the page cap, the quota and failing builds.
+// Reset clears every fault but what is in ERROR.
 func (c *Client) Reset(ctx context.Context) error { return c.routes.Call(ctx, "reset", nil, nil) }

@@ -12,6 +12,8 @@ type Counts struct {
 type faults struct {
 	quota               *int
 	pageCap, failBuilds int
+	// soldOut has the flavours for which no hypervisor has room, and down the paths of the services that fail.
+	soldOut, down []string
 }
 
 func (s *Server) count(r *http.Request) {

@@ -17,6 +17,19 @@ func (s *Server) routeLab() {
 			return nil, nil
 		})
 	}
+	text := func(name string, set func(string)) {
+		route(name, func(c *call) (any, error) {
+			var value string
+			err := strictly(c.body, &value)
+			if err == nil {
+				set(value)
+			}
+			return nil, err
+		})
+	}
+	text("sell-out", func(flavour string) { s.faults.soldOut = append(s.faults.soldOut, flavour) })
+	text("take-down", func(service string) { s.faults.down = append(s.faults.down, service) })
+	text("break", s.breakNamed)
 	number("page-cap", func(n int) { s.faults.pageCap = n })
 	number("quota", func(n int) { s.faults.quota = &n })
 	number("fail-builds", func(n int) { s.faults.failBuilds = n })
@@ -24,7 +37,15 @@ func (s *Server) routeLab() {
 	route("census", func(*call) (any, error) { return s.census(), nil })
 	route("expire-tokens", func(*call) (any, error) { clear(s.tokens); return nil, nil })
 	route("reset", func(*call) (any, error) { s.faults = faults{}; return nil, nil })
+}
 
+func (s *Server) breakNamed(name string) {
+	for _, v := range s.servers.where(func(v *server) bool { return v.Name == name }) {
+		v.Status = "ERROR"
+	}
+	for _, l := range s.listeners.where(func(l *listener) bool { return l.Name == name }) {
+		l.Provisioning = "ERROR"
+	}
 }
 
 type resource interface {

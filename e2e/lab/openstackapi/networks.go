@@ -3,6 +3,7 @@ package openstackapi
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 )
 
 type network struct {
@@ -159,4 +160,16 @@ func (s *Server) allocate(sub *subnet, wanted netip.Addr) (netip.Addr, error) {
 		}
 	}
 	return wanted, conflict("IpAddressGenerationFailure", "No more IP addresses available on network %s.", sub.NetworkID)
+}
+
+func updateSubnet(c *call, sub *subnet) (any, error) {
+	req := struct {
+		request
+		DNS []netip.Addr `json:"dns_nameservers"`
+	}{request{named: sub.named}, slices.Clone(sub.DNS)}
+	if err := c.order("subnet", &req); err != nil {
+		return nil, err
+	}
+	sub.named, sub.DNS = req.named, req.DNS
+	return wrap("subnet", sub), nil
 }

@@ -75,7 +75,7 @@ func notOurs() error { return fail(403, "PolicyNotAuthorized", "The request is d
 
 func (s *Server) routeNetwork() {
 	collection(s, &s.networks, "Network", "network", s.createNetwork, nil, s.deleteNetwork)
-	collection(s, &s.subnets, "Subnet", "subnet", s.createSubnet, nil, s.deleteSubnet)
+	collection(s, &s.subnets, "Subnet", "subnet", s.createSubnet, updateSubnet, s.deleteSubnet)
 	collection(s, &s.routers, "Router", "router", s.createRouter, s.updateRouter, s.deleteRouter)
 	collection(s, &s.ports, "Port", "port", s.createPort, s.updatePort, s.deletePort)
 	collection(s, &s.floating, "FloatingIP", "floatingip", s.createFloating, s.updateFloating, func(*floatingIP) error { return nil })

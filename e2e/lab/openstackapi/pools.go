@@ -101,8 +101,8 @@ func (s *Server) createPool(c *call) (any, error) {
 	if err := c.order("pool", &req); err != nil {
 		return nil, err
 	}
-	if req.Protocol != "TCP" && req.Protocol != "PROXY" || req.Algorithm != "ROUND_ROBIN" || req.BalancerID+req.ListenerID == "" {
-		return nil, invalid("A pool needs protocol TCP or PROXY, lb_algorithm ROUND_ROBIN, and a loadbalancer_id or a listener_id.")
+	if req.Protocol != "TCP" && req.Protocol != "PROXY" || req.Algorithm != "ROUND_ROBIN" && req.Algorithm != "SOURCE_IP_PORT" || req.BalancerID+req.ListenerID == "" {
+		return nil, invalid("A pool needs protocol TCP or PROXY, an lb_algorithm, and a loadbalancer_id or a listener_id.")
 	}
 	l, err := s.listeners.find("Listener", req.ListenerID)
 	if err == nil {
@@ -116,6 +116,9 @@ func (s *Server) createPool(c *call) (any, error) {
 	}
 	if err := b.mutable(); err != nil {
 		return nil, err
+	}
+	if ovn := b.Provider == "ovn"; ovn != (req.Algorithm == "SOURCE_IP_PORT") || ovn && req.Protocol != "TCP" {
+		return nil, fail(501, "", "Provider '%s' does not support a requested option: %s, %s", b.Provider, req.Algorithm, req.Protocol)
 	}
 	p := &pool{part: newPart(req.named, b), poolSpec: req.poolSpec, Balancers: []ref{b.ref}}
 	if l != nil {
@@ -164,6 +167,8 @@ func (s *Server) createMonitor(c *call) (any, error) {
 		return nil, invalid("url_path, http_method and expected_codes are not valid options for health monitors of type TCP")
 	case req.Type == "HTTPS" && !strings.HasPrefix(string(req.Path), "/"):
 		return nil, invalid("Invalid input for field/attribute url_path.")
+	case req.Type != "TCP" && p.owner.Provider == "ovn":
+		return nil, fail(501, "", "Provider 'ovn' does not support a requested option: health monitor type %s", req.Type)
 	case p.owner.mutable() != nil:
 		return nil, p.owner.mutable()
 	case p.MonitorID != "":

@@ -122,10 +122,16 @@ func (s *Server) createServer(c *call) (any, error) {
 	maps.Copy(v.Metadata, o.Metadata)
 	s.servers = append(s.servers, v)
 	created := wrap("server", v.ref)
-	if s.faults.failBuilds > 0 {
+	if s.faults.failBuilds > 0 || slices.Contains(s.faults.soldOut, f.Name) {
 		// It is never scheduled, so it gets neither its port nor a volume.
-		s.faults.failBuilds--
+		s.faults.failBuilds = max(0, s.faults.failBuilds-1)
 		s.start(v, "scheduling", func(context.Context) error { return errors.New(noValidHost) }, nil) //nolint:staticcheck // Nova's words
+		return created, nil
+	}
+	if slices.Contains(s.faults.down, v.Zone) {
+		s.start(v, "spawning", func(context.Context) error {
+			return fmt.Errorf("Build of instance %s aborted: Failed to allocate the network(s), not rescheduling.", v.ID) //nolint:revive,staticcheck // Nova's words
+		}, nil)
 		return created, nil
 	}
 	if disk != nil {

@@ -236,6 +236,7 @@ func checkTags(tags []string) error {
 	return nil
 }
 
+// changeable goes by the vm_state alone: Nova takes metadata and tags during any task.
 func (v *server) changeable() error {
 	if v.Status == "BUILD" || v.Status == "ERROR" {
 		return conflict("", "Cannot update instance %s while it is in vm_state %s", v.ID, strings.ToLower(v.Status))

@@ -1,0 +1,232 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hk/hk/provisioner"
+)
+
+// Types implements provisioner.Provider.
+func (r *reconciler[S]) Types(ctx context.Context) ([]provisioner.Type, error) {
+	s := r.begin(Scope{})
+	if err := s.Connect(ctx); err != nil {
+		return nil, err
+	}
+	c, err := Fetch(ctx, "read what is on sale", s.Catalogue)
+	return c.Types, err
+}
+
+// Quote implements provisioner.Provider. It reports every distinct problem at once.
+func (r *reconciler[S]) Quote(ctx context.Context, orders []provisioner.Order) ([]provisioner.Quote, error) {
+	if len(orders) == 0 {
+		return nil, nil
+	}
+	s, err := r.survey(ctx, orders)
+	if err != nil {
+		return nil, err
+	}
+	catalogue, err := Fetch(ctx, "read what is on sale", s.Catalogue)
+	if err != nil {
+		return nil, err
+	}
+	q, existing := quoting{catalogue, r.pools, map[[2]string]int{}}, map[string]provisioner.Quote{}
+	for _, server := range s.servers() {
+		m := s.Machine(server)
+		existing[m.Node] = m.Quote
+		q.used[[2]string{m.Pool, m.Location}]++
+	}
+	quotes, offers, problems := make([]provisioner.Quote, len(orders)), map[string][]Offer{}, map[string]error{}
+	for i, order := range orders {
+		has, exists := existing[order.Node]
+		if exists && order.Location == "" {
+			order.Location, order.Movable = has.Location, true
+		}
+		switch offers[order.Node], err = q.offers(order); {
+		case exists:
+			// Its offers are only a reserve, in case the server turns out never to have started.
+			quotes[i] = has
+		case err != nil:
+			problems[order.Pool+" "+err.Error()] = fmt.Errorf("pool %s: %w", order.Pool, err)
+		default:
+			quotes[i] = offers[order.Node][0].Quote
+			quotes[i].Note = q.note(order, offers[order.Node])
+			q.used[[2]string{order.Pool, quotes[i].Location}]++
+		}
+	}
+	if err := cmp.Or(joinSorted(problems), s.fork(func(scope *Scope) { scope.Offers = offers }).blocker()); err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.Copy(r.offers, offers)
+	return quotes, nil
+}
+
+func joinSorted(problems map[string]error) (err error) {
+	for _, key := range slices.Sorted(maps.Keys(problems)) {
+		err = errors.Join(err, problems[key])
+	}
+	return err
+}
+
+// quoting is one call of Quote, after its last request.
+type quoting struct {
+	Catalogue
+	pools provisioner.Pools
+	// used counts each pool's servers in each location.
+	used map[[2]string]int
+}
+
+// offers returns each type in each location, in the order to try them, without those that are known to be sold out.
+func (q quoting) offers(order provisioner.Order) ([]Offer, error) {
+	if q.pools[order.Pool] == nil {
+		return nil, errors.New("it is not in this cloud")
+	} else if order.Interruptible && !q.Interruptible {
+		return nil, provisioner.Refusef("this cloud has no interruptible servers")
+	}
+	if order.Location != "" && !order.Movable && !slices.Contains(q.Locations, order.Location) {
+		return nil, provisioner.Mark(fmt.Errorf("%s has to be in the %s %s, which takes no servers now", order.Node, q.LocationWord, order.Location), provisioner.ErrSoldOut)
+	}
+	pool := q.pools[order.Pool].Servers()
+	if len(pool.Types) == 0 {
+		return q.cheapest(order, pool)
+	}
+	var types []provisioner.Type
+	var retired error
+	for _, name := range pool.Types {
+		t, err := q.findType(name)
+		switch {
+		case errors.Is(err, errRetired):
+			retired = err
+			continue
+		case err != nil:
+			return nil, err
+		case !t.Covers(order.Least):
+			return nil, provisioner.Refusef("%s %s is too small: it has %d CPU and %d MiB of memory, and a master needs %d and %d",
+				q.TypeWord, name, t.CPUs, t.MemoryMiB, order.Least.CPUs, order.Least.MemoryMiB)
+		case len(types) > 0 && t.Arch != types[0].Arch:
+			return nil, provisioner.Refusef("%s is %s and %s is %s, but the types of a pool must have one architecture", types[0].Name, types[0].Arch, name, t.Arch)
+		}
+		types = append(types, t)
+	}
+	if len(types) == 0 {
+		return nil, retired
+	}
+	return q.offersOf(order, pool, types...)
+}
+
+// cheapest is for a pool that names no type. It keeps that of its other servers while
+// that is on sale, and else gets the cheapest that is no smaller.
+func (q quoting) cheapest(order provisioner.Order, pool provisioner.Servers) (best []Offer, err error) {
+	// Arm is never a surprise, since the user's images may not run on it.
+	least, arch := provisioner.Size{CPUs: 2, MemoryMiB: 4096}, "amd64"
+	if usual := q.typeNamed(order.Type); usual != nil && usual.Covers(order.Least) {
+		least, arch = usual.Size, usual.Arch
+		least.DiskGiB = 0
+	}
+	none := fmt.Errorf("every %s %s with %d CPUs and %d MiB of memory is %w in %s; try later, or choose another type or location",
+		arch, q.TypeWord, least.CPUs, least.MemoryMiB, provisioner.ErrSoldOut, provisioner.Choices(q.locations(order, pool)))
+	var refusal error
+	anySoldOut := false
+	for _, t := range Where(q.onSale(), func(t provisioner.Type) bool { return t.Arch == arch && t.Covers(least) && t.Covers(order.Least) }) {
+		switch offers, err := q.offersOf(order, pool, t); {
+		case errors.Is(err, provisioner.ErrSoldOut):
+			anySoldOut = true
+		case err != nil:
+			refusal = err
+		case t.Name == order.Type:
+			return offers, nil
+		case best == nil || offers[0].Monthly.Cents < best[0].Monthly.Cents:
+			best = offers
+		}
+	}
+	if best != nil {
+		return best, nil
+	} else if !anySoldOut && refusal != nil {
+		return nil, refusal
+	}
+	return nil, none
+}
+
+// locations returns where an order may go: its own location, and then the pool's with the least used first.
+func (q quoting) locations(order provisioner.Order, pool provisioner.Servers) []string {
+	ranked := slices.Clone(pool.Locations)
+	if len(ranked) == 0 {
+		ranked = slices.Clone(q.Usual)
+	}
+	slices.SortStableFunc(ranked, func(a, b string) int { return q.used[[2]string{order.Pool, a}] - q.used[[2]string{order.Pool, b}] })
+	switch {
+	case !slices.Contains(q.Locations, order.Location):
+		return ranked
+	case !order.Movable:
+		return []string{order.Location}
+	}
+	return append([]string{order.Location}, Where(ranked, func(l string) bool { return l != order.Location })...)
+}
+
+func (q quoting) offersOf(order provisioner.Order, pool provisioner.Servers, types ...provisioner.Type) ([]Offer, error) {
+	locations, named := q.locations(order, pool), pool.Locations
+	if order.Location != "" {
+		// A replacement needs only one location that works.
+		if named = Where(locations, func(l string) bool { return q.checkLocations([]string{l}, types) == nil }); len(named) == 0 {
+			named = locations
+		}
+	}
+	if err := q.checkLocations(named, types); err != nil {
+		return nil, err
+	}
+	image, err := q.findImage(pool.Image, order.Image, types[0].Arch)
+	if err != nil {
+		return nil, err
+	}
+	var inStock, lacking []Offer
+	for _, t := range types {
+		if q.Fit != nil {
+			if err := q.Fit(order.Pool, t, image); err != nil {
+				return nil, err
+			}
+		}
+		for _, location := range locations {
+			stock, sold := t.Stock[location]
+			if !pool.Private {
+				stock.Monthly = stock.Monthly.Plus(stock.Address)
+			}
+			offer := Offer{provisioner.Quote{Type: t.Name, Location: location, Image: cmp.Or(pool.Image, image.Name), Arch: image.Arch, Monthly: stock.Monthly}, t.Size, t.ID, image.ID}
+			if sold && stock.SoldOut {
+				lacking = append(lacking, offer)
+			} else if sold {
+				inStock = append(inStock, offer)
+			}
+		}
+	}
+	if len(inStock) == 0 {
+		return nil, soldOut(lacking)
+	}
+	return inStock, nil
+}
+
+// note says how the first offer differs from what was asked for first, and prices the other types that the order may end with.
+func (q quoting) note(order provisioner.Order, offers []Offer) string {
+	var notes []string
+	pool, first := q.pools[order.Pool].Servers(), offers[0]
+	if passed := pool.Types[:max(0, slices.Index(pool.Types, first.Type))]; len(passed) > 0 {
+		notes = append(notes, "sold out: "+strings.Join(passed, ", "))
+	} else if len(pool.Types) == 0 && cmp.Or(order.Type, first.Type) != first.Type {
+		notes = append(notes, "sold out: "+order.Type)
+	} else if slices.Contains(q.Locations, order.Location) && first.Location != order.Location {
+		notes = append(notes, "it is sold out in "+order.Location)
+	}
+	if pool.Image == "" && order.Image != "" && order.Image != first.Image {
+		notes = append(notes, order.Image+" is withdrawn")
+	}
+	for _, o := range slices.CompactFunc(slices.Clone(offers), func(a, b Offer) bool { return a.Type == b.Type })[1:] {
+		notes = append(notes, "or else "+o.Type+o.Monthly.Suffix())
+	}
+	return strings.Join(notes, "; ")
+}

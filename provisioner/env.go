@@ -1,0 +1,39 @@
+package provisioner
+
+import (
+	"errors"
+	"net/http"
+	"time"
+)
+
+// Env is what a provider gets from the operator's side.
+type Env struct {
+	// Version is hk's, for the user agent.
+	Version string
+	// Client is from NewClient, and may be shared.
+	Client *http.Client
+	// Token returns that of the hk context, for a cloud that takes one.
+	Token func() (string, error)
+}
+
+// MaxInFlight is how many requests a provider sends at once.
+const MaxInFlight = 16
+
+// RequestTimeout ends one request to a cloud.
+const RequestTimeout = 30 * time.Second
+
+// NewClient returns connections that providers can share.
+func NewClient() *http.Client {
+	return &http.Client{Timeout: RequestTimeout, Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: MaxInFlight,
+		IdleConnTimeout:     30 * time.Second,
+	}}
+}
+
+// ErrNoCredentials is wrapped by the error for an operator who has nothing to log in with.
+var ErrNoCredentials = errors.New("there are no credentials")
+
+// NoCredentials returns a refusal with that text, which is ErrNoCredentials.
+func NoCredentials(text string) error { return Refuse(Mark(errors.New(text), ErrNoCredentials)) }
