@@ -73,7 +73,7 @@ func atCloudflare(c *cloud, api *cloudflareapi.Server) host {
 }
 
 func startKnot(c *cloud) (server string) {
-	if _, err := exec.LookPath("knotd"); err != nil {
+	if _, err := exec.LookPath("knotd"); err != nil && os.Getenv("CI") == "" {
 		c.t.Skip("this needs knotd on the PATH; the scenario DNS has its own")
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
