@@ -7,6 +7,7 @@ import (
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
+	openstackconfig "github.com/hk/hk/provisioner/cloud/openstack/config"
 )
 
 // sellOut has the default locations say that they lack the types.
@@ -102,4 +103,20 @@ func TestOnlyNewOrdersNeedAWithdrawnImage(t *testing.T) {
 	_, errOut = o.hk(0, "cluster apply"+infrastructure)
 	o.mentions(errOut, "with debian-13", "(debian-12 is withdrawn)")
 	o.equal("servers", len(o.servers()), 3)
+}
+
+func TestAPoolWithoutAFlavourGetsTheSmallest(t *testing.T) {
+	s := newStack(newCloud(t))
+	s.pools["worker"] = &openstackconfig.Pool{Image: "debian-13"}
+	s.equal("the flavour", s.build(s.orders("worker", 1))[0].Type, "m1.medium")
+}
+
+func TestAReplacementStaysInTheZoneOfItsNetwork(t *testing.T) {
+	c := newCloud(t)
+	c.config.Network = &hetznerconfig.Network{}
+	c.pools["worker"] = &hetznerconfig.Pool{Types: []string{"cx23", "cpx21"}, Locations: []string{"fsn1", "ash", "nbg1"}}
+	c.must(c.lab.SellOut(t.Context(), hetznerapi.SoldOut{Location: "fsn1", Type: "cx23", Announced: true}))
+	orders := c.orders("worker", 1)
+	orders[0].Location, orders[0].Movable = "fsn1", true
+	c.equal("the location", c.build(orders)[0].Location, "nbg1")
 }

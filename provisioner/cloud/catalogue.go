@@ -22,6 +22,8 @@ type Catalogue struct {
 	Images                 []Image
 	// Locations are all that there are, and Usual those of a pool that names none.
 	Locations, Usual []string
+	// Zones, if set, has each location's network zone, which a replacement must not leave.
+	Zones map[string]string
 	// DefaultImage is for a pool that names none and has no server.
 	DefaultImage string
 	// Interruptible says that the cloud has such servers.

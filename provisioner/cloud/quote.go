@@ -122,19 +122,21 @@ func (q quoting) offers(order provisioner.Order) ([]Offer, error) {
 }
 
 // cheapest is for a pool that names no type. It keeps that of its other servers while
-// that is on sale, and else gets the cheapest that is no smaller.
+// that is on sale, and else gets the cheapest that is no smaller. Among equal prices, or without any, that is the smallest.
 func (q quoting) cheapest(order provisioner.Order, pool provisioner.Servers) (best []Offer, err error) {
 	// Arm is never a surprise, since the user's images may not run on it.
 	least, arch := provisioner.Size{CPUs: 2, MemoryMiB: 4096}, "amd64"
 	if usual := q.typeNamed(order.Type); usual != nil && usual.Covers(order.Least) {
-		least, arch = usual.Size, usual.Arch
+		least, arch = usual.Size, cmp.Or(usual.Arch, arch)
 		least.DiskGiB = 0
 	}
 	none := fmt.Errorf("every %s %s with %d CPUs and %d MiB of memory is %w in %s; try later, or choose another type or location",
 		arch, q.TypeWord, least.CPUs, least.MemoryMiB, provisioner.ErrSoldOut, provisioner.Choices(q.locations(order, pool)))
 	var refusal error
 	anySoldOut := false
-	for _, t := range Where(q.onSale(), func(t provisioner.Type) bool { return t.Arch == arch && t.Covers(least) && t.Covers(order.Least) }) {
+	for _, t := range Where(q.onSale(), func(t provisioner.Type) bool {
+		return cmp.Or(t.Arch, arch) == arch && t.Covers(least) && t.Covers(order.Least)
+	}) {
 		switch offers, err := q.offersOf(order, pool, t); {
 		case errors.Is(err, provisioner.ErrSoldOut):
 			anySoldOut = true
@@ -142,7 +144,7 @@ func (q quoting) cheapest(order provisioner.Order, pool provisioner.Servers) (be
 			refusal = err
 		case t.Name == order.Type:
 			return offers, nil
-		case best == nil || offers[0].Monthly.Cents < best[0].Monthly.Cents:
+		case best == nil || compareCost(offers[0], best[0]) < 0:
 			best = offers
 		}
 	}
@@ -152,6 +154,10 @@ func (q quoting) cheapest(order provisioner.Order, pool provisioner.Servers) (be
 		return nil, refusal
 	}
 	return nil, none
+}
+
+func compareCost(a, b Offer) int {
+	return cmp.Or(cmp.Compare(a.Monthly.Cents, b.Monthly.Cents), a.Size.GPUs-b.Size.GPUs, a.Size.CPUs-b.Size.CPUs, a.Size.MemoryMiB-b.Size.MemoryMiB, a.Size.DiskGiB-b.Size.DiskGiB)
 }
 
 // locations returns where an order may go: its own location, and then the pool's with the least used first.
@@ -167,7 +173,7 @@ func (q quoting) locations(order provisioner.Order, pool provisioner.Servers) []
 	case !order.Movable:
 		return []string{order.Location}
 	}
-	return append([]string{order.Location}, Where(ranked, func(l string) bool { return l != order.Location })...)
+	return append([]string{order.Location}, Where(ranked, func(l string) bool { return l != order.Location && q.Zones[l] == q.Zones[order.Location] })...)
 }
 
 func (q quoting) offersOf(order provisioner.Order, pool provisioner.Servers, types ...provisioner.Type) ([]Offer, error) {

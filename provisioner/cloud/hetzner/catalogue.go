@@ -37,8 +37,11 @@ func (d *driver) Catalogue(ctx context.Context) (cloud.Catalogue, error) {
 	for _, image := range images {
 		c.Images = append(c.Images, cloud.Image{ID: image.Name, Name: image.Name, Arch: goArch(image.Architecture)})
 	}
+	c.Zones = map[string]string{}
 	for _, l := range d.locations {
-		c.Locations = append(c.Locations, l.Name)
+		if c.Locations = append(c.Locations, l.Name); d.config.Network != nil || len(d.Cluster.Balancers) > 0 {
+			c.Zones[l.Name] = string(l.NetworkZone)
+		}
 	}
 	return c, err
 }

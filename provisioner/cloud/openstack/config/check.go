@@ -24,7 +24,7 @@ func checkName(name string, required bool) error {
 // Check implements provisioner.Checker.
 func (p *Pool) Check(_ provisioner.Shape, report provisioner.Report) {
 	required := func(name string) error { return checkName(name, true) }
-	report("flavor", checkName(p.Flavor, len(p.Flavors) == 0))
+	report("flavor", checkName(p.Flavor, false))
 	report.Each("flavors", p.Flavors, required)
 	report("image", required(p.Image))
 	report.Each("zones", p.Zones, required)

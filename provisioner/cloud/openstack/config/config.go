@@ -95,7 +95,7 @@ func (c Config) Fixed() []provisioner.Fixed {
 func (Config) Docs() map[string]provisioner.KeyDoc {
 	return map[string]provisioner.KeyDoc{
 		"pools[].openstack":             {Meaning: "Orders the pool's servers from [OpenStack](openstack.md)."},
-		"pools[].openstack.flavor":      {Meaning: "The flavour's name. A pool needs this or `flavors`."},
+		"pools[].openstack.flavor":      {Meaning: "The flavour's name.", Default: "the smallest with 2 CPUs and 4 GiB"},
 		"pools[].openstack.flavors":     {Meaning: "Flavours that hk [tries in order](providers.md#when-a-type-is-sold-out), after `flavor` if there is one."},
 		"pools[].openstack.private":     {Meaning: "Gives the servers [no floating IP](openstack.md#networking). Fixed.", Default: "`false`"},
 		"pools[].openstack.image":       {Meaning: "The name or id of a Debian or Ubuntu image with cloud-init."},
