@@ -31,13 +31,13 @@ lab: build
 e2e: RUN = ^Test(Lab|HA|KilledCreate|OneNode)
 # All of them take over two hours on 2 cores, so PART=1 and PART=2 each run about half.
 e2e-full: RUN = $(if $(filter 1,$(PART)),^Test[A-K],$(if $(filter 2,$(PART)),^Test[L-Z],.))
-e2e-full: bin/weed
+e2e-full: bin/weed bin/providers
 e2e e2e-full: lab bin/e2e.test
 	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance|Release)'
 
 # The last release, whose clusters, backups and unfinished work today's hk must take over.
 RELEASE = d1df858
-e2e-release: lab bin/e2e.test
+e2e-release: lab bin/e2e.test bin/providers
 	rm -rf bin/release
 	mkdir bin/release
 	git archive $(RELEASE) | tar -x -C bin/release
@@ -77,6 +77,19 @@ bin/weed:
 	mkdir -p bin
 	command -v weed || micromamba create -qy -p "$(CURDIR)/bin/seaweedfs" -c conda-forge seaweedfs
 	ln -s "$$(command -v weed || echo seaweedfs/bin/weed)" $@
+
+# OpenTofu, and the providers that hk's modules need, laid out as a mirror.
+PROVIDERS = bin/providers.new/registry.opentofu.org
+PLATFORM = linux_$(shell go env GOARCH)
+provider = go mod download $2@v$3 && go build -C "$$(go list -m -f '{{.Dir}}' $2@v$3)" -o "$(CURDIR)/$(PROVIDERS)/$1/$3/$(PLATFORM)/"
+bin/providers:
+	rm -rf bin/tofu $@.new
+	micromamba create -qy -p "$(CURDIR)/bin/tofu" -c conda-forge opentofu=1.11.5 terraform-provider-dns=3.5.0
+	mkdir -p $(PROVIDERS)/hashicorp/dns/3.5.0/$(PLATFORM)
+	find bin/tofu -type f -name 'terraform-provider-dns*' -perm -u+x -exec cp {} $(PROVIDERS)/hashicorp/dns/3.5.0/$(PLATFORM) \;
+	$(call provider,hetznercloud/hcloud,github.com/hetznercloud/terraform-provider-hcloud,1.68.0)
+	$(call provider,terraform-provider-openstack/openstack,github.com/terraform-provider-openstack/terraform-provider-openstack/v3,3.4.0)
+	mv $@.new $@
 
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hk-tools
 GORELEASER_VERSION := 2.11.2

@@ -4,21 +4,19 @@ package e2e
 
 import (
 	"context"
-	"os"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/hk/hk/clustermanager/desired"
-	"github.com/hk/hk/clustermanager/spec"
-	"github.com/hk/hk/provisioner"
-	"github.com/hk/hk/provisioner/cloud/all"
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hk/hk/e2e/lab/knot"
 )
 
-// TestExternal builds on servers that others made, in both clouds, and never writes to either.
+// TestExternal builds on servers that OpenTofu made, in both clouds, and never writes to either.
 func TestExternal(t *testing.T) {
 	o := newOperator(t, "ext")
-	key := o.makeKey()
+	o.makeKey()
 	o.clusterFile(`infrastructure: external
 pools:
   - {name: master, roles: [master], count: 1, hetzner: {}}
@@ -26,21 +24,14 @@ pools:
 	master, worker := o.node("master", 1), o.node("worker", 1)
 	o.contains(o.exits(2, "create", "-f", "cluster.yaml"), "has no running server for", "--target terraform")
 	first := o.module()
-	o.build(key, "hetzner", "master", master)
-	o.build(key, "openstack", "worker", worker, o.node("worker", 2))
-	writes := func() int {
-		a, err := faults().Counts(o.Context())
-		labCheck(t, err)
-		b, err := openStack().Counts(o.Context())
-		labCheck(t, err)
-		return a.Writes + b.Writes
-	}
-	before := writes()
+	o.destroyAtEnd()
+	o.applyModule()
 
 	o.step("create", func(o *operator) {
-		o.eventually("the servers", func() error { return o.hk("cluster", "plan", "-f", "cluster.yaml").err() })
-		o.contains(o.must("create", "-f", "cluster.yaml"), o.node("worker", 2), "is not one of its nodes")
-		o.settled(1, 1, 1)
+		o.onlyReads(func() {
+			o.must("create", "-f", "cluster.yaml")
+			o.settled(1, 1, 1)
+		})
 		o.podsTalk(master, worker)
 		o.contains(o.kubectl("get", "nodes", "-o", "jsonpath={.items[*].spec.providerID}"), "hcloud://", "openstack:///")
 		o.equal("the module", o.module(), first)
@@ -50,54 +41,96 @@ pools:
 	})
 	o.step("a node comes, and one goes", func(o *operator) {
 		o.editFile("[worker], count: 1", "[worker], count: 2")
-		o.applyFile()
-		o.settled(1, 1, 2)
-		o.contains(o.exits(2, "replace-node", o.name, worker, "--yes"), "external")
-		o.editFile("[worker], count: 2", "[worker], count: 1")
-		o.contains(o.module(), o.node("worker", 2))
-		o.applyFile("--allow-destroy")
-		o.equal("the module", o.module(), first)
+		o.module()
+		o.applyModule()
+		o.onlyReads(func() {
+			o.contains(o.must("plan", o.name), o.node("worker", 2), "is not one of its nodes")
+			o.applyFile()
+			o.settled(1, 1, 2)
+			o.contains(o.exits(2, "replace-node", o.name, worker, "--yes"), "external")
+			o.editFile("[worker], count: 2", "[worker], count: 1")
+			o.contains(o.module(), o.node("worker", 2))
+			o.applyFile("--allow-destroy")
+		})
 		o.on(o.node("worker", 2), "test ! -e /var/lib/hk")
+		o.equal("the module", o.module(), first)
+		o.applyModule()
+		o.settled(1, 1, 1)
 	})
 	o.step("delete", func(o *operator) {
-		o.contains(o.must("delete", o.name, "--yes"), "terraform destroy")
+		o.onlyReads(func() { o.contains(o.must("delete", o.name, "--yes"), "terraform destroy") })
 		o.on(master, "test ! -e /var/lib/hk")
+		o.equal("machines", fmt.Sprint(len(o.machines())), "2")
 	})
-	if sent := writes() - before; sent != 0 || len(o.machines()) != 3 {
-		t.Errorf("hk sent %d writes, and left the machines %v", sent, o.machines())
-	}
 }
 
-// module has hk write its HCL, and returns that.
-func (o *operator) module() string {
+// onlyReads fails if either cloud gets a write meanwhile.
+func (o *operator) onlyReads(do func()) {
 	o.Helper()
-	o.must("plan", "-f", "cluster.yaml", "--target", "terraform", "--out", "infra")
-	text, err := os.ReadFile(filepath.Join(o.home, "infra", "hk.tf"))
-	labCheck(o.T, err)
-	return string(text)
-}
-
-// build stands in for Terraform: it makes servers with the marks of the module, until the test ends.
-func (o *operator) build(key, provider, pool string, nodes ...string) {
-	o.Helper()
-	file, err := spec.Load(filepath.Join(o.home, "cluster.yaml"), nil)
-	labCheck(o.T, err)
-	settings, pools := file.Cloud(provider)
-	p, err := all.Open(settings, provisioner.Env{Token: func() (string, error) { return os.Getenv("HCLOUD_TOKEN"), nil }}, provisioner.Cluster{
-		Name: o.name, ID: provisioner.ExternalID(o.name), AuthorizedKey: key, Firewall: desired.Exposure(spec.Access{}).Rules([]int{22}, true),
-	}, pools)
-	labCheck(o.T, err)
-	var orders []provisioner.Order
-	for _, node := range nodes {
-		orders = append(orders, provisioner.Order{Node: node, Pool: pool, UserData: "#cloud-config\ndisable_root: false\nusers: []\n"})
-	}
-	_, err = p.Quote(o.Context(), orders)
-	labCheck(o.T, err)
-	labCheck(o.T, p.Prepare(o.Context(), orders))
-	o.Cleanup(func() { labCheck(o.T, p.Destroy(context.Background())) })
-	for _, order := range orders {
-		m, err := p.Create(o.Context(), order, nil)
+	writes := func() string {
+		a, err := faults().Counts(o.Context())
 		labCheck(o.T, err)
-		o.Cleanup(func() { labCheck(o.T, p.Delete(context.Background(), m.ID)) })
+		b, err := openStack().Counts(o.Context())
+		labCheck(o.T, err)
+		return fmt.Sprint(a.Writes + b.Writes)
 	}
+	before := writes()
+	do()
+	o.equal("writes to the clouds", writes(), before)
+}
+
+// fullModules has for each cloud a cluster file with all that the last release could write as HCL.
+var fullModules = map[string]string{
+	"hetzner": `hetzner: {network: {}}
+pools:
+  - {name: master, roles: [master], count: 1, hetzner: {type: cx23}}
+  - {name: worker, roles: [worker], count: 1, hetzner: {type: cx33}}`,
+	"openstack": `pools:
+  - {name: master, roles: [master], count: 1, ` + atOpenStack + `}
+  - {name: worker, roles: [worker], count: 1, openstack: {flavor: b1.medium, image: debian-13, volume: {size: 20, type: ssd}}}`,
+}
+
+func (o *operator) fullModule(cloud, more string) {
+	o.makeKey()
+	o.clusterFile(`infrastructure: external
+firewall: {rules: [{name: games, protocol: udp, port: 8000-8100}]}
+%s
+%s`, fullModules[cloud], more)
+}
+
+const bothBalancers = "api: {loadBalancer: {}}\ningress: {loadBalancer: {}}"
+
+// TestExternalModules has OpenTofu make all that hk writes, in which hk must then find nothing to differ.
+func TestExternalModules(t *testing.T) {
+	for cloud := range fullModules {
+		t.Run(cloud, func(t *testing.T) {
+			o := newOperator(t, "full")
+			service := "hetzner: {}"
+			if cloud == "hetzner" {
+				o.hetznerZone()
+			} else {
+				service = fmt.Sprintf("rfc2136: {server: %q, keyName: %s, secret: {fromEnv: TSIG_SECRET}}", o.startKnot().address, knot.KeyName)
+				o.env = append(o.env, "DNS_UPDATE_KEYSECRET="+knot.Secret)
+			}
+			o.fullModule(cloud, fmt.Sprintf(`api: {loadBalancer: {}, hostname: k8s.%[1]s}
+ingress: {loadBalancer: {}, hostnames: ["*.apps.%[1]s"]}
+dns: {zone: %[1]s, %[2]s}`, knot.Zone, service))
+			o.contains(o.module(), "apps")
+			o.destroyAtEnd()
+			o.applyModule()
+			if out := o.must("plan", "-f", "cluster.yaml"); strings.Contains(out, "differs") {
+				o.Fatal(out)
+			}
+		})
+	}
+}
+
+// hetznerZone gives the project knot.Zone until the test ends.
+func (o *operator) hetznerZone() {
+	made, _, err := cloud().Zone.Create(o.Context(), hcloud.ZoneCreateOpts{Name: knot.Zone, Mode: hcloud.ZoneModePrimary})
+	labCheck(o.T, err)
+	o.Cleanup(func() {
+		_, _, err := cloud().Zone.Delete(context.Background(), made.Zone)
+		labCheck(o.T, err)
+	})
 }

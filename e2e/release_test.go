@@ -6,18 +6,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 )
 
 // released returns the operator as one who still has the last release of hk.
 func (o *operator) released() *operator {
-	lab, err := exec.LookPath("hk-lab")
-	labCheck(o.T, err)
 	old := *o
 	old.become = func(cmd *exec.Cmd) {
 		if cmd.Args[0] == "hk" {
-			cmd.Path = filepath.Join(filepath.Dir(lab), "release", "hk")
+			cmd.Path = besideLab(o.T, "release", "hk")
 		}
 	}
 	if old.hk("version").stdout == o.hk("version").stdout {
@@ -76,4 +73,20 @@ pools:
 		o.restored()
 		o.equal("servers", fmt.Sprint(servers(o)), fmt.Sprint(ordered))
 	})
+}
+
+// TestReleaseModules applies the last release's HCL. Today's must keep every resource of that.
+func TestReleaseModules(t *testing.T) {
+	for cloud := range fullModules {
+		t.Run(cloud, func(t *testing.T) {
+			o := newOperator(t, "kept")
+			o.fullModule(cloud, bothBalancers)
+			o.released().module()
+			o.destroyAtEnd()
+			o.applyModule()
+			o.module()
+			o.equal("destroyed", fmt.Sprint(o.planned("delete")), "[]")
+			o.applyModule()
+		})
+	}
 }

@@ -56,9 +56,11 @@ func (s *Server) routes() map[string]handler {
 
 		"POST /zones":             s.createZone,
 		"GET /zones/{id}":         onZone(getZone),
+		"DELETE /zones/{id}":      onZone(s.deleteZone),
 		"GET /zones/{id}/rrsets":  onZone(s.listRRSets),
 		"POST /zones/{id}/rrsets": onZone(s.createRRSet),
 
+		"GET /zones/{id}/rrsets/{name}/{type}":                      onZone(getRRSet),
 		"DELETE /zones/{id}/rrsets/{name}/{type}":                   s.changeRRSet("delete_rrset"),
 		"POST /zones/{id}/rrsets/{name}/{type}/actions/set_records": s.changeRRSet("set_rrset_records"),
 		"POST /zones/{id}/rrsets/{name}/{type}/actions/change_ttl":  s.changeRRSet("change_rrset_ttl"),

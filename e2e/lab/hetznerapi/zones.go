@@ -55,6 +55,25 @@ func onZone(h func(*call, *zone) (reply, error)) handler {
 
 func getZone(_ *call, z *zone) (reply, error) { return ok(schema.ZoneGetResponse{Zone: z.view()}) }
 
+func (s *Server) deleteZone(c *call, z *zone) (reply, error) {
+	delete(c.zones, z.id)
+	return created(schema.ActionGetResponse{Action: s.formality(c.project, "delete_zone", "zone", z.id, nil)})
+}
+
+// asked returns the index of the set that the request's path names, or -1.
+func (z *zone) asked(c *call) int {
+	return slices.IndexFunc(z.sets, func(r *schema.ZoneRRSet) bool {
+		return r.ID == c.request.PathValue("name")+"/"+c.request.PathValue("type")
+	})
+}
+
+func getRRSet(c *call, z *zone) (reply, error) {
+	if i := z.asked(c); i >= 0 {
+		return ok(schema.ZoneRRSetGetResponse{RRSet: *z.sets[i]})
+	}
+	return reply{}, notFound("rrset")
+}
+
 func (s *Server) listRRSets(c *call, z *zone) (reply, error) {
 	sets := slices.DeleteFunc(slices.Clone(z.sets), func(r *schema.ZoneRRSet) bool { return !c.wants("name", r.Name) || !c.wants("type", r.Type) })
 	return page(s, c, "rrsets", sets, itself)
@@ -100,9 +119,7 @@ func (s *Server) createRRSet(c *call, z *zone) (reply, error) {
 // changeRRSet deletes a set, or lays the request's records or TTL over it.
 func (s *Server) changeRRSet(command string) handler {
 	return onZone(func(c *call, z *zone) (reply, error) {
-		i := slices.IndexFunc(z.sets, func(r *schema.ZoneRRSet) bool {
-			return r.ID == c.request.PathValue("name")+"/"+c.request.PathValue("type")
-		})
+		i := z.asked(c)
 		if i < 0 {
 			return reply{}, notFound("rrset")
 		}
