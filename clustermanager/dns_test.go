@@ -205,3 +205,17 @@ func TestANameThatSomebodyTookOverIsLeftAlone(t *testing.T) {
 		}
 	})
 }
+
+func TestANameMovesOnlyToALoadBalancerThatServes(t *testing.T) {
+	withCluster(t, withDNS(sized(1, 0, 1)), func(s *sim) {
+		file := withDNS(sized(1, 0, 1))
+		file.API.LoadBalancer, s.listenersFail = &spec.Balancer{}, true
+		for range 2 {
+			s.checkFails(applying(file), "listener was refused")
+			s.checkNames("master-01", "worker-01")
+		}
+		s.listenersFail = false
+		s.must(applying(file)(s))
+		s.checkNames(s.balancers["api"].Address.String(), "worker-01")
+	})
+}

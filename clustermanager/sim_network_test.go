@@ -108,6 +108,9 @@ func (c simCloud) Balance(context.Context) ([]provisioner.Balancer, error) {
 		c.balancers[purpose] = provisioner.Balancer{Purpose: provisioner.Purpose(purpose), ID: strconv.Itoa(c.ordered), Address: address, Source: netip.PrefixFrom(address, 32)}
 		c.did("cloud", "makes the load balancer for "+purpose)
 	}
+	if c.listenersFail {
+		return nil, errors.New("the listener was refused")
+	}
 	for _, order := range c.cluster.Balancers {
 		if purpose := string(order.Purpose); !slices.Equal(c.targets[purpose], order.Pools) {
 			c.targets[purpose] = order.Pools

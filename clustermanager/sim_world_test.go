@@ -34,6 +34,8 @@ type world struct {
 	zone                               map[string]dns.Set
 	cachedUntil                        map[string]time.Time
 	zoneDown, zoneReadOnly, bucketDown bool
+	// listenersFail leaves each new load balancer bare.
+	listenersFail bool
 	// natGateway is where the private network's route leads.
 	natGateway netip.Addr
 	// held says that something of somebody else's keeps the firewall in use.

@@ -23,6 +23,19 @@ type Target struct {
 
 // TargetOf returns that of a name in the spec. It has no node that is leaving.
 func TargetOf(s *state.State, name string) Target {
+	return targetAmong(s, name, func(n state.Node) bool { return !n.Leaving })
+}
+
+// ModuleTargetOf is TargetOf for Terraform, which changes the records before hk adds or removes a node.
+// So it has the nodes that serve now, and the planned ones only if none does.
+func ModuleTargetOf(s *state.State, name string) Target {
+	if serving := targetAmong(s, name, func(n state.Node) bool { return n.Stage == state.Ready }); len(serving.Nodes) > 0 {
+		return serving
+	}
+	return TargetOf(s, name)
+}
+
+func targetAmong(s *state.State, name string, match func(state.Node) bool) Target {
 	if c := s.Spec; name == c.API.Hostname && c.API.LoadBalancer != nil {
 		return Target{Balancer: provisioner.ForAPI}
 	} else if name != c.API.Hostname && c.Ingress.LoadBalancer != nil {
@@ -32,10 +45,13 @@ func TargetOf(s *state.State, name string) Target {
 	if name == s.Spec.API.Hostname || s.Spec.Count(spec.Worker) == 0 {
 		role = spec.Master
 	}
-	nodes := s.Where(func(n state.Node) bool { return slices.Contains(n.Roles, role) && !n.Leaving })
+	nodes := s.Where(func(n state.Node) bool { return slices.Contains(n.Roles, role) && match(n) })
 	public := slices.DeleteFunc(slices.Clone(nodes), func(n state.Node) bool { pool, _ := s.Spec.Pool(n.Pool); return pool.Private() })
 	if name == s.Spec.API.Hostname && (len(public) == 0 || len(s.Spec.Access.APISources()) == 0) {
 		return Target{Nodes: nodes, InMesh: true}
+	}
+	if reachable := slices.DeleteFunc(slices.Clone(public), func(n state.Node) bool { return n.Host != nil && n.Host.BehindNAT }); len(reachable) > 0 {
+		return Target{Nodes: reachable}
 	}
 	return Target{Nodes: public}
 }

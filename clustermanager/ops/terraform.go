@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -58,16 +59,15 @@ func Terraform(ctx context.Context, env *cluster.Env, name string, file *spec.Cl
 		}
 	}
 	if s.Spec.DNS != nil {
-		zone, err := ch.Zone(s)
-		if err != nil {
-			return nil, err
+		if err := ch.Seen.DNS.Err; err != nil {
+			return nil, fmt.Errorf("hk cannot see whether the cluster's names are free: %w", err)
 		}
 		for _, hostname := range s.Spec.Hostnames() {
 			if r := ch.Seen.DNS.Records[hostname]; r.Foreign != "" {
 				return nil, dns.Taken(hostname, r)
 			}
 		}
-		writeRecords(&module, zone, s)
+		writeRecords(&module, ch.Seen.DNS.Zone, s)
 	}
 	return module.Bytes(), nil
 }
@@ -75,7 +75,7 @@ func Terraform(ctx context.Context, env *cluster.Env, name string, file *spec.Cl
 // writeRecords points each name at what the module makes, and at the addresses of the user's own hosts.
 func writeRecords(module *terraform.Module, zone dns.Zone, s *state.State) {
 	for _, name := range s.Spec.Hostnames() {
-		target, v4, v6 := desired.TargetOf(s, name), terraform.Fields{}, terraform.Fields{}
+		target, v4, v6 := desired.ModuleTargetOf(s, name), terraform.Fields{}, terraform.Fields{}
 		v4["balancer"], v6["balancer"] = module.BalancerAddresses(string(target.Balancer))
 		for _, n := range target.Nodes[:min(len(target.Nodes), desired.MostAddresses)] {
 			switch address := target.Address(n); {

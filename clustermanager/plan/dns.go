@@ -99,8 +99,20 @@ func (p *planner) publish() {
 	if records.After = append([]step{p.balanced}, p.verified...); action.Before == steps.NodesGo {
 		p.published = p.add(nil, records, p.settled, p.joined, p.balanced)
 	} else {
-		p.add(nil, records)
+		p.add(nil, records, p.newBalancersServe())
 	}
+}
+
+// newBalancersServe is reached when the load balancers that names are yet to point at have their listeners, and the nodes let them in.
+func (p *planner) newBalancersServe() step {
+	for _, name := range p.State.Spec.Hostnames() {
+		purpose := desired.TargetOf(p.State, name).Balancer
+		if b, _ := p.State.Balancer(purpose); purpose != "" && !slices.Contains(p.Seen.DNS.Records[name].Addresses(), b.Address) {
+			serving := where(p.tracks, func(t *track) bool { return t.Stage == state.Ready && t.HasKubelet() })
+			return p.all(append(points(serving, func(t *track) step { return t.walled }), p.balanced)...)
+		}
+	}
+	return nil
 }
 
 // unpublish begins a deletion. A record that stayed would send clients to whoever gets its address next.

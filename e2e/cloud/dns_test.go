@@ -232,14 +232,28 @@ func TestHKWritesDNSRecordsAsTerraform(t *testing.T) {
 	for service, want := range map[string][]string{
 		"hetzner: {}":    {`resource "hcloud_zone_rrset" "wildcard_apps_example_test_aaaa"`, "value = hcloud_server.shop-master-01.ipv4_address", `"_hk-wildcard.apps"`},
 		"cloudflare: {}": {`resource "cloudflare_dns_record" "api_example_test_a_shop-master-01"`, "content = hcloud_load_balancer.shop_ingress.ipv6"},
-		"rfc2136: {server: '127.0.0.1:1', keyName: key, secret: {fromEnv: HCLOUD_TOKEN}}": {`resource "dns_txt_record_set" "_hk_api_example_test_txt"`, `key_name      = "key."`},
+		"rfc2136: {server: 'SERVER', keyName: " + knot.KeyName + ", secret: {fromEnv: TSIG_SECRET}}": {`resource "dns_txt_record_set" "_hk_api_example_test_txt"`, `key_name      = "` + knot.KeyName + `."`},
 	} {
 		t.Run(service[:7], func(t *testing.T) {
 			o := newOperator(t)
 			_, err := remote.GenerateKey(filepath.Join(o.home, ".ssh", "id_ed25519"))
 			o.must(err)
-			o.describe(lone, "api: {hostname: "+apiName+"}", "ingress: {loadBalancer: {}, hostnames: ['"+wildcard+"']}", "dns: {zone: "+knot.Zone+", "+service+"}")
-			o.hk(0, "cluster plan -f cluster.yaml --target terraform --out infra")
+			describe := func(service string) {
+				o.describe(lone, "api: {hostname: "+apiName+"}", "ingress: {loadBalancer: {}, hostnames: ['"+wildcard+"']}", "dns: {zone: "+knot.Zone+", "+service+"}")
+			}
+			const write = "cluster plan -f cluster.yaml --target terraform --out infra"
+			describe("hetzner: {}")
+			o.stops(write, "cannot see whether the cluster's names are free")
+
+			dnsHosts["hetzner"](o.cloud)
+			web := httptest.NewServer(&cloudflareapi.Server{Zone: knot.Zone})
+			t.Cleanup(web.Close)
+			o.env = append(o.env, "CLOUDFLARE_BASE_URL="+web.URL+"/client/v4", "CLOUDFLARE_API_TOKEN="+cloudflareapi.Token, "TSIG_SECRET="+knot.Secret)
+			if strings.Contains(service, "SERVER") {
+				service = strings.Replace(service, "SERVER", startKnot(o.cloud), 1)
+			}
+			describe(service)
+			o.hk(0, write)
 			module, err := os.ReadFile(filepath.Join(o.home, "infra", "hk.tf"))
 			o.must(err)
 			o.mentions(string(module), want...)

@@ -191,3 +191,16 @@ func TestOnlyAnApplicationCredentialGoesIntoTheCluster(t *testing.T) {
 		t.Errorf("got %q and %v", got, err)
 	}
 }
+
+func TestOpenStackDeletesABalancerInTheUsersNetworkWithoutAState(t *testing.T) {
+	owner := newStack(newCloud(t))
+	owner.prepared(owner.orders("master", 1))
+	before, s, settings := owner.census(), *owner, *owner.cloud
+	settings.cluster.ID = "another"
+	s.cloud, s.config.Network = &settings, openstackconfig.Network{Name: owner.id("network")}
+	machine := s.balanced(1)[0]
+	s.config.Network, s.cluster.Balancers = openstackconfig.Network{}, nil
+	p := s.open(s.cluster, nil)
+	s.must(errors.Join(p.Delete(t.Context(), machine.ID), p.Destroy(t.Context())))
+	s.equal("the project", s.census(), before)
+}

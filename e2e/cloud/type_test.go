@@ -1,11 +1,13 @@
 package cloud
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hk/hk/e2e/lab/hetznerapi"
+	"github.com/hk/hk/provisioner"
 	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 	openstackconfig "github.com/hk/hk/provisioner/cloud/openstack/config"
 )
@@ -119,4 +121,15 @@ func TestAReplacementStaysInTheZoneOfItsNetwork(t *testing.T) {
 	orders := c.orders("worker", 1)
 	orders[0].Location, orders[0].Movable = "fsn1", true
 	c.equal("the location", c.build(orders)[0].Location, "nbg1")
+}
+
+func TestABalancerThatTakesAnothersPlaceMustReachItsServers(t *testing.T) {
+	c := newCloud(t)
+	c.pools["worker"] = &hetznerconfig.Pool{Locations: []string{"ash"}}
+	c.build(slices.Concat(c.orders("master", 1), c.orders("worker", 1)))
+	c.cluster.Balancers = []provisioner.BalancerOrder{{Purpose: provisioner.ForAPI, Location: "fsn1", Pools: []string{"master"}}}
+	_, err := c.provider().Balance(t.Context())
+	c.must(err)
+	c.cluster.Balancers = []provisioner.BalancerOrder{{Purpose: provisioner.ForIngress, Location: "fsn1", Pools: []string{"worker"}}}
+	c.refused(c.observe().Blocker, "cannot reach servers")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -49,7 +50,7 @@ func (d *driver) Catalogue(ctx context.Context) (cloud.Catalogue, error) {
 // priceLookup reads prices and locations only where something needs them.
 func (d *driver) priceLookup() cloud.Kind {
 	lookup := cloud.Lookup("price", cloud.Shared, func(ctx context.Context) (err error) {
-		if len(d.Orders) > 0 || len(d.balancers) < len(d.Cluster.Balancers) {
+		if len(d.Orders) > 0 || slices.ContainsFunc(d.Cluster.Balancers, func(o provisioner.BalancerOrder) bool { return serving(d.balancers, o.Purpose) == nil }) {
 			d.locations, err = d.client.Location.All(ctx)
 		}
 		if err == nil && len(d.servers)+len(d.Orders)+len(d.balancers)+len(d.Cluster.Balancers) > 0 {

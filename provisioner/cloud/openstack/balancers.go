@@ -72,7 +72,9 @@ func isVIP(p ports.Port) bool {
 
 func (d *driver) listBalancers(ctx context.Context) (own []balancer, err error) {
 	needed := len(d.Cluster.Balancers) > 0
-	if !needed && d.users.unknown == nil && !slices.ContainsFunc(d.plugged, isVIP) {
+	// A deletion without a state does not know the name of the user's network.
+	networkUnknown := d.users.unknown != nil || d.networkID() == "" && len(d.firewalls) > 0
+	if !needed && !networkUnknown && !slices.ContainsFunc(d.plugged, isVIP) {
 		return nil, nil
 	}
 	octavia, err := d.findOctavia(ctx)
