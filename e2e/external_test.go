@@ -91,7 +91,6 @@ pools:
 }
 
 func (o *operator) fullModule(cloud, more string) {
-	o.makeKey()
 	o.clusterFile(`infrastructure: external
 firewall: {rules: [{name: games, protocol: udp, port: 8000-8100}]}
 %s
@@ -105,6 +104,7 @@ func TestExternalModules(t *testing.T) {
 	for cloud := range fullModules {
 		t.Run(cloud, func(t *testing.T) {
 			o := newOperator(t, "full")
+			o.makeKey()
 			service := "hetzner: {}"
 			if cloud == "hetzner" {
 				o.hetznerZone()

@@ -80,6 +80,7 @@ func TestReleaseModules(t *testing.T) {
 	for cloud := range fullModules {
 		t.Run(cloud, func(t *testing.T) {
 			o := newOperator(t, "kept")
+			o.makeKey()
 			o.fullModule(cloud, bothBalancers)
 			o.released().module()
 			o.destroyAtEnd()

@@ -30,7 +30,7 @@ func (o *operator) module() string {
 // tofu runs OpenTofu on the module, and returns what it printed.
 func (o *operator) tofu(args ...string) string {
 	o.Helper()
-	r := o.run("", "env", slices.Concat([]string{"CHECKPOINT_DISABLE=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", besideLab(o.T, "tofu", "bin", "tofu"), "-chdir=infra"}, args)...)
+	r := o.run("", "env", slices.Concat([]string{"CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE=/dev/null", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", besideLab(o.T, "tofu", "bin", "tofu"), "-chdir=infra"}, args)...)
 	if r.code != 0 {
 		o.Fatalf("tofu %q exited %d:\n%s%s", args, r.code, tail(r.stdout, 80), tail(r.stderr, 80))
 	}

@@ -81,5 +81,10 @@ func (c *Client) WithdrawImage(ctx context.Context, name string) error {
 	return c.routes.Call(ctx, "withdraw-image", name, nil)
 }
 
+// AgeServers has every server be ordered so much earlier.
+func (c *Client) AgeServers(ctx context.Context, by time.Duration) error {
+	return c.routes.Call(ctx, "age-servers", by, nil)
+}
+
 // Reset removes every fault, and refills the rate limit.
 func (c *Client) Reset(ctx context.Context) error { return c.routes.Call(ctx, "reset", nil, nil) }

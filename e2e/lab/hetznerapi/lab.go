@@ -16,6 +16,13 @@ func (s *Server) mountLab() {
 	tell(s, "sell-out", s.faults.sellOut)
 	tell(s, "retire", s.faults.retire)
 	set(s, "withdraw-image", func(name string) { s.faults.withdrawn = append(s.faults.withdrawn, name) })
+	set(s, "age-servers", func(by time.Duration) {
+		for _, p := range s.projects {
+			for _, srv := range p.servers {
+				srv.created = srv.created.Add(-by)
+			}
+		}
+	})
 	set(s, "quota", func(n int) { s.faults.quota = &n })
 	set(s, "page-cap", func(n int) { s.faults.pageCap = n })
 	set(s, "hold-firewalls", func(n int) { s.faults.firewallHolds = n })

@@ -1,6 +1,7 @@
 package hetznerapi
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -98,11 +99,8 @@ func (s *Server) createNetwork(c *call) (reply, error) {
 	}
 	n := &network{addresses: prefix.Masked()}
 	for _, subnet := range req.Subnets {
-		n.subnet, _ = netip.ParsePrefix(subnet.IPRange)
-		n.zone = subnet.NetworkZone
-		known := slices.ContainsFunc(locations(), func(l schema.Location) bool { return l.NetworkZone == n.zone })
-		if !known || subnet.Type != "cloud" || n.subnet.Bits() < prefix.Bits() || !prefix.Overlaps(n.subnet) {
-			return reply{}, invalid("subnets", "must be of type cloud, in a network zone, and within ip_range")
+		if err := n.addSubnet(subnet); err != nil {
+			return reply{}, err
 		}
 	}
 	if n.record, err = c.networks.draft(s.nextID(), req.Name, req.Labels); err != nil {
@@ -156,4 +154,56 @@ func (s *Server) route(command string) handler {
 		}
 		return created(schema.ActionGetResponse{Action: s.formality(c.project, command, "network", n.id, s.backend.Network(n.id, n.addresses, n.wayOut))})
 	}
+}
+
+func (n *network) addSubnet(subnet schema.NetworkSubnet) error {
+	prefix, _ := netip.ParsePrefix(subnet.IPRange)
+	known := slices.ContainsFunc(locations(), func(l schema.Location) bool { return l.NetworkZone == subnet.NetworkZone })
+	if n.subnet.IsValid() || !known || subnet.Type != "cloud" || prefix.Bits() < n.addresses.Bits() || !n.addresses.Overlaps(prefix) {
+		return invalid("subnets", "must be one, of type cloud, in a network zone, and within ip_range")
+	}
+	n.subnet, n.zone = prefix, subnet.NetworkZone
+	return nil
+}
+
+// subnet returns the handler that adds a network's subnet, or deletes it.
+func (s *Server) subnet(command string) handler {
+	return func(c *call) (reply, error) {
+		s.refreshAll(c.project)
+		var req schema.NetworkSubnet
+		n, err := c.networks.find(c)
+		if err = cmp.Or(err, c.decode(&req)); err != nil {
+			return reply{}, err
+		}
+		switch v := c.viewNetwork(n); {
+		case command == "add_subnet":
+			err = n.addSubnet(req)
+		case req.IPRange != n.subnet.String():
+			err = notFound("subnet")
+		case len(v.Servers)+len(v.LoadBalancers) > 0:
+			err = fail("service_error", "cannot remove subnet because servers are attached to it")
+		default:
+			n.subnet, n.zone = netip.Prefix{}, ""
+		}
+		if err != nil {
+			return reply{}, err
+		}
+		return created(schema.ActionGetResponse{Action: s.formality(c.project, command, "network", n.id, nil)})
+	}
+}
+
+// attachServer only records the address: a machine that runs gets no new interface.
+func (s *Server) attachServer(c *call) (reply, error) {
+	var req schema.ServerActionAttachToNetworkRequest
+	srv, err := c.servers.find(c)
+	if err = cmp.Or(err, c.decode(&req)); err != nil {
+		return reply{}, err
+	} else if srv.host.Network != 0 {
+		return reply{}, fail("server_already_attached", "the server is already attached to a network")
+	}
+	if srv.host.Private, err = c.seat(req.Network, srv.location); err != nil {
+		return reply{}, err
+	}
+	srv.host.Network = req.Network
+	return created(schema.ActionGetResponse{Action: s.formality(c.project, "attach_to_network", "server", srv.id, nil)})
 }

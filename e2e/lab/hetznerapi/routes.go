@@ -51,8 +51,11 @@ func (s *Server) routes() map[string]handler {
 		"GET /networks/{id}":    s.getNetwork,
 		"DELETE /networks/{id}": s.deleteNetwork,
 
-		"POST /networks/{id}/actions/add_route":    s.route("add_route"),
-		"POST /networks/{id}/actions/delete_route": s.route("delete_route"),
+		"POST /networks/{id}/actions/add_route":        s.route("add_route"),
+		"POST /networks/{id}/actions/delete_route":     s.route("delete_route"),
+		"POST /networks/{id}/actions/add_subnet":       s.subnet("add_subnet"),
+		"POST /networks/{id}/actions/delete_subnet":    s.subnet("delete_subnet"),
+		"POST /servers/{id}/actions/attach_to_network": s.attachServer,
 
 		"POST /zones":             s.createZone,
 		"GET /zones/{id}":         onZone(getZone),
