@@ -110,7 +110,7 @@ func TestExternalModules(t *testing.T) {
 				o.hetznerZone()
 			} else {
 				service = fmt.Sprintf("rfc2136: {server: %q, keyName: %s, secret: {fromEnv: TSIG_SECRET}}", o.startKnot().address, knot.KeyName)
-				o.env = append(o.env, "DNS_UPDATE_KEYSECRET="+knot.Secret)
+				o.env = append(o.env, "TF_VAR_tsig_secret="+knot.Secret)
 			}
 			o.fullModule(cloud, fmt.Sprintf(`api: {loadBalancer: {}, hostname: k8s.%[1]s}
 ingress: {loadBalancer: {}, hostnames: ["*.apps.%[1]s"]}

@@ -84,7 +84,7 @@ func TestReleaseModules(t *testing.T) {
 			o.fullModule(cloud, bothBalancers)
 			o.released().module()
 			o.destroyAtEnd()
-			o.applyModule()
+			o.applyOnce()
 			o.module()
 			o.equal("destroyed", fmt.Sprint(o.planned("delete")), "[]")
 			o.applyModule()

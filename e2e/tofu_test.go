@@ -37,11 +37,16 @@ func (o *operator) tofu(args ...string) string {
 	return r.stdout
 }
 
-// applyModule applies it twice, and the second time must change nothing.
-func (o *operator) applyModule() {
+func (o *operator) applyOnce() {
 	o.Helper()
 	o.tofu("init", "-plugin-dir", besideLab(o.T, "providers"))
 	o.Log(summary.FindString(o.tofu("apply", "-auto-approve")))
+}
+
+// applyModule applies it twice, and the second time must change nothing.
+func (o *operator) applyModule() {
+	o.Helper()
+	o.applyOnce()
 	o.contains(o.tofu("apply", "-auto-approve"), "0 added, 0 changed, 0 destroyed")
 }
 

@@ -72,6 +72,11 @@ func with(fields Fields, key string, value Value) Fields {
 // Provider adds a provider's settings.
 func (m *Module) Provider(name string) Block { return m.add("provider", nil, name) }
 
+// Secret adds a variable that Terraform does not show, and returns its value.
+func (m *Module) Secret(name string) Value {
+	return m.add("variable", []string{"var", name}, name).Set("sensitive", Bool(true)).Ref()
+}
+
 // Resource adds one, whose name is made of the words.
 func (m *Module) Resource(kind string, words ...string) Block {
 	name := identifier(words)

@@ -145,14 +145,14 @@ func (s Service) Write(ctx context.Context, old, next dns.Set) error {
 	return err
 }
 
-// Terraform implements dns.Service. Its provider takes the secret from DNS_UPDATE_KEYSECRET.
+// Terraform implements dns.Service. Its provider refuses a key's name without the secret beside it.
 func (s Service) Terraform(m *tf.Module, set dns.Set, values tf.Fields) {
 	if !m.Requires("dns") {
 		host, port, _ := net.SplitHostPort(s.Server)
 		number, _ := strconv.Atoi(port)
 		m.Require("dns", "hashicorp/dns", "~> 3.4")
 		m.Provider("dns").Nested("update").Set("server", tf.Text(host)).Set("port", tf.Number(number)).
-			Set("key_name", tf.Text(wire.CanonicalName(s.KeyName))).Set("key_algorithm", tf.Text(s.Algorithm))
+			Set("key_name", tf.Text(wire.CanonicalName(s.KeyName))).Set("key_algorithm", tf.Text(s.Algorithm)).Set("key_secret", m.Secret("tsig_secret"))
 	}
 	block := m.Resource("dns_"+strings.ToLower(set.Type)+"_record_set", set.Words()...).Set("zone", tf.Text(s.Zone+".")).Set("ttl", tf.Number(set.TTL))
 	if set.Name != s.Zone {
