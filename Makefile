@@ -58,7 +58,7 @@ chaos: lab bin/e2e.test
 
 # One at a time, since each needs the whole machine.
 .NOTPARALLEL:
-LAB_BENCHMARKS = bench-latency bench-running bench-mesh bench-daemon bench-create
+LAB_BENCHMARKS = bench-latency bench-running bench-mesh bench-daemon bench-create bench-autoscale
 .PHONY: $(LAB_BENCHMARKS)
 bench: bench-scale $(LAB_BENCHMARKS)
 $(LAB_BENCHMARKS): bench-%: lab bin/e2e.test
@@ -66,6 +66,7 @@ $(LAB_BENCHMARKS): bench-%: lab bin/e2e.test
 
 # Simulated nodes, so it needs no lab.
 bench-scale:
+	go test -run '^$$' -bench Decide ./clustermanager/autoscale
 	go test -p 1 -timeout 30m -v -run 'Creating500|ThousandthNode' -bench 'Benchmark(Create|Live)$$' -benchtime 1x ./clustermanager ./ui
 
 # The lab has no network, so the scenarios are compiled outside it.

@@ -47,8 +47,8 @@ func (c simCloud) Observe(_ context.Context, known []string) (provisioner.Invent
 func (c simCloud) quote(order provisioner.Order) provisioner.Quote {
 	pool := c.pools[order.Pool].Servers()
 	return provisioner.Quote{
-		Type: cmp.Or(append(pool.Types, "cx23")...), Location: cmp.Or(order.Location, "fsn1"), Image: cmp.Or(pool.Image, order.Image, "debian-13"),
-		Arch: "amd64", Monthly: provisioner.Price{Cents: 400, Currency: "EUR"},
+		Type: cmp.Or(order.Only, cmp.Or(pool.Types...), "cx23"), Location: cmp.Or(order.Location, "fsn1"), Image: cmp.Or(pool.Image, order.Image, "debian-13"),
+		Arch: "amd64", Monthly: provisioner.Price{Cents: 400, Currency: "EUR"}, Size: provisioner.Size{CPUs: 2, MemoryMiB: 4096},
 	}
 }
 
@@ -76,6 +76,8 @@ func (c simCloud) Create(_ context.Context, order provisioner.Order, _ func(stri
 	switch {
 	case c.prepared != c.cluster.ID:
 		return provisioner.Machine{}, errors.New("no order was prepared")
+	case m == nil && c.quote(order).Type == c.soldOut:
+		return provisioner.Machine{}, provisioner.ErrSoldOut
 	case m == nil:
 		c.ordered++
 		m = machine{label: c.cluster.ID, sshKey: order.HostKey, authorized: keysOf(owner, colleague), upAt: time.Now().Add(bootTime), Machine: provisioner.Machine{
@@ -121,8 +123,28 @@ func (c simCloud) Types(context.Context) ([]provisioner.Type, error) {
 	return nil, errors.ErrUnsupported
 }
 
-func (c simCloud) SetPower(context.Context, string, bool) (provisioner.Machine, error) {
-	return provisioner.Machine{}, errors.ErrUnsupported
+func (c simCloud) Offers(_ context.Context, orders []provisioner.Order) (all []provisioner.Offers, _ error) {
+	for _, order := range orders {
+		var offers provisioner.Offers
+		for _, order.Only = range provisioner.JoinTypes(c.quote(order).Type, c.pools[order.Pool].Servers().Types) {
+			offers.InStock = append(offers.InStock, c.quote(order))
+		}
+		all = append(all, offers)
+	}
+	return all, nil
+}
+
+func (c simCloud) SetPower(_ context.Context, id string, on bool) (provisioner.Machine, error) {
+	defer c.visit()()
+	m := c.server(id)
+	if m.joined() {
+		c.t.Errorf("%s is stopped or started, though it is a node", m.Node)
+	}
+	if m.Running != on {
+		m.Running, m.upAt = on, time.Now().Add(bootTime)
+		c.did(m.Node, map[bool]string{true: "is started", false: "is stopped"}[on])
+	}
+	return m.Machine, nil
 }
 
 func (c simCloud) Terraform(*terraform.Module, []provisioner.Machine) {}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/pki"
 )
 
@@ -232,7 +233,9 @@ func (s *script) maintain() error {
 		s.checkDrained(m)
 		m.setActive(kubeletUnit, false)
 		m.kubelet, m.api, m.token = "", nil, ""
-		maps.DeleteFunc(m.files, func(path string, _ file) bool { return strings.HasPrefix(path, "/etc/kubernetes/") })
+		maps.DeleteFunc(m.files, func(path string, _ file) bool {
+			return strings.HasPrefix(path, "/etc/kubernetes/") || path == component.KubeletServing
+		})
 	}
 	return s.done("does its " + s.Args[0])
 }

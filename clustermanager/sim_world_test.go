@@ -34,6 +34,8 @@ type world struct {
 	zone                               map[string]dns.Set
 	cachedUntil                        map[string]time.Time
 	zoneDown, zoneReadOnly, bucketDown bool
+	// soldOut is a type that only an order finds to be so.
+	soldOut string
 	// listenersFail leaves each new load balancer bare.
 	listenersFail bool
 	// natGateway is where the private network's route leads.

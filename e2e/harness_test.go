@@ -266,7 +266,10 @@ func (o *operator) machine(verb string, names ...string) {
 	}
 }
 
-type machine struct{ Name, Address, IPv6 string }
+type machine struct {
+	Name, Address, IPv6 string
+	Running             bool
+}
 
 // machines returns those whose name starts with the cluster's.
 func (o *operator) machines() []machine {

@@ -54,6 +54,9 @@ func (External) Quote(_ context.Context, orders []Order) ([]Quote, error) {
 	return nil, nil
 }
 
+// Offers refuses.
+func (External) Offers(context.Context, []Order) ([]Offers, error) { return nil, errExternal }
+
 // Types implements Provider.
 func (e External) Types(ctx context.Context) ([]Type, error) { return e.Cloud.Types(ctx) }
 

@@ -29,6 +29,10 @@ type Traits struct {
 	ManagedNAT bool
 	// UsersNetwork names the private network if it is the user's, whose routes hk leaves alone.
 	UsersNetwork string
+	// Priced says that hk knows what its servers cost, and BilledByTheHour that each started hour counts in full.
+	Priced, BilledByTheHour bool
+	// VolumeLabel is the one by which its CSI driver tells a Node's location.
+	VolumeLabel string
 	// UnfitCharts says, by their names, why some of the cloud's own Helm charts cannot work with the mesh.
 	UnfitCharts map[string]string
 }

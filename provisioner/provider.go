@@ -20,6 +20,8 @@ type Provider interface {
 	Observe(ctx context.Context, known []string) (Inventory, error)
 	// Types lists the kinds of server that the cloud has.
 	Types(ctx context.Context) ([]Type, error)
+	// Offers lists, for each order, all that it could be placed as now.
+	Offers(ctx context.Context, orders []Order) ([]Offers, error)
 	// Quote checks that every order can be placed, and prices each.
 	Quote(ctx context.Context, orders []Order) ([]Quote, error)
 	// Prepare makes or repairs what the machines share, with room for orders.
@@ -95,6 +97,10 @@ type Order struct {
 	Image string
 	// Type, when set, is the cheapest among the pool's other servers. It counts only in a pool that names none.
 	Type string
+	// Only, when set, is the one type to try.
+	Only string
+	// MostCents, when set, has Create pass over what costs more a month.
+	MostCents int64
 	// Least is the smallest machine that can do the node's work.
 	Least Size
 	// Interruptible asks for a cheaper machine that the cloud may take back. A cloud without any refuses.
@@ -135,8 +141,16 @@ type Quote struct {
 	Type, Location, Image string
 	Arch                  string // amd64 or arm64
 	Monthly               Price  // with its public address
+	// Size is known only for what is on sale.
+	Size Size
 	// Note says how it differs from the pool's first choice, and what it may fall back to.
 	Note string
+}
+
+// Offers is what an order could bring, in the order in which it would be tried. If there is nothing, Err says why.
+type Offers struct {
+	InStock []Quote
+	Err     error
 }
 
 // Machine is a server that exists.
@@ -148,6 +162,7 @@ type Machine struct {
 	Address netip.Addr
 	Private netip.Prefix
 	Running bool
+	Created time.Time
 	// Interruptible is true if the cloud may take it back.
 	Interruptible bool
 	// Open is true between an AllowSSH and its end.

@@ -1,7 +1,12 @@
 package provisioner
 
 // Size is what a machine has to work with.
-type Size struct{ CPUs, MemoryMiB, DiskGiB, GPUs int }
+type Size struct {
+	CPUs      int `json:"cpus"`
+	MemoryMiB int `json:"memoryMiB"`
+	DiskGiB   int `json:"diskGiB,omitempty"`
+	GPUs      int `json:"gpus,omitempty"`
+}
 
 // MasterSize is the least that kubeadm accepts for a control plane.
 func MasterSize() Size { return Size{CPUs: 2, MemoryMiB: 1700} }

@@ -26,5 +26,9 @@ leave)
 	[[ -f /etc/kubernetes/kubelet.conf ]] || exit 0
 	stop_kubelet
 	kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
+	rm -f /etc/hk/tls/kubelet.pem
+	;;
+sync)
+	sync
 	;;
 esac

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -54,18 +55,23 @@ func Error(out io.Writer, err error) {
 func Status(out io.Writer, status inspect.Status) error {
 	rows := [][]string{{"NODE", "ROLES", "ADDRESS", "MESH", "LOCATION", "KUBELET", "STATE"}}
 	var after strings.Builder
-	for _, n := range status.Nodes {
+	for i, n := range slices.Concat(status.Nodes, status.Spares) {
 		state := "ready"
 		if !n.Ready {
 			state = "NOT READY"
 			fmt.Fprintf(&after, "%s: %s\n", n.Name, Clean(n.Problem))
+		}
+		if i >= len(status.Nodes) {
+			state = spareState(n)
+		} else if !n.UnneededSince.IsZero() {
+			state += ", not needed"
 		}
 		if n.WantsReboot {
 			state += ", wants a reboot"
 		}
 		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), n.Address, n.MeshAddress, n.Location, n.Kubelet, state})
 	}
-	for _, line := range balancers(status.Balancers) {
+	for _, line := range slices.Concat(balancers(status.Balancers), poolLines(status.Autoscale), decisionLines(status.Autoscale)) {
 		fmt.Fprintln(&after, line)
 	}
 	if status.Unfinished != "" {
@@ -115,10 +121,7 @@ func Clusters(out io.Writer, list []inspect.Summary) error {
 
 // Summary returns the lines that stay after a run, with the next command.
 func Summary(outcome engine.Outcome) []string {
-	lines := []string{fmt.Sprintf("Done. %s has %d nodes%s.", outcome.Cluster, outcome.Nodes, cost(outcome.Monthly))}
-	if outcome.Nodes == 1 {
-		lines[0] = strings.Replace(lines[0], " nodes", " node", 1)
-	}
+	lines := []string{fmt.Sprintf("Done. %s has %s%s.", outcome.Cluster, counted(outcome.Nodes, "node"), cost(outcome.Monthly))}
 	if outcome.Created {
 		lines = append(lines, balancers(outcome.Balancers)...)
 	}

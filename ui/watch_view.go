@@ -20,6 +20,16 @@ func (d *dashboard) View() string {
 	for _, notice := range r.Notices {
 		notices = append(notices, t.warn.Render("! ")+Clean(notice))
 	}
+	if r.Status != nil {
+		// With a daemon, the decisions are among the events.
+		scaling := poolLines(r.Status.Autoscale)
+		if decisions := decisionLines(r.Status.Autoscale); !d.Attached && len(decisions) > 0 {
+			scaling = append(scaling, decisions[len(decisions)-1])
+		}
+		for _, line := range slices.Concat(scaling, r.AutoscaleNotes) {
+			notices = append(notices, t.faint.Render(Clean(line)))
+		}
+	}
 	if most := max(d.height/5, 1); len(notices) > most {
 		notices = append(notices[:most-1], t.warn.Render(fmt.Sprintf("! and %d more notices", len(notices)-most+1)))
 	}

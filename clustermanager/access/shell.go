@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -71,6 +72,7 @@ func Exec(ctx context.Context, env *cluster.Env, name, selector string, command 
 		return nil, err
 	}
 	nodes, err := cluster.SelectNodes(c.State(), selector)
+	nodes = slices.DeleteFunc(nodes, func(n state.Node) bool { return n.Stopped })
 	results := make([]Result, len(nodes))
 	var runs errgroup.Group
 	runs.SetLimit(100)

@@ -111,14 +111,15 @@ func (c *Cluster) absorb(s *state.State, provider string, inventory provisioner.
 		if n.Provider != provider || n.Server == nil || !slices.Contains(inventory.Gone, n.Server.ID) {
 			continue
 		}
-		if n.Member() || n.Leaving || n.Etcd == state.Voter {
-			c.Seen.Gone[n.Name] = true
+		if n.Member() || n.Leaving || n.Etcd == state.Voter || n.Waiting() {
+			c.Seen.Gone[n.Name], n.Stopped = true, false
 			continue
 		}
 		// It never did any work, so it can simply be ordered again.
 		*n = state.Node{
 			Name: n.Name, Pool: n.Pool, Roles: n.Roles, Etcd: n.Etcd, Allocation: n.Allocation, Replaces: n.Replaces,
 			Provider: provider, Location: n.Location, Stage: state.Planned,
+			Spare: n.Spare, Automatic: n.Automatic, Choice: n.Choice, Size: n.Size, Arch: n.Arch,
 		}
 	}
 	for _, machine := range inventory.Machines {
@@ -127,6 +128,7 @@ func (c *Cluster) absorb(s *state.State, provider string, inventory provisioner.
 				borrow(n)
 			}
 			c.Seen.Off[n.Name], c.Seen.Withdrawn[n.Name] = !machine.Running, machine.Withdrawn && !s.Spec.IsExternal()
+			n.Stopped = n.Stage == state.Warm && !machine.Running
 			// What this command opened for itself is no drift.
 			c.Seen.Open[n.Name] = machine.Open && len(c.temporaryRules) == 0
 		}
@@ -138,7 +140,10 @@ func adopt(n *state.Node, machine provisioner.Machine) {
 	if n.Server != nil && n.Server.ID == machine.ID {
 		machine.Image = cmp.Or(machine.Image, n.Server.Image) // a cloud may forget one that it has withdrawn
 	}
-	n.Server = &state.Server{ID: machine.ID, ProviderID: machine.ProviderID, Type: machine.Type, Image: machine.Image, Monthly: machine.Monthly}
+	n.Server = &state.Server{
+		ID: machine.ID, ProviderID: machine.ProviderID, Type: machine.Type, Image: machine.Image, Monthly: machine.Monthly,
+		Created: machine.Created.UTC(), Interruptible: machine.Interruptible,
+	}
 	n.Location, n.Arch = machine.Location, machine.Arch
 	if machine.Address.IsValid() {
 		n.Address, n.Endpoint, n.Private = machine.Address.String(), netip.AddrPortFrom(machine.Address, wireguard.Port), machine.Private
@@ -201,9 +206,9 @@ func (c *Cluster) Orders(provider string) []provisioner.Order {
 	s := c.State()
 	var orders []provisioner.Order
 	for _, n := range s.Nodes {
-		if n.Provider == provider && !n.Leaving && !n.Member() && (n.Server == nil || c.Seen.Off[n.Name]) {
+		if n.Provider == provider && !n.Leaving && !n.Member() && n.Stage != state.Warm && (n.Server == nil || c.Seen.Off[n.Name]) {
 			order := desired.OrderFor(s, n)
-			order.Movable = n.Replaces == "" || c.Seen.Movable[n.Name]
+			order.Movable = n.Replaces == "" && n.Choice == nil || c.Seen.Movable[n.Name]
 			orders = append(orders, order)
 		}
 	}

@@ -49,6 +49,8 @@ type Cluster struct {
 	// Unvouched has the hosts whose key was taken on first use.
 	Unvouched []string
 
+	demand demand
+
 	secrets   sync.Mutex
 	authority *pki.Authority
 	api       *kube.Client

@@ -18,7 +18,7 @@ func (c *Cluster) jump(ctx context.Context, n state.Node) (net.Conn, error) {
 	}
 	// One that is still booting may refuse logins, and then shut this machine out.
 	public := c.State().Where(func(via state.Node) bool {
-		return via.Provider == n.Provider && via.Endpoint.IsValid() && via.Stage != state.Planned && via.Stage != state.Retired && !c.Seen.Gone[via.Name]
+		return via.Provider == n.Provider && !via.Spare && !via.Stopped && via.Endpoint.IsValid() && via.Stage != state.Planned && via.Stage != state.Retired && !c.Seen.Gone[via.Name]
 	})
 	slices.SortStableFunc(public, func(a, b state.Node) int { return cmp.Compare(rank(a), rank(b)) })
 	var ways []remote.Way

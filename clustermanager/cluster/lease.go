@@ -131,6 +131,13 @@ func (l *Lease) Held() error {
 	return l.lost
 }
 
+// Pause ends the renewals of a lease that was taken, without giving it back.
+func (l *Lease) Pause() {
+	if l.Taken() {
+		l.stop()
+	}
+}
+
 // Release gives back a lease that was taken.
 func (l *Lease) Release(ctx context.Context) {
 	if l.Taken() {

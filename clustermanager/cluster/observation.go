@@ -55,7 +55,9 @@ func (o Observation) Has(name string, trait node.Trait) bool {
 func (o Observation) Trouble(n state.Node) error {
 	object, registered := o.Nodes[n.Name]
 	switch {
-	case o.Silent[n.Name] != nil:
+	case n.Waiting() && n.Stopped:
+		return nil
+	case o.Silent[n.Name] != nil, n.Waiting():
 		return o.Silent[n.Name]
 	case n.Leaving:
 		return errors.New("it is being removed")
@@ -86,7 +88,7 @@ func (o Observation) RunsPods() bool {
 func (o Observation) Stranded(s *state.State) bool {
 	return slices.ContainsFunc(s.Nodes, func(n state.Node) bool { return n.IsMaster() && n.Member() && n.Hidden() }) &&
 		!slices.ContainsFunc(s.Nodes, func(n state.Node) bool {
-			return n.Server != nil && !n.Hidden() && n.Stage != state.Planned && !o.Gone[n.Name] && !o.Off[n.Name] && (!n.Leaving || o.Silent[n.Name] == nil)
+			return n.Server != nil && !n.Hidden() && !n.Spare && n.Stage != state.Planned && !o.Gone[n.Name] && !o.Off[n.Name] && (!n.Leaving || o.Silent[n.Name] == nil)
 		})
 }
 
@@ -101,6 +103,20 @@ func (o Observation) Dead(n state.Node) bool {
 	case n.HasKubelet():
 		return o.Nodes != nil && (!registered || object.NotReady() != nil)
 	}
+	return o.missedByPeers(n)
+}
+
+// LostSpare reports whether a spare's server is gone, or runs and is heard by neither hk nor any node.
+func (o Observation) LostSpare(n state.Node) bool {
+	return n.Waiting() && n.Host == nil && (o.Gone[n.Name] || !n.Stopped && o.Silent[n.Name] != nil && o.missedByPeers(n))
+}
+
+// Interrupted reports whether the cloud has taken back a server that it may.
+func (o Observation) Interrupted(n state.Node) bool {
+	return n.Member() && n.Server != nil && n.Server.Interruptible && (o.Gone[n.Name] || o.Off[n.Name])
+}
+
+func (o Observation) missedByPeers(n state.Node) bool {
 	missed := false
 	for _, facts := range o.Facts {
 		if facts.Mesh != nil && !slices.Contains(facts.Mesh.Stale, n.MeshKey) {
@@ -123,7 +139,7 @@ func (o Observation) CutOff(s *state.State) error {
 
 // Outage says why so many nodes are silent that the cause is not theirs, or returns nil.
 func (o Observation) Outage(s *state.State) error {
-	if silent := len(s.Where(func(n state.Node) bool { return n.Member() && o.Silent[n.Name] != nil })); silent > max(1, len(s.Nodes)/5) {
+	if silent := len(s.Where(func(n state.Node) bool { return n.Member() && o.Silent[n.Name] != nil && !o.Interrupted(n) })); silent > max(1, len(s.Nodes)/5) {
 		return fmt.Errorf("%d of %d nodes are silent at once", silent, len(s.Nodes))
 	}
 	return nil

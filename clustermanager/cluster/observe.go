@@ -73,7 +73,7 @@ func (c *Cluster) probe(ctx context.Context, n state.Node) (*node.Facts, error) 
 	switch {
 	case c.Seen.Gone[n.Name]:
 		return nil, errors.New("its server is gone")
-	case c.Seen.Off[n.Name]:
+	case c.Seen.Off[n.Name], n.Stopped:
 		return nil, errors.New("its server is powered off")
 	case n.Host == nil && n.Stage == state.Planned:
 		// Failed logins while it boots would get this machine shut out.

@@ -8,13 +8,17 @@ import (
 
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/state"
 )
 
 var errPaused = errors.New("the daemon is paused")
 
 // change plans a task afresh, and runs it. It reports whether any step began.
 func (k *keeper) change(ctx context.Context, t task) (began bool, err error) {
-	ch, err := k.manager.Change(ctx, k.name, t.request, engine.Options{MaxUnavailable: 1})
+	ch, err := k.manager.Change(ctx, k.name, t.request, engine.Options{MaxUnavailable: 1, Decided: func(d state.Decision) {
+		k.tell(Decided, d.Message)
+		k.metrics.decisions.WithLabelValues(k.name, d.Pool, d.Action, d.Reason).Inc()
+	}})
 	if err != nil {
 		return false, err
 	}

@@ -114,6 +114,9 @@ type Report struct {
 	// ObservedAt is when Status was seen. There is neither before the first observation has succeeded.
 	ObservedAt time.Time       `json:"looked,omitzero"`
 	Status     *inspect.Status `json:"status,omitempty"`
+	// PendingPods counts those that no pool can take, and AutoscaleNotes say why nodes stay or spares are lacking.
+	PendingPods    int      `json:"pendingPods,omitempty"`
+	AutoscaleNotes []string `json:"autoscaleNotes,omitempty"`
 	// Notices are what is wrong now, and Events the latest that happened.
 	Notices []string `json:"notices"`
 	Events  []Event  `json:"events"`

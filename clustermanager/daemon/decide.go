@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hk/hk/clustermanager/autoscale"
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/ops"
@@ -21,6 +22,9 @@ type task struct {
 	taskID
 	// rest, if set, is how long it is not tried again after it has succeeded.
 	rest time.Duration
+	// grows says that pods are waiting for it, and detail is what it is expected to do.
+	grows  bool
+	detail string
 }
 
 // taskID tells a task from every other.
@@ -46,8 +50,9 @@ type observation struct {
 	inspect.Snapshot
 	safe, unsafe []string
 	// file is the digest of a cluster file that asks for a change, and wanted its content.
-	file   string
-	wanted *spec.Cluster
+	file    string
+	wanted  *spec.Cluster
+	scaling autoscale.Decision
 }
 
 // memory is what a decision needs of earlier observations.
@@ -66,12 +71,22 @@ func (m *memory) decide(v observation) findings {
 		}
 	}
 
+	for _, n := range v.Status.Spares {
+		if !n.Ready && !s.Node(n.Name).InMotion() {
+			f.notef(n.Name, "the spare %s is not ready: %s", n.Name, n.Problem)
+		}
+	}
+	// Growth rests on what the scheduler says, and takes nothing away, so silent nodes do not hold it up.
+	if noteUnplaced(v.scaling, &f); v.scaling.Grows() && mayGrow(s) {
+		f.tasks = []task{scaleTask(s, v.scaling)}
+	}
+
 	// Time in which the daemon cannot trust what it sees, or a person is at work, is no part of a grace period.
 	before := m.deadSince
 	m.deadSince = nil
 	for _, doubt := range []error{v.Seen.CutOff(s), v.Seen.Outage(s)} {
 		if doubt != nil && s.Phase == state.Established {
-			f.notef("doubt", "the daemon does nothing: %v", doubt)
+			f.notef("doubt", "the daemon does nothing about faults: %v", doubt)
 			return f
 		}
 	}
@@ -81,11 +96,11 @@ func (m *memory) decide(v observation) findings {
 		f.notef("operation", "the daemon waits for someone's hk cluster %s to finish", o.Kind)
 		return f
 	case o.Traits().Reconciles && v.file != "": // the edit may be what it needs to finish
-		f.tasks = []task{applyFile}
+		f.tasks = append(f.tasks, applyFile)
 		return f
 	case o != nil && !o.Traits().Disposable:
 		m.deadSince = before
-		f.tasks = []task{{request: ops.Resume(*o), taskID: taskID{why: strings.TrimSpace(fmt.Sprintf("finish %s %s", o.Kind, o.Request))}}}
+		f.tasks = append(f.tasks, task{request: ops.Resume(*o), taskID: taskID{why: strings.TrimSpace(fmt.Sprintf("finish %s %s", o.Kind, o.Request))}})
 		return f
 	case !s.AtRest():
 		f.notef("operation", "the daemon waits for a change that is half done: run hk cluster apply %s", s.Spec.Name)
@@ -95,6 +110,9 @@ func (m *memory) decide(v observation) findings {
 	m.repair(v, before, &f)
 	if len(v.safe) > 0 || s.Operation != nil {
 		f.tasks = append(f.tasks, task{request: ops.Reconcile(), taskID: taskID{"repair " + some(v.safe), strings.Join(v.safe, "\n")}})
+	}
+	if len(v.scaling.Actions) > 0 && !v.scaling.Grows() {
+		f.tasks = append(f.tasks, scaleTask(s, v.scaling))
 	}
 	// After the repairs, since a node that is not ready would hold it up.
 	if end := v.Status.CertificatesExpire; !end.IsZero() && end.Sub(v.Time) < inspect.ExpiryNotice {
@@ -127,7 +145,10 @@ func (m *memory) repair(v observation, before map[string]time.Time, f *findings)
 		n, since := *v.State.Node(name), m.deadSince[name]
 		next := task{request: ops.PowerCycle(name), taskID: taskID{why: "reboot " + name + ", which is dead"}}
 		replacement := task{request: ops.ReplaceNode(name), taskID: taskID{why: "replace " + name + ", which is dead"}}
-		if v.Seen.Gone[name] {
+		pool, _ := v.State.Spec.Pool(n.Pool)
+		if v.Seen.Gone[name] && pool.Autoscale != nil {
+			continue // the autoscaler removes it
+		} else if v.Seen.Gone[name] || v.Seen.Interrupted(n) {
 			next = replacement
 		}
 		for _, r := range v.State.Repairs {
@@ -135,10 +156,9 @@ func (m *memory) repair(v observation, before map[string]time.Time, f *findings)
 				next, since = replacement, r.Time
 			}
 		}
-		pool, _ := v.State.Spec.Pool(n.Pool)
 		if err := plan.MayRepair(v.State, v.Seen, next.request.Command, n, v.Time); err != nil {
 			f.notef("dead "+name, "%s is dead, and left alone: %v", name, err)
-		} else if v.Time.Sub(since) >= pool.AutoRepair.Wait() {
+		} else if v.Seen.Interrupted(n) || v.Time.Sub(since) >= pool.AutoRepair.Wait() {
 			f.tasks = append(f.tasks, next)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 type Kind string
 
 // A trouble is a Notice when it begins, and Cleared when it ends. A change is
-// Began, a Step for each that ends, and then Done or Failed.
+// Began, a Step for each that ends, and then Done or Failed. Decided is one of the autoscaler's decisions.
 const (
 	Notice  Kind = "notice"
 	Cleared Kind = "cleared"
@@ -21,6 +21,7 @@ const (
 	Step    Kind = "step"
 	Done    Kind = "done"
 	Failed  Kind = "failed"
+	Decided Kind = "decided"
 	Paused  Kind = "paused"
 	Resumed Kind = "resumed"
 )

@@ -29,6 +29,9 @@ type keeper struct {
 	memory   memory
 	attempts map[taskID]*attempt
 	notices  map[string]string
+	// watched is the last state, if its pools grow with its pods. growthWaits says that someone else was in the way of that.
+	watched     *state.State
+	growthWaits bool
 
 	mu     sync.Mutex
 	report Report
@@ -56,15 +59,8 @@ func (k *keeper) wake() {
 func (k *keeper) run(ctx context.Context) {
 	defer k.closeMonitor()
 	for ctx.Err() == nil && slices.Contains(k.names(), k.name) {
-		if k.round(ctx) {
-			continue
-		}
-		select {
-		case <-ctx.Done():
-		case <-k.woken:
-			clear(k.attempts)
-			k.closeMonitor()
-		case <-time.After(k.Interval):
+		if !k.round(ctx) {
+			k.wait(ctx)
 		}
 	}
 }
@@ -72,7 +68,7 @@ func (k *keeper) run(ctx context.Context) {
 func (k *keeper) closeMonitor() {
 	if k.monitor != nil {
 		k.monitor.Close()
-		k.monitor = nil
+		k.monitor, k.watched = nil, nil
 	}
 }
 
@@ -102,9 +98,17 @@ func (k *keeper) round(ctx context.Context) bool {
 		v.safe, v.unsafe, planErr = v.Drift()
 	}
 
+	var scaleErr error
+	if k.watched, k.growthWaits = nil, false; v.State.Spec.Elastic() && v.State.Phase == state.Established && v.Seen.CutOff(v.State) == nil {
+		if v.scaling, scaleErr = k.monitor.Decide(ctx, !k.idle()); v.State.Spec.Autoscales() {
+			k.watched = v.State
+		}
+	}
+	k.update(func(r *Report) { r.PendingPods, r.AutoscaleNotes = v.scaling.UnplacedPods(), v.scaling.Notes })
+
 	v.wanted = file
 	f := k.memory.decide(v)
-	for key, err := range map[string]error{"the cluster file is passed over": fileErr, "drift cannot be repaired": planErr} {
+	for key, err := range map[string]error{"the cluster file is passed over": fileErr, "drift cannot be repaired": planErr, "the autoscaler is held up": scaleErr} {
 		if err != nil {
 			f.notef(key, "%s: %v", key, err)
 		}
@@ -117,7 +121,7 @@ func (k *keeper) round(ctx context.Context) bool {
 	for _, t := range f.tasks {
 		switch a := k.attempts[t.taskID]; {
 		case idle:
-			f.notef(t.why, "due: %s", t.why)
+			f.notef(t.why, "due: %s", strings.TrimSuffix(t.why+": "+t.detail, ": "))
 		case a == nil || v.Time.After(a.next):
 			due = append(due, t)
 		}
@@ -158,6 +162,7 @@ func (k *keeper) try(ctx context.Context, t task) bool {
 	if ctx.Err() != nil {
 		return false
 	} else if errors.Is(err, state.ErrBusy) || errors.Is(err, errPaused) {
+		k.growthWaits = t.grows
 		k.Log.Info("waiting to "+t.why, "cluster", k.name, "reason", err.Error())
 		return false
 	}

@@ -8,17 +8,18 @@ import (
 )
 
 type metrics struct {
-	registry        *prometheus.Registry
-	rounds, changes *prometheus.CounterVec
+	registry                   *prometheus.Registry
+	rounds, changes, decisions *prometheus.CounterVec
 }
 
 func newMetrics(reports func() []Report) *metrics {
 	m := &metrics{
-		registry: prometheus.NewRegistry(),
-		rounds:   prometheus.NewCounterVec(prometheus.CounterOpts{Name: "hk_rounds_total", Help: "Looks at the cluster."}, []string{"cluster"}),
-		changes:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "hk_changes_total", Help: "Changes that the daemon tried."}, []string{"cluster", "kind", "outcome"}),
+		registry:  prometheus.NewRegistry(),
+		rounds:    prometheus.NewCounterVec(prometheus.CounterOpts{Name: "hk_rounds_total", Help: "Looks at the cluster."}, []string{"cluster"}),
+		changes:   prometheus.NewCounterVec(prometheus.CounterOpts{Name: "hk_changes_total", Help: "Changes that the daemon tried."}, []string{"cluster", "kind", "outcome"}),
+		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "hk_autoscale_decisions_total", Help: "Decisions of the autoscaler."}, []string{"cluster", "pool", "action", "reason"}),
 	}
-	m.registry.MustRegister(m.rounds, m.changes, gauges(reports), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(m.rounds, m.changes, m.decisions, gauges(reports), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -30,10 +31,10 @@ func (gauges) Describe(chan<- *prometheus.Desc) {}
 func (g gauges) Collect(out chan<- prometheus.Metric) {
 	truth := map[bool]float64{true: 1}
 	for _, r := range g() {
-		gauge := func(name, help string, value float64, node ...string) {
-			description := prometheus.NewDesc(name, help, []string{"cluster", "node"}[:1+len(node)], nil)
-			out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, append([]string{r.Name}, node...)...)
+		labelled := func(name, help string, value float64, labels prometheus.Labels) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, []string{"cluster"}, labels), prometheus.GaugeValue, value, r.Name)
 		}
+		gauge := func(name, help string, value float64) { labelled(name, help, value, nil) }
 		moment := func(name, help string, at time.Time) {
 			if !at.IsZero() {
 				gauge(name, help, float64(at.Unix()))
@@ -50,10 +51,21 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		moment("hk_certificate_expiry_timestamp_seconds", "When the first certificate ends.", r.Status.CertificatesExpire)
 		gauge("hk_cluster_monthly_cost", "What the servers cost, in the cloud's currency.", float64(r.Status.Monthly.Cents)/100)
 		for _, n := range r.Status.Nodes {
-			gauge("hk_node_ready", "Whether the node does its job.", truth[n.Ready], n.Name)
+			node := prometheus.Labels{"node": n.Name}
+			labelled("hk_node_ready", "Whether the node does its job.", truth[n.Ready], node)
 			if n.Mesh != nil {
-				gauge("hk_node_stale_peers", "Nodes with which it has had no handshake for three minutes.", float64(n.Mesh.Peers-n.Mesh.Handshakes), n.Name)
+				labelled("hk_node_stale_peers", "Nodes with which it has had no handshake for three minutes.", float64(n.Mesh.Peers-n.Mesh.Handshakes), node)
 			}
+		}
+		if r.Status.Autoscale == nil {
+			continue
+		}
+		gauge("hk_autoscale_pending_pods", "Pods that no pool can take.", float64(r.PendingPods))
+		for _, p := range r.Status.Autoscale.Pools {
+			pool := prometheus.Labels{"pool": p.Name}
+			labelled("hk_pool_nodes", "The pool's nodes.", float64(p.Nodes), pool)
+			labelled("hk_pool_spares", "The pool's spares.", float64(p.Spares), pool)
+			labelled("hk_pool_max", "The most that the pool may have.", float64(p.Max), pool)
 		}
 	}
 }

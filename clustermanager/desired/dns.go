@@ -45,7 +45,7 @@ func targetAmong(s *state.State, name string, match func(state.Node) bool) Targe
 	if name == s.Spec.API.Hostname || s.Spec.Count(spec.Worker) == 0 {
 		role = spec.Master
 	}
-	nodes := s.Where(func(n state.Node) bool { return slices.Contains(n.Roles, role) && match(n) })
+	nodes := s.Where(func(n state.Node) bool { return slices.Contains(n.Roles, role) && !n.Spare && match(n) })
 	public := slices.DeleteFunc(slices.Clone(nodes), func(n state.Node) bool { pool, _ := s.Spec.Pool(n.Pool); return pool.Private() })
 	if name == s.Spec.API.Hostname && (len(public) == 0 || len(s.Spec.Access.APISources()) == 0) {
 		return Target{Nodes: nodes, InMesh: true}

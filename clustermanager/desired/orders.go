@@ -24,6 +24,9 @@ func ProvidersOf(c spec.Cluster, known []string) []string {
 // OrderFor returns what to ask a cloud for, as a node's server.
 func OrderFor(s *state.State, n state.Node) provisioner.Order {
 	order := provisioner.Order{Node: n.Name, Pool: n.Pool, Location: n.Location, Open: s.NeedsTemporarySSH(n)}
+	if n.Choice != nil {
+		order.Only = n.Choice.Type
+	}
 	if n.IsMaster() {
 		order.Least = provisioner.MasterSize()
 	}

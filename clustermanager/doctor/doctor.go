@@ -61,7 +61,7 @@ func (r *Report) add(check, problem, remedy string, nodes ...string) {
 // Report judges the exam.
 func (e Exam) Report() Report {
 	r := Report{Name: e.State.Spec.Name, Nodes: len(e.Nodes), Findings: []Finding{}}
-	for _, n := range e.State.Nodes {
+	for _, n := range e.State.Where(func(n state.Node) bool { return !n.Stopped }) {
 		e.judgeNode(&r, n)
 	}
 	e.judgeMesh(&r)

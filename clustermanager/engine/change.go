@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,6 +42,8 @@ type Options struct {
 	DrainTimeout   time.Duration
 	// NodesOnly stops before the plan, for Terraform.
 	NodesOnly bool
+	// Decided, if set, is told each decision of the autoscaler that a run takes up.
+	Decided func(state.Decision)
 }
 
 // LockFor returns the command to lock the cluster for, and none in a dry run.
@@ -69,6 +70,11 @@ type Change struct {
 	// source is the backup of a restore.
 	source *steps.Source
 	spans  []graph.Span
+	// scaling is the autoscaler's last decision, and decisions has those that the run has yet to tell.
+	scaling   *cluster.Scaling
+	decisions []state.Decision
+	// headroom is plan.Input's.
+	headroom int64
 }
 
 // Spans returns when each step ran, once Run has returned.
@@ -130,7 +136,7 @@ func (ch *Change) makePlan(ctx context.Context) error {
 			return err
 		}
 	}
-	in := plan.Input{State: ch.State(), Values: ch.values, Seen: ch.Seen, Quotes: ch.quotes, MaxUnavailable: ch.options.MaxUnavailable, PassesDeadNodes: ch.traits.PassesDeadNodes}
+	in := plan.Input{State: ch.State(), Values: ch.values, Seen: ch.Seen, Quotes: ch.quotes, Headroom: ch.headroom, MaxUnavailable: ch.options.MaxUnavailable, PassesDeadNodes: ch.traits.PassesDeadNodes}
 	if ch.traits.Scope == state.PowerOnly {
 		n, err := cluster.NodeOf(in.State, in.State.Operation.Request)
 		// One that was cut short may have happened, and the server be booting.
@@ -156,6 +162,9 @@ func (ch *Change) makePlan(ctx context.Context) error {
 	case !ch.whole():
 		ch.plan.Narrow(ch.State(), ch.Seen)
 	}
+	if err := ch.checkOnlyScales(); err != nil {
+		return err
+	}
 	if phase := ch.options.Phase; phase != "" {
 		if !slices.Contains(plan.Phases(), phase) {
 			return provisioner.Refusef("there is no phase %q: use one of %s", phase, strings.Join(plan.Phases(), ", "))
@@ -165,30 +174,4 @@ func (ch *Change) makePlan(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-func (ch *Change) quote(ctx context.Context) error {
-	ch.quotes = map[string]provisioner.Quote{}
-	for provider, cloud := range ch.Clouds {
-		orders := ch.Orders(provider)
-		quotes, err := cloud.Quote(ctx, orders)
-		if err != nil {
-			return err
-		}
-		for i, order := range orders {
-			ch.quotes[order.Node] = quotes[i]
-			if _, _, err := desired.UserData(ch.State(), ch.values, *ch.State().Node(order.Node)); err != nil {
-				return provisioner.Refuse(fmt.Errorf("pool %s: %w", order.Pool, err))
-			}
-		}
-	}
-	return ch.Live.Update(func(s *state.State) {
-		for i := range s.Nodes {
-			n := &s.Nodes[i]
-			if facts := ch.Facts(n.Name); facts != nil {
-				n.Arch = facts.Arch
-			}
-			n.Arch = cmp.Or(ch.quotes[n.Name].Arch, n.Arch)
-		}
-	})
 }

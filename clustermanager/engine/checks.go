@@ -33,7 +33,7 @@ func (ch *Change) checkOpen() error {
 	if o := s.Outstanding(s.Operation); ch.options.Abandon && o != nil && len(o.Pending) == 0 {
 		return provisioner.Refusef("an upgrade or a rotation cannot be abandoned: finish it with hk cluster apply %s", s.Spec.Name)
 	}
-	if o := s.Operation; ch.Daemon && o != nil && !o.Unattended {
+	if o := s.Operation; ch.Daemon && o != nil && !o.Unattended && (!ch.traits.Autoscales || !s.AwaitsTurns()) {
 		return provisioner.Refusef("someone's hk cluster %s has not finished", o.Kind)
 	}
 	if len(ch.Seen.Facts) == 0 && s.HasMaster() && !ch.traits.ReplacesData && ch.ShutOut() != "" && !ch.mayRescue() {

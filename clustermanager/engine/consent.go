@@ -56,8 +56,12 @@ func (ch *Change) laterSteps() (later graph.Graph) {
 }
 
 // checkConsent returns an error if a later round has a step that restarts or destroys what the preview did not name.
-func checkConsent(previewed, round graph.Graph) error {
+// The cluster file is the consent to what the autoscaler does with its own nodes.
+func checkConsent(s *state.State, previewed, round graph.Graph) error {
 	for _, step := range round {
+		if automatic(s, step) {
+			continue
+		}
 		for _, what := range step.Changes {
 			if what.Disrupts() && !slices.ContainsFunc(previewed, func(shown *graph.Step) bool { return covers(shown, step, what) }) {
 				return fmt.Errorf("hk stopped before a step that the plan did not show, so that you can review it: %s would %s %s", step.Label(), what.Effect, what.What)

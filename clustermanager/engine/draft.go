@@ -74,6 +74,9 @@ func (ch *Change) draft(ctx context.Context, r Request) error {
 		}
 		s.Releases = append(slices.Clip(s.Releases), ch.unrecordedReleases()...)
 		s.PinAddons(d.RepinnedAddons...)
+		if s.Spec.Elastic() {
+			s.Format = state.ElasticFormat
+		}
 		d.Mark(s)
 	}); err != nil {
 		return err
@@ -85,7 +88,15 @@ func (ch *Change) draft(ctx context.Context, r Request) error {
 		}
 		d.Hints.Offered = ch.Offered()
 	}
-	if err := ch.reconcile(d.Hints, d.Abandoned...); err != nil {
+	for _, pool := range d.Spec.Pools {
+		if _, known := now.Spec.Pool(pool.Name); !known || len(now.Nodes) == 0 {
+			d.Hints.Sizes[pool.Name] = pool.FirstSize()
+		}
+	}
+	if err := ch.reconcile(ctx, d.Hints, d.Abandoned...); err != nil {
+		return err
+	}
+	if err := ch.draftScaling(ctx, r.resumes(now.Operation)); err != nil {
 		return err
 	}
 	if err := ch.draftOperatorPeers(); err != nil {
@@ -124,6 +135,13 @@ func (ch *Change) operationFor(r Request, pending []string) *state.Operation {
 
 func (ch *Change) hints() topology.Hints {
 	hints := topology.Hints{Down: map[string]bool{}, Hold: !ch.traits.Reconciles, OperatorPeers: ch.State().Addresses().OperatorPeers, Offered: ch.Offered()}
+	hints.Fill, hints.Sizes, hints.Lost, hints.Backoff = ch.whole(), map[string]int{}, map[string]bool{}, map[string]bool{}
+	for _, n := range ch.State().Where(state.Node.Waiting) {
+		hints.Down[n.Name], hints.Lost[n.Name] = ch.Seen.Trouble(n) != nil, ch.Seen.LostSpare(n)
+	}
+	for _, pool := range ch.State().Spec.Pools {
+		hints.Backoff[pool.Name] = ch.State().Scaling.BackingOff(state.Subject{Pool: pool.Name}, time.Now()) != nil
+	}
 	for _, n := range ch.State().Where(state.Node.Member) {
 		hints.Down[n.Name] = ch.Seen.Silent[n.Name] != nil
 		if ch.traits.Reconciles && !ch.Daemon && ch.Seen.Gone[n.Name] && n.Host == nil {
@@ -134,8 +152,14 @@ func (ch *Change) hints() topology.Hints {
 }
 
 // reconcile makes the list of nodes lead to the spec.
-func (ch *Change) reconcile(hints topology.Hints, abandoned ...string) error {
+func (ch *Change) reconcile(ctx context.Context, hints topology.Hints, abandoned ...string) error {
 	s := ch.State()
+	hints.Movable = map[string]bool{}
+	outdated := topology.Outdated(s.Spec, s.Nodes)
+	for _, name := range slices.Concat(hints.Replace, outdated[:min(len(outdated), 1)]) {
+		n := s.Node(name)
+		hints.Movable[name] = n != nil && len(s.Spares(n.Pool)) > 0 && ch.movable(ctx, name)
+	}
 	allNodes, err := topology.Reconcile(s.Spec, s.Nodes, hints)
 	if err != nil {
 		return provisioner.Refuse(err)
@@ -175,6 +199,24 @@ func (d *Draft) TakeFile(file spec.Cluster) error {
 func (d *Draft) Pool(name string) *spec.Pool {
 	if i := slices.IndexFunc(d.Spec.Pools, func(p spec.Pool) bool { return p.Name == name }); i >= 0 {
 		return &d.Spec.Pools[i]
+	}
+	return nil
+}
+
+// Size returns how many nodes one of the draft's pools has.
+func (d *Draft) Size(p *spec.Pool) int {
+	if p.Autoscale == nil {
+		return p.Size()
+	}
+	return d.Before.PoolSize(p.Name)
+}
+
+// Resize sets that. The size of an autoscaled pool is no part of the spec, and must be in its range.
+func (d *Draft) Resize(p *spec.Pool, size int) error {
+	if p.Autoscale == nil {
+		p.Count = size
+	} else if d.Hints.Sizes[p.Name] = size; size < p.Autoscale.Min && size < d.Size(p) || size > p.Size() {
+		return provisioner.Refusef("the pool %s would have %d nodes, and its autoscale allows %d to %d: change that in the cluster file", p.Name, size, p.Autoscale.Min, p.Size())
 	}
 	return nil
 }

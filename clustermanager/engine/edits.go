@@ -24,7 +24,7 @@ func editable(c spec.Cluster) map[string]string {
 		values["etcd"] = "members: " + strconv.Itoa(c.Etcd.Members)
 	}
 	for _, pool := range c.Pools {
-		if pool.Provider() != "" {
+		if pool.Provider() != "" && pool.Autoscale == nil {
 			values["pool "+pool.Name] = "count: " + strconv.Itoa(pool.Count)
 		}
 		for _, host := range pool.Hosts {

@@ -10,7 +10,6 @@ import (
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/state"
-	"github.com/hk/hk/clustermanager/topology"
 	"github.com/hk/hk/provisioner"
 )
 
@@ -28,6 +27,8 @@ type Preview struct {
 	MonthlyAfter  provisioner.Price `json:"monthlyAfter"`
 	Notes         []string          `json:"notes"`
 	Warnings      []string          `json:"warnings"`
+	// Decisions are the autoscaler's, which the steps carry out.
+	Decisions []state.Decision `json:"decisions,omitempty"`
 	// Digest ties a saved plan to the settings that it was made from, which its steps do not show in full.
 	Digest string `json:"digest,omitempty"`
 }
@@ -52,6 +53,7 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		}
 	}
 	ch.addDiffs(ctx, p.Steps)
+	p.Decisions, p.Notes = ch.decisions, append(p.Notes, ch.scalingNotes()...)
 
 	if protect := s.Spec.DeletionProtection; protect != ch.Before.Spec.DeletionProtection {
 		p.Steps = append(p.Steps, &graph.Step{Name: "settings", Changes: []graph.Change{{Effect: graph.Update, What: fmt.Sprint("deletionProtection to ", protect)}}})
@@ -74,25 +76,7 @@ func (ch *Change) Preview(ctx context.Context) Preview {
 		p.Digest = ch.digest()
 	}
 
-	poolPrice := map[string]provisioner.Price{}
-	for _, n := range s.Nodes {
-		if quote, ordered := ch.quotes[n.Name]; ordered {
-			poolPrice[n.Pool] = quote.Monthly
-		}
-	}
-	for _, cloud := range ch.Seen.Clouds {
-		p.MonthlyAfter = p.MonthlyAfter.Plus(cloud.BalancersMonthly)
-	}
-	outdated := topology.Outdated(s.Spec, s.Nodes)
-	for _, n := range s.Where(func(n state.Node) bool { return !n.Leaving }) {
-		price, quoted := poolPrice[n.Pool]
-		if quote, ordered := ch.quotes[n.Name]; ordered {
-			price = quote.Monthly
-		} else if n.Server != nil && (!quoted || !slices.Contains(outdated, n.Name)) {
-			price = n.Server.Monthly
-		}
-		p.MonthlyAfter = p.MonthlyAfter.Plus(price)
-	}
+	p.MonthlyAfter = ch.monthlyAfter()
 	if s.Spec.IsExternal() { // nothing that hk does changes the bill
 		p.MonthlyBefore, p.MonthlyAfter = s.Monthly(), s.Monthly()
 	}

@@ -67,15 +67,22 @@ func (ch *Change) observeVolumes(ctx context.Context) error {
 func (ch *Change) observeMovable(ctx context.Context) error {
 	ch.Seen.Movable = map[string]bool{}
 	for _, n := range ch.State().Where(func(n state.Node) bool { return n.Replaces != "" && n.Server == nil }) {
-		if ch.Seen.Movable[n.Name] = !n.HasKubelet(); !n.HasKubelet() || ch.Seen.Nodes == nil {
-			continue
-		}
-		if api, err := ch.API(ctx); err == nil {
-			held, err := api.HoldsLocation(ctx, n.Replaces, ch.Seen.Nodes[n.Replaces])
-			ch.Seen.Movable[n.Name] = err == nil && !held
-		}
+		ch.Seen.Movable[n.Name] = !n.HasKubelet() || ch.movable(ctx, n.Replaces)
 	}
 	return nil
+}
+
+// movable reports whether the API says that no volume holds a node's successor in its location.
+func (ch *Change) movable(ctx context.Context, name string) bool {
+	if ch.Seen.Nodes == nil {
+		return false
+	}
+	api, err := ch.API(ctx)
+	if err != nil {
+		return false
+	}
+	held, err := api.HoldsLocation(ctx, name, ch.Seen.Nodes[name])
+	return err == nil && !held
 }
 
 func (ch *Change) volumesOn(ctx context.Context, nodes []state.Node) (map[string][]kube.Volume, error) {
@@ -103,7 +110,7 @@ func (ch *Change) checkRemovals() error {
 	var nodes, unseen, data []string
 	for _, n := range slices.DeleteFunc(ch.going(), func(n state.Node) bool { return ch.Seen.Gone[n.Name] }) {
 		data = append(data, steps.LocalClaims(ch.Seen.Volumes[n.Name], n.Name)...)
-		if ch.newlyGoing(n) && (n.Server != nil || n.Stage != state.Planned) {
+		if ch.newlyGoing(n) && !n.Spare && (n.Server != nil || n.Stage != state.Planned) {
 			nodes = append(nodes, n.Name)
 		}
 		// One that is on its way out already must not block the run that repairs the API. Its steps look again.

@@ -28,6 +28,10 @@ type run struct {
 	previewed graph.Graph
 	// lowered says that the last round lowered the mesh's MTU, after it was planned.
 	lowered bool
+	// unsettled says that the last round was preempted, gave up a node or followed a decision, so that the autoscaler is asked again.
+	unsettled bool
+	// falseAlarms counts the times in a row that it then had nothing to do.
+	falseAlarms int
 }
 
 // Run carries the change out, and tells the service what happens. It closes the service.
@@ -39,6 +43,7 @@ func (ch *Change) Run(ctx context.Context, service *events.Service) error {
 	r := &run{Change: ch, events: service, began: time.Now(), previewed: slices.Concat(ch.plan.Graph, ch.laterSteps())}
 	service.Hide(ch.values.Secrets()...)
 	if done, err := r.nothingToDo(); done || err != nil {
+		r.announce(ctx)
 		return err
 	}
 
@@ -98,7 +103,7 @@ func (r *run) nothingToDo() (bool, error) {
 }
 
 // rounds runs the plan. It plans again for each node that is replaced in its
-// turn, each stage of a rotation, each minor of an upgrade, a lower MTU, and the second half of a restore.
+// turn, each stage of a rotation, each minor of an upgrade, a lower MTU, the second half of a restore, and the autoscaler's decisions.
 func (r *run) rounds(ctx context.Context) []error {
 	for round, replaced := 1, 0; ; round++ {
 		if r.lease.Taken() {
@@ -116,6 +121,7 @@ func (r *run) rounds(ctx context.Context) []error {
 		switch outdated, later := topology.Outdated(s.Spec, s.Nodes), r.laterUpgrades(); {
 		case r.plan.Rescue, slices.ContainsFunc(r.plan.Graph, func(step *graph.Step) bool { return step.Does(steps.Restored{}) }):
 		case r.lowered && r.options.Phase == "":
+		case r.unsettled && !r.traits.Disposable:
 		case s.Rotating() && s.Restore == nil && r.options.Phase == "":
 		case len(later) > 0:
 			if err := r.Live.Update(func(s *state.State) { s.Versions, s.Upgrade = later[0], &state.Upgrade{From: s.Versions} }); err != nil {
@@ -148,8 +154,14 @@ func (r *run) finish(s *state.State) {
 }
 
 func (r *run) planAgain(ctx context.Context) error {
-	// The lease's renewals read the observation that is about to be replaced.
-	r.lease.Release(ctx)
+	// The lease's renewals read the observation that is about to be replaced. It stays this run's for its term.
+	held := r.lease
+	held.Pause()
+	defer func() {
+		if !r.lease.Taken() {
+			held.Release(ctx)
+		}
+	}()
 	var err error
 	if r.lease, err = r.NewLease(r.command); err != nil {
 		return err
@@ -164,13 +176,14 @@ func (r *run) planAgain(ctx context.Context) error {
 	if err := r.lease.Take(ctx); err != nil {
 		return err
 	}
-	if err := r.reconcile(r.hints()); err != nil {
+	if err := r.reconcile(ctx, r.hints()); err != nil {
 		return err
 	}
+	r.scaleAgain(ctx)
 	if err := r.makePlan(ctx); err != nil {
 		return err
 	}
-	return checkConsent(r.previewed, r.plan.Graph)
+	return checkConsent(r.State(), r.previewed, r.plan.Graph)
 }
 
 func (r *run) runPlan(ctx context.Context, round int) []error {
@@ -184,8 +197,15 @@ func (r *run) runPlan(ctx context.Context, round int) []error {
 		}
 	}
 	var timeline graph.Timeline
-	problems := graph.Runner{Do: timeline.Timing(work.Do), Publish: r.events.Publish, Halt: r.lease.Held}.Run(ctx, r.plan.Graph)
-	r.lowered = work.LoweredMTU()
+	decided := r.tellDecisions()
+	preemption, stopWatching := r.watchDemand(ctx)
+	halt := func(step *graph.Step) bool { return r.lease.Held() != nil || preemption.halts(step) }
+	problems := graph.Runner{Do: preemption.around(timeline.Timing(work.Do)), Publish: r.events.Publish, Halt: halt}.Run(ctx, r.plan.Graph)
+	stopWatching()
+	r.announce(ctx)
+	r.lowered, r.unsettled = work.LoweredMTU(), preemption.happened() || decided && r.traits.Autoscales
+	problems = r.absorbFailures(problems)
+	r.tellDecisions()
 	r.spans = append(r.spans, timeline.Spans(r.plan.Graph)...)
 	return append(problems, list(r.lease.Held())...)
 }
@@ -214,7 +234,7 @@ type Outcome struct {
 // Outcome describes the cluster as the run left it.
 func (ch *Change) Outcome() Outcome {
 	s := ch.State()
-	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Nodes), Monthly: s.Monthly(), Balancers: s.Balancers, Finished: s.Operation == nil, Created: ch.traits.Creates}
+	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Where(func(n state.Node) bool { return !n.Spare })), Monthly: s.Monthly(), Balancers: s.Balancers, Finished: s.Operation == nil, Created: ch.traits.Creates}
 	if ch.traits.Creates && ch.SSHKeys != nil && ch.SSHKeys.Source() == ch.OwnKeyPath() {
 		outcome.OwnKey = ch.OwnKeyPath()
 	}

@@ -19,7 +19,7 @@ const (
 	Done   Status = "done"
 	Failed Status = "failed"
 	// Skipped ends a step that never started: one that it needs failed, or the
-	// run was interrupted.
+	// run was interrupted. It also ends one that is left to the next round.
 	Skipped Status = "skipped"
 	// Info and Warning belong to no step's life, and the user should see them.
 	Info    Status = "info"

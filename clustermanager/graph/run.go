@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,9 +17,12 @@ type Runner struct {
 	// Do carries out one step.
 	Do      func(ctx context.Context, step *Step) error
 	Publish func(events.Event)
-	// Halt is asked before each step. Once it returns an error, none is started.
-	Halt func() error
+	// Halt is asked before each step, which is skipped if it says so.
+	Halt func(*Step) bool
 }
+
+// ErrPostponed is the outcome of a step that was stopped so that the next plan can go on with it. That is no failure.
+var ErrPostponed = errors.New("it goes on in the next round")
 
 // Failure is a step that did not succeed.
 type Failure struct {
@@ -92,7 +96,7 @@ func (r Runner) run(ctx context.Context, s *Step, ready bool) (bool, error) {
 	if s.Meeting() {
 		return ready, nil
 	}
-	if !ready || ctx.Err() != nil || r.Halt() != nil {
+	if !ready || ctx.Err() != nil || r.Halt(s) {
 		r.tell(s, events.Skipped, "")
 		return false, nil //nolint:nilerr // The caller reports why the run stopped, once.
 	}
@@ -102,6 +106,9 @@ func (r Runner) run(ctx context.Context, s *Step, ready bool) (bool, error) {
 	switch {
 	case err == nil:
 		r.tell(s, events.Done, "")
+	case errors.Is(err, ErrPostponed):
+		r.tell(s, events.Skipped, err.Error())
+		return false, nil
 	case ctx.Err() != nil:
 		r.tell(s, events.Failed, "interrupted")
 		return false, nil //nolint:nilerr // An interruption is not the step's failure.

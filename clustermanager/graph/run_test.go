@@ -30,7 +30,7 @@ func play(ctx context.Context, g Graph, r Runner) (story, []error) {
 		told[e.Step] = append(told[e.Step], e.Status)
 	}
 	if r.Halt == nil {
-		r.Halt = func() error { return nil }
+		r.Halt = func(*Step) bool { return false }
 	}
 	return told, r.Run(ctx, g)
 }
@@ -112,10 +112,10 @@ func TestStepsRunAsSoonAsTheyCan(t *testing.T) {
 
 func TestHaltStartsNoFurtherStep(t *testing.T) {
 	first := step("first")
-	var lost error
+	lost := false
 	told, _ := play(t.Context(), Graph{first, step("second", first)}, Runner{
-		Do:   func(context.Context, *Step) error { lost = errBroken; return nil },
-		Halt: func() error { return lost },
+		Do:   func(context.Context, *Step) error { lost = true; return nil },
+		Halt: func(*Step) bool { return lost },
 	})
 	told.want(t, "first", events.Started, events.Done)
 	told.want(t, "second", events.Skipped)

@@ -34,7 +34,7 @@ func ListCertificates(ctx context.Context, env *cluster.Env, name string) (Certi
 	defer c.Close()
 	err = c.ObserveSome(ctx, func() error { return nil }, cluster.EveryNode)
 	all := Certificates{Certificates: issuedCertificates(c), Warnings: append([]string{}, expiries(c)...)}
-	for _, n := range c.State().Where(func(n state.Node) bool { return c.Seen.Silent[n.Name] != nil }) {
+	for _, n := range c.State().Where(func(n state.Node) bool { return c.Seen.Silent[n.Name] != nil && !n.Spare }) {
 		all.Warnings = append(all.Warnings, fmt.Sprintf("%s is left out: %v", n.Name, c.Seen.Silent[n.Name]))
 	}
 	if err == nil && len(c.Seen.Facts) == 0 {

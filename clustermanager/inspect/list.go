@@ -62,7 +62,7 @@ func List(env *cluster.Env) ([]Summary, error) {
 func Summarise(s *state.State) Summary {
 	summary := Summary{
 		Name: s.Spec.Name, State: "ready", Kubernetes: s.Versions.Kubernetes, Monthly: s.Monthly(),
-		Masters: len(s.Where(state.Node.IsMaster)), Etcd: len(s.Where(state.Node.HasEtcd)), Workers: len(s.Where(state.Node.IsWorker)),
+		Masters: len(s.Where(state.Node.IsMaster)), Etcd: len(s.Where(state.Node.HasEtcd)), Workers: len(s.Where(func(n state.Node) bool { return n.IsWorker() && !n.Spare })),
 	}
 	if s.Operation != nil {
 		summary.State = "unfinished " + string(s.Operation.Kind)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/hk/hk/clustermanager/autoscale"
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/plan"
 	"github.com/hk/hk/clustermanager/spec"
@@ -13,7 +14,7 @@ import (
 )
 
 // Monitor looks at a cluster again and again, over the same connections. It
-// takes no lock and changes nothing. It is for one goroutine, which must Close it.
+// takes no lock, and changes nothing but what its caller has it announce. It is for one goroutine, which must Close it.
 type Monitor struct {
 	c *cluster.Cluster
 	// CloudEvery is how many observations share one at the cloud, while the same nodes answer.
@@ -67,6 +68,21 @@ func (m *Monitor) Observe(ctx context.Context) (Snapshot, error) {
 	m.c.Dialer.Retain(func(name string) bool { return m.c.State().Node(name) != nil })
 	m.c.TakeNotes()
 	return Snapshot{Time: time.Now(), Status: summariseStatus(m.c, m.cloudErr), State: m.c.State(), Seen: m.c.Seen}, ctx.Err()
+}
+
+// Decide says what the autoscaler would do, by the last observation and the pods as they are now.
+func (m *Monitor) Decide(ctx context.Context, announce bool) (autoscale.Decision, error) {
+	scaling, err := m.c.Decide(ctx)
+	if err == nil && announce {
+		err = m.c.Announce(ctx, scaling)
+	}
+	return scaling.Decision, err
+}
+
+// AwaitDemand returns once new pods need a pool to grow, or ctx ends.
+func (m *Monitor) AwaitDemand(ctx context.Context, announce bool) (autoscale.Decision, error) {
+	scaling, err := m.c.AwaitDemand(ctx, false, announce)
+	return scaling.Decision, err
 }
 
 // Drift names what an apply would do: the part that Reconcile does, and the rest.

@@ -25,6 +25,9 @@ type Status struct {
 	Unfinished string                 `json:"unfinished,omitempty"`
 	Nodes      []NodeStatus           `json:"nodes"`
 	Balancers  []provisioner.Balancer `json:"loadBalancers,omitempty"`
+	// Spares are no nodes, and have no part in Healthy.
+	Spares    []NodeStatus     `json:"spares,omitempty"`
+	Autoscale *AutoscaleStatus `json:"autoscale,omitempty"`
 	// LastBackup is the newest that a schedule made, and CertificatesExpire when the first one does.
 	LastBackup         time.Time `json:"lastBackup,omitzero"`
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
@@ -44,6 +47,10 @@ type NodeStatus struct {
 	Location    string `json:"location,omitempty"`
 	Kubelet     string `json:"kubelet,omitempty"`
 	WantsReboot bool   `json:"wantsReboot"`
+	// Stopped is true of a spare that waits turned off.
+	Stopped bool `json:"stopped,omitempty"`
+	// UnneededSince is set while the autoscaler could do without it.
+	UnneededSince time.Time `json:"unneededSince,omitzero"`
 	// Etcd is healthy or unhealthy on a member that answers.
 	Etcd string      `json:"etcd,omitempty"`
 	Mesh *MeshStatus `json:"mesh,omitempty"`
@@ -99,16 +106,19 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 	if s.Operation != nil {
 		status.Unfinished = string(s.Operation.Kind)
 	}
+	status.Autoscale = autoscaleStatus(s, time.Now())
+	stopped := s.Where(func(n state.Node) bool { return n.Stopped })
 	for _, n := range s.Nodes {
 		row := NodeStatus{
 			Name: n.Name, Roles: n.RoleNames(), Address: n.Address, MeshAddress: n.Allocation.Address.String(), Ready: true,
-			Pool: n.Pool, Location: n.Location, WantsReboot: c.Has(n.Name, node.WantsReboot),
+			Pool: n.Pool, Location: n.Location, Stopped: n.Stopped, WantsReboot: c.Has(n.Name, node.WantsReboot),
 		}
 		if object, registered := c.Seen.Nodes[n.Name]; registered {
-			row.Kubelet = object.Version()
+			row.Kubelet, row.UnneededSince = object.Version(), object.UnneededSince()
 		}
 		if facts := c.Facts(n.Name); facts != nil && facts.Mesh != nil {
-			row.Mesh = &MeshStatus{facts.Mesh.Nodes, facts.Mesh.Nodes - len(facts.Mesh.Stale), facts.Mesh.Received, facts.Mesh.Sent}
+			off := len(slices.DeleteFunc(slices.Clone(stopped), func(spare state.Node) bool { return !slices.Contains(facts.Mesh.Stale, spare.MeshKey) }))
+			row.Mesh = &MeshStatus{facts.Mesh.Nodes - off, facts.Mesh.Nodes - len(facts.Mesh.Stale), facts.Mesh.Received, facts.Mesh.Sent}
 		}
 		if c.Has(n.Name, node.EtcdHealthy) {
 			row.Etcd = "healthy"
@@ -116,9 +126,14 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 			row.Etcd = "unhealthy"
 		}
 		if trouble := c.Seen.Trouble(n); trouble != nil {
-			row.Ready, row.Problem, status.Healthy = false, trouble.Error(), false
+			// Nodes that the autoscaler is adding or removing are the ordinary course of things.
+			row.Ready, row.Problem, status.Healthy = false, trouble.Error(), status.Healthy && (n.Spare || n.Automatic)
 		}
-		status.Nodes = append(status.Nodes, row)
+		if n.Spare {
+			status.Spares = append(status.Spares, row)
+		} else {
+			status.Nodes = append(status.Nodes, row)
+		}
 	}
 	return status
 }

@@ -23,8 +23,8 @@ import (
 // only those when they leave the spec.
 const ownedAnnotation = "hk/owned"
 
-// defaultMaxPods is the kubelet's.
-const defaultMaxPods = 110
+// DefaultMaxPods is the kubelet's.
+const DefaultMaxPods = 110
 
 type owned struct {
 	Labels []string `json:"labels,omitempty"`
@@ -68,17 +68,23 @@ func (c *Client) Node(ctx context.Context, name string) (Node, error) {
 func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
 	err := c.update(ctx, name, func(object *corev1.Node) bool { return len(mark(object, marks)) > 0 })
 	if apierrors.IsNotFound(err) {
-		object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: marks.ProviderID}}
+		object := Marked(name, marks)
 		object.Status.Capacity = corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewQuantity(int64(marks.Size.CPUs), resource.DecimalSI),
 			corev1.ResourceMemory: *resource.NewQuantity(int64(marks.Size.MemoryMiB)<<20, resource.BinarySI),
-			corev1.ResourcePods:   *resource.NewQuantity(defaultMaxPods, resource.DecimalSI),
+			corev1.ResourcePods:   *resource.NewQuantity(DefaultMaxPods, resource.DecimalSI),
 		}
 		object.Status.Allocatable = object.Status.Capacity
-		mark(object, marks)
 		_, err = c.api.CoreV1().Nodes().Create(ctx, object, metav1.CreateOptions{FieldManager: "hk"})
 	}
 	return err
+}
+
+// Marked returns a new Node with the marks, and no status.
+func Marked(name string, marks Marks) *corev1.Node {
+	object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: marks.ProviderID}}
+	mark(object, marks)
+	return object
 }
 
 // update saves a Node if change says that it changed it.

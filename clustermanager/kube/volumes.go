@@ -31,15 +31,20 @@ func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 	if err != nil {
 		return nil, err
 	}
+	return n.VolumesAmong(volumes.Items, pods.Items), nil
+}
+
+// VolumesAmong is Volumes for lists that have been read. The pods are the Node's.
+func (n Node) VolumesAmong(volumes []corev1.PersistentVolume, pods []corev1.Pod) []Volume {
 	used := map[string]bool{}
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		for _, claim := range claimsOf(pod) {
 			used[claim] = true
 		}
 	}
 
 	var found []Volume
-	for _, volume := range volumes.Items {
+	for _, volume := range volumes {
 		if volume.Spec.ClaimRef == nil {
 			continue
 		}
@@ -48,7 +53,7 @@ func (c *Client) Volumes(ctx context.Context, n Node) ([]Volume, error) {
 			found = append(found, Volume{claim, local})
 		}
 	}
-	return found, nil
+	return found
 }
 
 // HoldsLocation reports whether a cloud's volume may need the node's replacement to be where the node is: one that is bound
@@ -99,7 +104,7 @@ func fits(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
 
 // pinned reports whether a volume can be used on this Node, and on no Node of another name.
 func pinned(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
-	if volume.NodeAffinity == nil || volume.NodeAffinity.Required == nil {
+	if volume.NodeAffinity == nil || volume.NodeAffinity.Required == nil || !fits(volume, node) {
 		return false
 	}
 	other := node.DeepCopy()
@@ -109,5 +114,5 @@ func pinned(volume corev1.PersistentVolumeSpec, node *corev1.Node) bool {
 			other.Labels[key] = other.Name
 		}
 	}
-	return fits(volume, node) && (!fits(volume, other) || volume.Local != nil || volume.HostPath != nil)
+	return !fits(volume, other) || volume.Local != nil || volume.HostPath != nil
 }

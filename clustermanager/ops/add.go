@@ -28,7 +28,9 @@ func Add(role spec.Role, pool string, count int) engine.Request {
 		if err != nil {
 			return err
 		}
-		p.Count += max(count, 1)
+		if err := d.Resize(p, d.Size(p)+max(count, 1)); err != nil {
+			return err
+		}
 		if count == 0 && role == spec.Master && d.Spec.Lopsided() != nil {
 			p.Count++
 		}
@@ -40,7 +42,7 @@ func Add(role spec.Role, pool string, count int) engine.Request {
 func poolFor(d *engine.Draft, role spec.Role, name string) (*spec.Pool, error) {
 	var names []string
 	for _, p := range d.Spec.Pools {
-		if p.Has(role) && p.Provider() != "" && (role == spec.Master || !p.Has(spec.Master)) {
+		if p.Has(role) && resizable(p) && (role == spec.Master || !p.Has(spec.Master)) {
 			names = append(names, p.Name)
 		}
 	}
@@ -65,6 +67,9 @@ func poolFor(d *engine.Draft, role spec.Role, name string) (*spec.Pool, error) {
 	}
 	return nil, provisioner.Refusef("the cluster has no cloud pool of %ss: add a host or a pool to its file, and apply that", role)
 }
+
+// resizable reports whether a command can set how many nodes the pool has.
+func resizable(p spec.Pool) bool { return p.Provider() != "" || p.Autoscale != nil }
 
 // externalPool holds the hosts of AddHost.
 const externalPool = "external"

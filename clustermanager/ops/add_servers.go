@@ -31,10 +31,10 @@ func (s Servers) words() string {
 func AddServers(servers Servers, count int) engine.Request {
 	return engine.Request{Command: addWorkerCommand, Words: fmt.Sprintf("%s+%d", servers.words(), count), Edit: func(d *engine.Draft) error {
 		p, err := PoolOf(d, servers)
-		if err == nil {
-			p.Count += max(count, 1)
+		if err != nil {
+			return err
 		}
-		return err
+		return d.Resize(p, d.Size(p)+max(count, 1))
 	}}
 }
 
@@ -49,6 +49,8 @@ func PoolOf(d *engine.Draft, servers Servers) (*spec.Pool, error) {
 	}
 	if servers.words() == "" {
 		return usual, nil
+	} else if usual.Provider() == "" {
+		return nil, provisioner.Refusef("the pool %s has your own hosts, so its workers have no type or location to choose", usual.Name)
 	}
 	describe := func(s *provisioner.Servers) {
 		if servers.Type != "" {
@@ -59,7 +61,7 @@ func PoolOf(d *engine.Draft, servers Servers) (*spec.Pool, error) {
 		}
 	}
 	wanted, _ := d.Spec.Clone().Pool(usual.Name)
-	wanted.Count, wanted.Roles = 0, []spec.Role{spec.Worker}
+	wanted.Count, wanted.Roles, wanted.Autoscale, wanted.Spares = 0, []spec.Role{spec.Worker}, nil, spec.Spares{}
 	wanted.EditServers(describe)
 	if servers.CloudInit != "" {
 		wanted.CloudInit = spec.Content{Secret: spec.Secret{FromFile: servers.CloudInit}}

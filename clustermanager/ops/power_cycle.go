@@ -30,6 +30,9 @@ func countRepair(d *engine.Draft, kind state.Command, n state.Node) error {
 	if err := plan.MayRepair(d.Before, d.Seen, kind, n, now); err != nil {
 		return provisioner.Refusef("%s is left alone: %w", n.Name, err)
 	}
+	if d.Seen.Interrupted(n) {
+		return nil
+	}
 	// Another daemon may have acted since this one looked.
 	pool, _ := d.Spec.Pool(n.Pool)
 	if slices.ContainsFunc(d.Before.Repairs, func(r state.Repair) bool { return r.Node == n.Name && now.Sub(r.Time) < pool.AutoRepair.Wait() }) {

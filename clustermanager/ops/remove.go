@@ -63,10 +63,12 @@ func removeNode(d *engine.Draft, node, replacement string) error {
 	}
 	members := topology.EtcdSize(d.Spec)
 	p := d.Pool(n.Pool)
-	if n.Provider != "" {
-		p.Count--
-	} else if p.Hosts = slices.DeleteFunc(p.Hosts, func(h spec.Host) bool { return h.Name == node }); len(p.Hosts) == 0 {
-		d.Spec.Pools = slices.DeleteFunc(d.Spec.Pools, func(p spec.Pool) bool { return p.Name == n.Pool })
+	if n.Provider == "" {
+		removeHost(d, n)
+	} else if !n.Spare {
+		if err := d.Resize(p, d.Size(p)-1); err != nil {
+			return err
+		}
 	}
 	spare := d.Before.Where(func(o state.Node) bool {
 		return o.IsMaster() && o.Name != node && !o.HasEtcd() && !o.InMotion() && !d.Hints.Down[o.Name]
@@ -76,6 +78,13 @@ func removeNode(d *engine.Draft, node, replacement string) error {
 	}
 	d.Hints.Remove, d.Hints.Replacement = node, replacement
 	return nil
+}
+
+func removeHost(d *engine.Draft, n state.Node) {
+	p := d.Pool(n.Pool)
+	if p.Hosts = slices.DeleteFunc(p.Hosts, func(h spec.Host) bool { return h.Name == n.Name }); len(p.Hosts) == 0 {
+		d.Spec.Pools = slices.DeleteFunc(d.Spec.Pools, func(p spec.Pool) bool { return p.Name == n.Pool })
+	}
 }
 
 func removeWorker(d *engine.Draft, n state.Node) error {

@@ -12,10 +12,24 @@ var replaceCommand = state.Define("replace-node", state.Traits{PassesDeadNodes: 
 func ReplaceNode(node string) engine.Request {
 	return engine.Request{Command: replaceCommand, Words: node, Edit: func(d *engine.Draft) error {
 		n, err := cluster.NodeOf(d.Before, node)
-		d.Hints.Replace = []string{node}
-		if err == nil && d.Env.Daemon {
+		if err != nil {
+			return err
+		}
+		pool, _ := d.Spec.Pool(n.Pool)
+		size, hasSpare := d.Before.PoolSize(n.Pool), len(d.Before.Spares(n.Pool)) > 0
+		switch {
+		case pool.Provider() == "" && hasSpare && !n.Spare && !n.Leaving:
+			removeHost(d, n)
+			d.Hints.Sizes[n.Pool] = size
+		case d.Env.Daemon && pool.Autoscale != nil && (size+len(d.Before.Spares(n.Pool)) >= pool.Size() || d.Spec.Autoscale.MonthlyLimit > 0):
+			// A successor that came first could pass a limit. The autoscaler adds one if it is needed.
+			d.Hints.Remove, d.Hints.Sizes[n.Pool] = node, size-1
+		default:
+			d.Hints.Replace = []string{node}
+		}
+		if d.Env.Daemon {
 			return countRepair(d, replaceCommand, n)
 		}
-		return err
+		return nil
 	}}
 }

@@ -22,7 +22,9 @@ func Roll(command state.Command, selector string) engine.Request {
 			if n.InMotion() {
 				return provisioner.Refusef("%s is being added or removed: finish that first, with hk cluster apply %s", n.Name, d.Spec.Name)
 			}
-			d.Pending = append(d.Pending, n.Name)
+			if !n.Stopped || command == Patch {
+				d.Pending = append(d.Pending, n.Name)
+			}
 		}
 		return err
 	}}

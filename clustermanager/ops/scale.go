@@ -14,10 +14,9 @@ var scaleCommand = state.Define("scale", state.Traits{})
 func Scale(pool string, count int) engine.Request {
 	return engine.Request{Command: scaleCommand, Words: fmt.Sprintf("%s=%d", pool, count), Edit: func(d *engine.Draft) error {
 		p := d.Pool(pool)
-		if p == nil || p.Provider() == "" {
+		if p == nil || !resizable(*p) {
 			return provisioner.Refusef("%s has no cloud pool called %s", d.Spec.Name, pool)
 		}
-		p.Count = count
-		return nil
+		return d.Resize(p, count)
 	}}
 }

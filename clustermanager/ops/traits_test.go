@@ -23,6 +23,7 @@ func TestStoredNamesKeepTheirTraits(t *testing.T) {
 		"addon":          {Scope: state.OneAddon},
 		"mend":           {Scope: state.SafeRepairs, Disposable: true},
 		"power-cycle":    {Scope: state.PowerOnly},
+		"autoscale":      {Autoscales: true},
 		"delete":         {Final: true},
 	} {
 		if got := name.Traits(); got != want {

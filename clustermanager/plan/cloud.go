@@ -43,8 +43,14 @@ func (p *planner) orderServers() {
 	var wayIn step
 	for i, t := range p.bastionsFirst() {
 		if p.ordering(t) {
-			t.connected = p.add(t, steps.Order{Quote: p.Quotes[t.Name]}.Plan().In(Infrastructure), prepared[t.Provider])
+			order := steps.Order{Quote: p.Quotes[t.Name]}
+			if p.State.Spec.Autoscale.MonthlyLimit > 0 {
+				order.MostCents = order.Quote.Monthly.Cents + p.Headroom
+			}
+			t.connected = p.add(t, order.Plan().In(Infrastructure), prepared[t.Provider])
 			p.ordered = append(p.ordered, t.connected)
+		} else if t.Stopped {
+			t.connected = p.add(t, steps.Start{}.Plan(t.Spare).In(Infrastructure))
 		}
 		if pool, _ := p.State.Spec.Pool(t.Pool); pool.Private() {
 			t.connected = p.all(t.connected, wayIn)

@@ -19,7 +19,7 @@ func (p *planner) shareAuthority() {
 		if t.IsMaster() && p.authority == nil && t.facts.Authority != p.State.Authority {
 			t.certified = p.add(t, steps.Authority{}.PlanCopy().In(Etcd, Masters), t.connected)
 		}
-		if t.view.LacksCertificates() || t.Renew && (t.HasKubelet() || t.KeepsEtcd()) {
+		if t.view.LacksCertificates() && !t.Spare || t.Renew && (t.HasKubelet() || t.KeepsEtcd()) {
 			t.certified = p.add(t, steps.Certificates{}.Plan().In(Etcd, Masters, t.phase()), t.connected, t.certified)
 		}
 	}
@@ -95,7 +95,7 @@ func (p *planner) join() {
 		upgraded = p.rolled
 	}
 	reviver := p.reviver()
-	for _, t := range where(p.tracks, (*track).HasKubelet) {
+	for _, t := range where(where(p.tracks, notSpare), (*track).HasKubelet) {
 		joins := !t.Member() || !t.facts.Is[node.Joined]
 		if !p.founder(t) && t != reviver {
 			t.working = p.readyToJoin(t)
@@ -141,7 +141,7 @@ func (p *planner) installAddons() {
 	}
 
 	p.addons = p.installPodNetwork(p.addons)
-	for _, t := range p.tracks {
+	for _, t := range where(p.tracks, notSpare) {
 		ready := t.working
 		if t.HasKubelet() {
 			ready = p.all(ready, t.imaged, p.addons)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/desired"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/clustermanager/steps"
 	"github.com/hk/hk/provisioner/component"
 )
@@ -55,7 +56,10 @@ func (p *planner) connectMesh() {
 func (p *planner) checkMesh(tracks []*track, others step) {
 	for _, t := range tracks {
 		t.checked = t.peered
-		if !t.Member() {
+		if wg0 := t.facts.Mesh; t.Stage == state.Warm && !t.Spare && wg0 != nil && wg0.Peers == desired.PeerList(p.State).Digest(t.MeshKey) {
+			// A spare that is taken has its peers, and must not wait for the one that refills its pool.
+			t.checked = p.add(t, steps.MeshCheck{}.Plan().In(Network), t.meshed)
+		} else if !t.Member() && !t.Waiting() {
 			t.checked = p.add(t, steps.MeshCheck{}.Plan().In(Network), t.peered, others)
 		}
 		t.checked = p.hooks(t, spec.StageNetwork, false, Network, p.setAccess(t, p.State.Spec.Access, t.checked))

@@ -19,6 +19,8 @@ type Input struct {
 	Seen   cluster.Observation
 	// Quotes has what each server that is yet to be ordered would be.
 	Quotes map[string]provisioner.Quote
+	// Headroom, under a monthly limit, is how many cents more each of those may cost if its first choice is sold out.
+	Headroom int64
 	// MaxUnavailable is how many workers take their turn at once.
 	MaxUnavailable int
 	// PassesDeadNodes is the trait of the command that runs. That may be finishing another one's operation.
@@ -31,6 +33,8 @@ type Plan struct {
 	Warnings []string
 	// Rescue says that it only opens a way to the masters. It runs without the lease, and is followed by another.
 	Rescue bool
+	// spares has their names.
+	spares map[string]bool
 }
 
 // Make plans a cluster. Each line adds steps, and only those that are needed.
@@ -60,6 +64,7 @@ func Make(in Input) (Plan, error) {
 	p.revive()          // or, after a restore, its control plane
 	p.rollControl()     // what restarts etcd or a control plane, one at a time
 	p.join()            // every new node, at once
+	p.warmSpares()      // spares stop short of joining
 	p.rollNodes()       // what restarts a kubelet, drains or reboots, in batches
 	p.installAddons()   // kube-proxy, CoreDNS and the pod network; DNS answers on each new node
 	p.installCharts()   // the user's addons, each after those that it requires
@@ -69,9 +74,10 @@ func Make(in Input) (Plan, error) {
 	p.dropPools()       // load balancers let go of the pools that others have relieved
 	p.leaveClouds()     // what is left in a cloud without pools
 	p.dismiss()         // former operators' rights
+	p.stopSpares()      // those that wait turned off
 	p.rotate()          // a root secret's next stage; then hk plans again
 
-	return Plan{Graph: p.graph, Warnings: p.warnings}, nil
+	return Plan{Graph: p.graph, Warnings: p.warnings, spares: p.spareNames()}, nil
 }
 
 // The phases that a run can be limited to.

@@ -54,7 +54,8 @@ func newPlanner(in Input) *planner {
 		switch {
 		case n.Leaving:
 			p.departing = append(p.departing, t)
-		case n.Stage == state.Ready && !p.answers(t):
+		case n.Waiting() && n.Stopped && !p.wakes(n):
+		case (n.Stage == state.Ready || n.Waiting() && !n.Stopped) && !p.answers(t):
 			p.warnf("%s was left out, and gets what it missed from the next apply: %v", n.Name, in.Seen.Silent[n.Name])
 		default:
 			p.tracks = append(p.tracks, t)
@@ -80,6 +81,10 @@ func (p *planner) serving() []*track {
 func (p *planner) add(t *track, s graph.Step, needs ...step) step {
 	if t != nil {
 		s.Node = t.Name
+	}
+	// Nobody knows what a stopped spare lacks until it runs, and each step looks again then.
+	if t != nil && t.Stopped && !t.Leaving && !s.Does(steps.Start{}, steps.Stop{}, steps.Join{}, steps.Register{}, steps.Verify{}, steps.Patch{}, steps.Reboot{}) {
+		s.Changes = nil
 	}
 	s.Needs, s.After = present(needs), present(s.After)
 	p.graph = append(p.graph, &s)

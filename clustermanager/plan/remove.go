@@ -31,12 +31,19 @@ func (p *planner) removeDeparting() {
 			last = p.add(t, steps.EtcdExit{}.Plan(t.Node).In(Etcd), last)
 		}
 	}
-	if len(p.departing) == 0 {
+	for _, t := range where(p.departing, func(t *track) bool { return t.Returning }) {
+		p.add(t, steps.Return{}.Plan().In(Workers), last)
+	}
+	p.deleteMachines(where(p.departing, func(t *track) bool { return !t.Returning }), last)
+}
+
+// deleteMachines takes nodes that have left Kubernetes and etcd out of the mesh, and gives up their machines.
+func (p *planner) deleteMachines(departing []*track, last step) {
+	if len(departing) == 0 {
 		return
 	}
-
 	var retired, forgotten []step
-	for _, t := range where(p.departing, func(t *track) bool { return t.Stage != state.Retired }) {
+	for _, t := range where(departing, func(t *track) bool { return t.Stage != state.Retired }) {
 		ready := last
 		if t.Host != nil && p.answers(t) { // it is cleaned after it has left the mesh
 			ready = p.setAccess(t, spec.Access{}, last)
@@ -44,7 +51,7 @@ func (p *planner) removeDeparting() {
 		retired = append(retired, p.add(t, steps.Retire{}.Plan().In(t.phase()), ready))
 	}
 	if last = p.all(append(retired, last)...); len(retired) > 0 {
-		for _, t := range p.tracks {
+		for _, t := range slices.Concat(p.tracks, where(p.departing, func(t *track) bool { return t.Returning && p.answers(t) })) {
 			forgotten = append(forgotten, p.add(t, steps.Peers{}.PlanDrop().In(Network), last, t.peered))
 			if t.HasKubelet() && slices.ContainsFunc(p.departing, (*track).IsMaster) {
 				forgotten = append(forgotten, p.add(t, steps.PlanDropMasters().In(Balancer), last, t.balancer))
@@ -52,7 +59,7 @@ func (p *planner) removeDeparting() {
 		}
 	}
 	others := p.ended(forgotten...)
-	for _, t := range p.departing {
+	for _, t := range departing {
 		p.deleted = append(p.deleted, p.add(t, steps.Delete{}.Plan(t.Node, p.Seen.Gone[t.Name]).In(Infrastructure), last, others))
 	}
 }

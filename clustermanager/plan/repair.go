@@ -13,7 +13,7 @@ import (
 func MayRepair(s *state.State, o cluster.Observation, kind state.Command, n state.Node, now time.Time) error {
 	pool, _ := s.Spec.Pool(n.Pool)
 	switch {
-	case pool.AutoRepair == nil || n.Server == nil:
+	case pool.AutoRepair == nil && !o.Interrupted(n) || n.Server == nil:
 		return errors.New("its pool has no autoRepair")
 	case !s.AtRest():
 		return errors.New("another change is under way")
@@ -30,6 +30,9 @@ func MayRepair(s *state.State, o cluster.Observation, kind state.Command, n stat
 		if trouble := o.Trouble(other); trouble != nil && other.Name != n.Name && n.IsControl() && kind.Traits().ReplacesNode {
 			return fmt.Errorf("%s is not well either, and the quorum must not be risked", other.Name)
 		}
+	}
+	if o.Interrupted(n) { // that is no fault, and may happen any number of times
+		return nil
 	}
 	spent := 0
 	for _, r := range s.Repairs {

@@ -45,7 +45,7 @@ func (p *planner) roll(t *track, name, phase string, last step) step {
 func (p *planner) rollControl() {
 	last := p.etcd
 	if upgrade := p.State.Upgrade; upgrade != nil && !upgrade.Begun {
-		fetched := points(p.tracks, func(t *track) step { return p.all(t.downloaded, t.runtime, t.imaged) })
+		fetched := points(where(p.tracks, notSpare), func(t *track) step { return p.all(t.downloaded, t.runtime, t.imaged) })
 		_, _, err := desired.Recipients(p.State)
 		if err != nil {
 			p.warnf("the upgrade takes only a snapshot of etcd, because %v", err)
@@ -105,7 +105,7 @@ func (p *planner) turn(t *track, after step) step {
 	reboots := turn == state.Patch || turn == state.Reboot
 	// Pods outlive a restart of the kubelet, but not always a new version of it.
 	newKubelet := t.HasKubelet() && t.facts.Files["/usr/local/bin/kubelet"].Link != p.State.Versions.Kube("kubelet", t.Arch).Folder()+"/kubelet"
-	if t.HasKubelet() && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
+	if t.HasKubelet() && !t.Spare && (reboots || newKubelet) && len(p.State.Where(state.Node.HasKubelet)) > 1 {
 		last = p.add(t, steps.Drain{IfWanted: ifWanted && !newKubelet}.Plan(p.State, t.Node).In(phase), last, t.downloaded)
 	}
 	last = p.roll(t, component.ContainerdName, phase, last)

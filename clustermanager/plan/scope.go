@@ -18,19 +18,26 @@ import (
 // A worker affects only peers, and a master or etcd member also the balancers
 // and API servers. A node with a smaller MTU lowers every node's. In an unfinished upgrade, the control plane gets the new
 // version before a node joins with it or an API server is set up anew.
+// The nodes that the autoscaler adds meanwhile belong to every operation.
 func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
-	own := map[string]bool{}
-	moving, ordering, joining := false, false, false
+	own, automatic, spare, stopped := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	moving, ordering, joining, scaling := false, false, false, false
 	for _, n := range s.Nodes {
 		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name)
+		automatic[n.Name], spare[n.Name], stopped[n.Name] = n.Automatic, n.Spare, n.Stopped
+		scaling = scaling || n.Automatic
 		moving = moving || n.InMotion()
 		ordering = ordering || n.Provider != "" && n.Stage == state.Planned
-		joining = joining || !n.Leaving && n.Stage != state.Ready && s.Operation.Pending == nil
+		joining = joining || !n.Leaving && !n.Spare && n.Stage != state.Ready && s.Operation.Pending == nil
 	}
 	upgrading := s.Upgrade != nil && (joining || s.Operation.Control)
 	addon := ofAddon(s)
 	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
 		switch of := steps.ComponentOf(step); {
+		case stopped[step.Node] && !own[step.Node]:
+			return false
+		case automatic[step.Node], spare[step.Node] && own[step.Node], scaling && step.Does(steps.Peers{}, steps.Publish{}), scaling && ordering && step.Does(steps.Prepare{}):
+			return true
 		case s.Operation.Traits().Scope == state.Certificates:
 			return step.Does(steps.Authority{}, steps.Certificates{}, steps.Renew{}, steps.Resume{}, steps.Advance{}) || step.Action == steps.Install{Addon: catalogue.DexCertificate}
 		case s.Operation.Traits().Scope == state.OneAddon:

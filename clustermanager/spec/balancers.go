@@ -51,7 +51,7 @@ func (c Cluster) homeOf(role Role) string {
 func (c Cluster) front(purpose provisioner.Purpose, b Balancer, role Role) provisioner.BalancerOrder {
 	order := provisioner.BalancerOrder{Purpose: purpose, Type: b.Type, Location: b.Location}
 	for _, p := range c.Pools {
-		if p.Provider() != "" && p.Has(role) && p.Count > 0 && cmp.Or(order.Provider, p.Provider()) == p.Provider() {
+		if p.Provider() != "" && p.Has(role) && p.Size() > 0 && cmp.Or(order.Provider, p.Provider()) == p.Provider() {
 			order.Provider, order.Pools = p.Provider(), append(order.Pools, p.Name)
 		}
 	}

@@ -13,27 +13,28 @@ const (
 
 // Cluster is a whole cluster file. It holds references to secrets, never secrets.
 type Cluster struct {
-	APIVersion string      `json:"apiVersion"`
-	Kind       string      `json:"kind"`
-	Name       string      `json:"name"`
-	Kubernetes Kubernetes  `json:"kubernetes,omitzero"`
-	SSH        SSH         `json:"ssh,omitzero"`
-	Pools      []Pool      `json:"pools"`
-	Nodes      Settings    `json:"nodes,omitzero"`
-	Network    Network     `json:"network,omitzero"`
-	API        API         `json:"api,omitzero"`
-	Ingress    Ingress     `json:"ingress,omitzero"`
-	DNS        *DNS        `json:"dns,omitempty"`
-	Access     Access      `json:"access,omitzero"`
-	Firewall   Firewall    `json:"firewall,omitzero"`
-	Etcd       EtcdMembers `json:"etcd,omitzero"`
-	Components Components  `json:"components,omitzero"`
-	Mirrors    Mirrors     `json:"mirrors,omitzero"`
-	Registries []Registry  `json:"registries,omitempty"`
-	Proxy      Proxy       `json:"proxy,omitzero"`
-	Operators  []Operator  `json:"operators,omitempty"`
-	Backups    Backups     `json:"backups,omitzero"`
-	Addons     Addons      `json:"addons,omitempty"`
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Name       string          `json:"name"`
+	Kubernetes Kubernetes      `json:"kubernetes,omitzero"`
+	SSH        SSH             `json:"ssh,omitzero"`
+	Pools      []Pool          `json:"pools"`
+	Autoscale  AutoscaleLimits `json:"autoscale,omitzero"`
+	Nodes      Settings        `json:"nodes,omitzero"`
+	Network    Network         `json:"network,omitzero"`
+	API        API             `json:"api,omitzero"`
+	Ingress    Ingress         `json:"ingress,omitzero"`
+	DNS        *DNS            `json:"dns,omitempty"`
+	Access     Access          `json:"access,omitzero"`
+	Firewall   Firewall        `json:"firewall,omitzero"`
+	Etcd       EtcdMembers     `json:"etcd,omitzero"`
+	Components Components      `json:"components,omitzero"`
+	Mirrors    Mirrors         `json:"mirrors,omitzero"`
+	Registries []Registry      `json:"registries,omitempty"`
+	Proxy      Proxy           `json:"proxy,omitzero"`
+	Operators  []Operator      `json:"operators,omitempty"`
+	Backups    Backups         `json:"backups,omitzero"`
+	Addons     Addons          `json:"addons,omitempty"`
 
 	clouds.Clouds
 	Infrastructure     string `json:"infrastructure,omitempty"`

@@ -79,7 +79,7 @@ func parse(data []byte, folder string, offline bool) (Cluster, Problems) {
 		return Cluster{}, ps
 	}
 	problems := c.problems()
-	for _, p := range c.typeProblems() {
+	for _, p := range slices.Concat(c.typeProblems(), d.zeroCounts(c)) {
 		if !slices.ContainsFunc(problems, func(earlier Problem) bool { return earlier.Path == p.Path }) {
 			problems = append(problems, p)
 		}

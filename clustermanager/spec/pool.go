@@ -24,13 +24,15 @@ const (
 type Pool struct {
 	Name  string `json:"name"`
 	Roles []Role `json:"roles"`
-	// Count is the number of servers in a cloud pool.
+	// Count is the number of servers in a cloud pool. With Autoscale, it is only what the pool begins with.
 	Count int `json:"count,omitempty"`
 	clouds.CloudPool
 	Hosts     []Host          `json:"hosts,omitempty"`
 	Terraform *TerraformHosts `json:"terraform,omitempty"`
 	// AutoRepair lets the daemon reboot and replace the pool's dead servers.
 	AutoRepair *AutoRepair `json:"autoRepair,omitempty"`
+	Autoscale  *Autoscale  `json:"autoscale,omitempty"`
+	Spares     Spares      `json:"spares,omitzero"`
 	Settings
 }
 
@@ -46,8 +48,21 @@ func (c Cluster) Pool(name string) (Pool, bool) {
 // Has reports whether the pool's nodes have the role.
 func (p Pool) Has(role Role) bool { return slices.Contains(p.Roles, role) }
 
-// Size is the number of nodes in the pool.
-func (p Pool) Size() int { return p.Count + len(p.Hosts) }
+// Size is the number of nodes in the pool, or the most that an autoscaled one may have.
+func (p Pool) Size() int {
+	if p.Autoscale != nil {
+		return cmp.Or(p.Autoscale.Max, len(p.Hosts))
+	}
+	return p.Count + len(p.Hosts)
+}
+
+// Machines is the most that the pool may have, with its spares.
+func (p Pool) Machines() int {
+	if p.Autoscale != nil {
+		return max(p.Size(), len(p.Hosts))
+	}
+	return clamped(p.Size()) + clamped(p.Spares.Count)
+}
 
 // Provider names the pool's cloud, and is empty for the user's own hosts.
 func (p Pool) Provider() string {

@@ -38,6 +38,10 @@ func (ps *Problems) infrastructure(c Cluster) {
 			ps.addf(at.key("cloudInit"), refused, ordersNone)
 		case p.AutoRepair != nil:
 			ps.addf(at.key("autoRepair"), refused, "hk neither powers nor orders a server")
+		case p.Autoscale != nil:
+			ps.addf(at.key("autoscale"), refused, "hk orders no server")
+		case p.Spares.Count > 0:
+			ps.addf(at.key("spares"), refused, "hk orders no server")
 		case p.Private() || p.Has(Bastion):
 			ps.addf(at, "is private or a bastion, which "+refused, "hk would have to set the network's route out")
 		}

@@ -43,6 +43,7 @@ func (c Cluster) problems() Problems {
 	ps.check("ssh.privateKey", validKeyPath(c.SSH.PrivateKey))
 	ps.pools(c)
 	ps.topology(c)
+	ps.monthlyLimit(c)
 	ps.settings("nodes", c.Nodes)
 	ps.network(c)
 	ps.api(c.API)

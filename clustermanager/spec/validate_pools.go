@@ -24,16 +24,26 @@ var (
 	cloudNodePattern = regexp.MustCompile(`^(.*)-\d{2,}$`)
 )
 
-// Count returns the number of nodes with any of the roles, or of all nodes.
-// Counts are clamped, so that absurd ones cannot overflow.
+// Count returns the number of nodes with any of the roles, with autoscaled pools at their max. Without a role, it counts every machine.
 func (c Cluster) Count(roles ...Role) int {
 	total := 0
 	for _, p := range c.Pools {
-		if len(roles) == 0 || slices.ContainsFunc(roles, p.Has) {
-			total += min(max(p.Count, 0), maxNodes+1) + len(p.Hosts)
+		if len(roles) == 0 {
+			total += clamped(p.Machines())
+		} else if slices.ContainsFunc(roles, p.Has) {
+			total += clamped(p.Size())
 		}
 	}
 	return total
+}
+
+// clamped keeps absurd counts from overflowing a sum.
+func clamped(count int) int { return min(max(count, 0), maxNodes+1) }
+
+// etcdCandidates counts the nodes that could hold a member. An autoscaled one may go at any time.
+func (c Cluster) etcdCandidates() int {
+	c.Pools = slices.DeleteFunc(slices.Clone(c.Pools), func(p Pool) bool { return p.Autoscale != nil })
+	return c.Count(Master, Etcd, Worker)
 }
 
 func (ps *Problems) topology(c Cluster) {
@@ -50,8 +60,8 @@ func (ps *Problems) topology(c Cluster) {
 	switch members := c.Etcd.Members; {
 	case members != 0 && (members < 0 || members > maxMembers || members%2 == 0):
 		ps.addf("etcd.members", "is %d, and a quorum needs an odd number: use 1, 3, 5 or 7", members)
-	case members > c.Count(Master, Etcd, Worker):
-		ps.addf("etcd.members", "is %d, and the cluster has only %d nodes", members, c.Count(Master, Etcd, Worker))
+	case members > c.etcdCandidates():
+		ps.addf("etcd.members", "is %d, and the cluster has only %d nodes", members, c.etcdCandidates())
 	}
 }
 
@@ -80,6 +90,8 @@ func (ps *Problems) pools(c Cluster) {
 		ps.roles(at.key("roles"), p.Roles)
 		ps.provider(at, p)
 		ps.autoRepair(at.key("autoRepair"), p)
+		ps.autoscale(at, p)
+		ps.spares(at.key("spares"), p)
 		ps.settings(at, p.Settings)
 	}
 	ps.hosts(c)
@@ -118,7 +130,7 @@ func (ps *Problems) provider(at keyPath, p Pool) {
 			ps.addf(at.key("count"), "must not be negative")
 		}
 	case len(p.Hosts) > 0:
-		if p.Count != 0 {
+		if p.Count != 0 && p.Autoscale == nil {
 			ps.addf(at.key("count"), "is for cloud pools: a pool of hosts has a node for each host")
 		}
 		if !p.CloudInit.IsZero() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/provisioner"
@@ -20,6 +21,8 @@ const (
 	Planned Stage = "planned"
 	// Claimed has answered, and passed preflight.
 	Claimed Stage = "claimed"
+	// Warm has all that it needs to join. Only a spare waits in this stage.
+	Warm Stage = "warm"
 	// Joined has been given to Kubernetes or etcd.
 	Joined Stage = "joined"
 	// Ready has been seen to work.
@@ -56,6 +59,16 @@ type Node struct {
 	// Replaces names the node whose place it takes.
 	Replaces string `json:"replaces,omitempty"`
 
+	// Spare is set until it is to join.
+	Spare bool `json:"spare,omitempty"`
+	// Stopped says that a Warm one is off, and Prepared is the digest of what it had by then.
+	Stopped  bool   `json:"stopped,omitempty"`
+	Prepared string `json:"prepared,omitempty"`
+	// Returning says that it leaves only Kubernetes, and stays as a spare.
+	Returning bool `json:"returning,omitempty"`
+	// Automatic is set while it comes or goes by hk's own decision, which hk may therefore take back unasked.
+	Automatic bool `json:"automatic,omitempty"`
+
 	// Host is set for the user's own machine, else Provider is, and Server once that exists.
 	// A server of external infrastructure has all three.
 	Host     *spec.Host `json:"host,omitempty"`
@@ -64,6 +77,10 @@ type Node struct {
 	// Location, before there is a Server, is where it must be.
 	Location string `json:"location,omitempty"`
 	Arch     string `json:"arch,omitempty"`
+	// Choice, before there is a Server, is the one that the autoscaler has counted on.
+	Choice *Choice `json:"choice,omitempty"`
+	// Size is what it is expected to have, in a cluster that uses the autoscaler.
+	Size provisioner.Size `json:"size,omitzero"`
 
 	// Address is how hk reaches it, and Endpoint how other nodes do.
 	Address  string         `json:"address,omitempty"`
@@ -86,7 +103,27 @@ type Server struct {
 	Type       string            `json:"type"`
 	Image      string            `json:"image"`
 	Monthly    provisioner.Price `json:"monthly"`
+	Created    time.Time         `json:"created,omitzero"`
+	// Interruptible is true if the cloud may take it back.
+	Interruptible bool `json:"interruptible,omitempty"`
 }
+
+// Choice is a type of server, at its price.
+type Choice struct {
+	Type    string            `json:"type"`
+	Monthly provisioner.Price `json:"monthly"`
+}
+
+// Billed returns its server's type and price, else its Choice, else nothing.
+func (n Node) Billed() Choice {
+	if n.Server != nil {
+		return Choice{n.Server.Type, n.Server.Monthly}
+	}
+	return *cmp.Or(n.Choice, &Choice{})
+}
+
+// Waiting reports whether it is a spare that is finished.
+func (n Node) Waiting() bool { return n.Spare && n.Stage == Warm && !n.Leaving }
 
 // IsMaster reports whether it runs the control plane.
 func (n Node) IsMaster() bool { return slices.Contains(n.Roles, spec.Master) }
@@ -117,7 +154,7 @@ func (n Node) Member() bool { return n.Stage == Joined || n.Stage == Ready }
 
 // InMotion reports whether it is being added or removed, or its etcd member is.
 func (n Node) InMotion() bool {
-	return n.Leaving || n.Stage != Ready || n.Etcd == Entering || n.Etcd == Exiting
+	return n.Leaving || n.Stage != Ready && !n.Waiting() || n.Etcd == Entering || n.Etcd == Exiting
 }
 
 // ActualRoles returns its roles, with etcd where it really is.

@@ -52,6 +52,12 @@ func (s *State) Outstanding(o *Operation) *Operation {
 	return s.Outstanding(o.SetAside)
 }
 
+// AwaitsTurns reports whether all that is unfinished is nodes' turns in an upgrade, a patch, a reboot or a restart. Pools can grow meanwhile.
+func (s *State) AwaitsTurns() bool {
+	return s.Operation != nil && s.Outstanding(s.Operation) == s.Operation && s.Rotation == nil && s.Restore == nil &&
+		!slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.InMotion() && !n.Automatic })
+}
+
 // RepairMemory is how long a Repair counts against its pool's limit.
 const RepairMemory = 24 * time.Hour
 

@@ -17,8 +17,12 @@ import (
 	"github.com/hk/hk/provisioner/remote"
 )
 
-// Format is the version of the stored form.
-const Format = 1
+// The versions of the stored form. A cluster has ElasticFormat only once it uses the autoscaler,
+// since an older hk would take its spares for unfinished nodes, and its autoscaled nodes for surplus.
+const (
+	Format        = 1
+	ElasticFormat = 2
+)
 
 // Phase says whether the cluster may still be initialised.
 type Phase string
@@ -51,6 +55,7 @@ type State struct {
 	OperatorPeers []OperatorPeer `json:"guests,omitempty"`
 	// Repairs are what daemons did about dead nodes in the last day.
 	Repairs []Repair `json:"repairs,omitempty"`
+	Scaling Scaling  `json:"scaling,omitzero"`
 
 	Versions release.Versions `json:"versions"`
 	// Upgrade is set while the nodes are on their way to Versions.
@@ -197,8 +202,8 @@ func Decode(data []byte) (*State, error) {
 	if err := json.Unmarshal(data, &head); err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	if head.Format > Format {
-		return nil, fmt.Errorf("it has format %d, and this hk reads only up to %d: get a newer hk", head.Format, Format)
+	if head.Format > ElasticFormat {
+		return nil, fmt.Errorf("it has format %d, and this hk reads only up to %d: get a newer hk", head.Format, ElasticFormat)
 	}
 	s := &State{}
 	if err := json.Unmarshal(data, s); err != nil {

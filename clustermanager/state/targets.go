@@ -38,7 +38,7 @@ func (s *State) BalancersBefore(n Node) []provisioner.BalancerOrder {
 // OtherTargets returns the nodes besides n that are behind a load balancer, and stay.
 func (s *State) OtherTargets(order provisioner.BalancerOrder, n Node) []Node {
 	return s.Where(func(other Node) bool {
-		return other.Name != n.Name && !other.Leaving && slices.Contains(order.Pools, other.Pool)
+		return other.Name != n.Name && !other.Leaving && !other.Spare && slices.Contains(order.Pools, other.Pool)
 	})
 }
 

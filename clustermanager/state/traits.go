@@ -27,6 +27,8 @@ type Traits struct {
 	ReplacesNode bool
 	// Disposable says that nobody need finish it: the next plan finds whatever it left.
 	Disposable bool
+	// Autoscales says that the autoscaler decides what it does.
+	Autoscales bool
 	// Final says that no other operation may follow once it has begun.
 	Final bool
 }

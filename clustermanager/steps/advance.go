@@ -86,7 +86,7 @@ func (t task) outgrow(ctx context.Context, secret pki.Secret, authority *pki.Aut
 	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.ReissueTokens(ctx, authority.Signed) }); err != nil {
 		return err
 	}
-	for _, n := range t.State().Where(state.Node.HasKubelet) {
+	for _, n := range t.State().Where(func(n state.Node) bool { return n.HasKubelet() && !n.Spare }) {
 		if err := t.await(ctx, readyTimeout, "new tokens in every pod", func() error {
 			out, err := t.Machine(n).Run(ctx, node.Script{Text: scripts.Tokens})
 			for line := range strings.Lines(string(out)) {

@@ -44,15 +44,30 @@ func (a Drain) run(ctx context.Context, t task) error {
 	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error { return api.Cordon(ctx, t.n.Name) }); err != nil {
 		return err
 	}
-	if err = t.withdraw(ctx); err == nil {
-		err = t.evict(ctx, api)
+	if err = t.checkEvictable(ctx, api); err == nil {
+		err = t.withdraw(ctx)
 	}
 	if err == nil {
-		return nil
+		err = t.evict(ctx, api)
+	}
+	if err == nil || errors.Is(context.Cause(ctx), graph.ErrPostponed) {
+		return err
 	}
 	undoing, cancel := graph.Afterwards(ctx)
 	defer cancel()
 	return errors.Join(err, api.Uncordon(undoing, t.n.Name), t.reinstate(undoing))
+}
+
+// checkEvictable looks again at the pods of a node that the autoscaler removes, now that no more can come.
+func (t task) checkEvictable(ctx context.Context, api *kube.Client) error {
+	if !t.n.Automatic {
+		return nil
+	}
+	why, err := api.UnevictableOn(ctx, t.n.Name)
+	if why != "" {
+		return errors.New(why)
+	}
+	return cmp.Or(err, api.MarkUnneeded(ctx, t.n.Name, time.Time{}))
 }
 
 func (t task) evict(ctx context.Context, api *kube.Client) error {

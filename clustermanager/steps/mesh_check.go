@@ -32,7 +32,7 @@ func (MeshCheck) run(ctx context.Context, t task) error {
 		}
 		senior := other.Member() || other.IsControl() && !t.n.IsControl() || earlier && other.IsControl() == t.n.IsControl()
 		theirs := t.peerLists[other.Name]
-		if senior && other.Name != t.n.Name && !other.Leaving && theirs.Has(t.n.MeshKey) && t.peerLists[t.n.Name].Has(other.MeshKey) {
+		if senior && other.Name != t.n.Name && !other.Leaving && !other.Spare && theirs.Has(t.n.MeshKey) && t.peerLists[t.n.Name].Has(other.MeshKey) {
 			targets = append(targets, other.Name+" "+other.Allocation.Address.String())
 		}
 	}

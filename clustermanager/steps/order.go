@@ -14,7 +14,11 @@ import (
 )
 
 // Order orders the node's server.
-type Order struct{ Quote provisioner.Quote }
+// MostCents, if set, is what the monthly limit leaves for it.
+type Order struct {
+	Quote     provisioner.Quote
+	MostCents int64
+}
 
 // Plan describes the step.
 func (a Order) Plan() graph.Step {
@@ -40,6 +44,7 @@ func (a Order) run(ctx context.Context, t task) error {
 	// lost leaves a server that can still be verified.
 	order := desired.OrderFor(t.State(), t.n)
 	order.UserData, order.HostKey, order.NextHostKey = data, pin.Fingerprint, next.Fingerprint
+	order.MostCents = a.MostCents
 	machine, err := t.Clouds[t.n.Provider].Create(ctx, order, t.waiting)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (Prune) run(ctx context.Context, t task) error {
 	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error {
 		objects, err := api.Nodes(ctx)
 		for name, object := range objects {
-			if n := t.State().Node(name); object.Ours() && (n == nil || !object.Fits(t.desired().Marks(*n))) {
+			if n := t.State().Node(name); object.Ours() && (n == nil || n.Spare || !object.Fits(t.desired().Marks(*n))) {
 				err = errors.Join(err, api.DeleteWithPods(ctx, name))
 			}
 		}

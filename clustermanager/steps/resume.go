@@ -41,7 +41,7 @@ func (Resume) run(ctx context.Context, t task) error {
 	}); err != nil {
 		return err
 	}
-	if t.n.HasKubelet() {
+	if t.n.HasKubelet() && !t.n.Spare {
 		if err := t.awaitNode(ctx, facts.BootID); err != nil {
 			return err
 		}

@@ -35,5 +35,5 @@ func (Verify) run(ctx context.Context, t task) error {
 	if err != nil {
 		return err
 	}
-	return t.updateNode(func(n *state.Node) { n.Stage = state.Ready })
+	return t.updateNode(func(n *state.Node) { n.Stage, n.Automatic, n.Choice = state.Ready, false, nil })
 }

@@ -42,7 +42,7 @@ func (r *reconciler) placeEtcd() error {
 	for i := range r.nodes {
 		// A node that is down keeps its member, but is given none.
 		n := &r.nodes[i]
-		if !n.Leaving && !n.IsBastion() && (n.KeepsEtcd() || !r.hints.Down[n.Name]) {
+		if pool, _ := r.spec.Pool(n.Pool); !n.Leaving && !n.IsBastion() && !n.Spare && pool.Autoscale == nil && (n.KeepsEtcd() || !r.hints.Down[n.Name]) {
 			candidates = append(candidates, n)
 		}
 	}

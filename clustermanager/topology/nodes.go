@@ -28,6 +28,14 @@ type Hints struct {
 	Hold bool
 	// Replacement names the node that must get the etcd member of one that leaves.
 	Replacement string
+	// Sizes has what a command asks of autoscaled pools. The others of those keep their size.
+	Sizes map[string]int
+	// Fill brings each autoscaled pool into its range, and gives each pool its spares. Without it, only those that are taken are replaced.
+	Fill bool
+	// Lost has the spares that are of no more use, and Backoff the pools that get no new ones now.
+	Lost, Backoff map[string]bool
+	// Movable has the nodes whose successor may be a spare in another location.
+	Movable map[string]bool
 	// OperatorPeers has the addresses from which the mesh is not the nodes'.
 	OperatorPeers []netip.Addr
 	// Offered has, by pool, the names of servers that exist and are no nodes. New nodes take them first.
@@ -38,16 +46,16 @@ type Hints struct {
 // Planned, surplus ones are marked Leaving, and etcd is placed. Nodes are
 // replaced in turn, so it begins a replacement only while nothing else changes.
 func Reconcile(c spec.Cluster, allNodes []state.Node, hints Hints) ([]state.Node, error) {
-	r := &reconciler{spec: c, nodes: slices.Clone(allNodes), hints: hints}
+	r := &reconciler{spec: c, nodes: slices.Clone(allNodes), hints: hints, taken: map[string]bool{}}
 	for i := range r.nodes {
 		if _, kept := c.Pool(r.nodes[i].Pool); !kept {
-			r.nodes[i].Leaving = true
+			r.nodes[i].Leaving, r.nodes[i].Returning = true, false
 		}
 	}
 	for _, pool := range c.Pools {
 		fit := r.fitHosts
 		if pool.Provider() != "" {
-			fit = r.fitServers
+			fit = r.fitSize
 		}
 		if err := fit(pool); err != nil {
 			return nil, err
@@ -58,11 +66,16 @@ func Reconcile(c spec.Cluster, allNodes []state.Node, hints Hints) ([]state.Node
 			return nil, err
 		}
 	}
+	for _, pool := range c.Pools {
+		if err := r.fitSpares(pool); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.placeEtcd(); err != nil {
 		return nil, err
 	}
 	if outdated := Outdated(c, r.nodes); len(outdated) > 0 && !hints.Hold && !slices.ContainsFunc(r.nodes, state.Node.InMotion) {
-		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1], OperatorPeers: hints.OperatorPeers})
+		return Reconcile(c, r.nodes, Hints{Down: hints.Down, Replace: outdated[:1], Backoff: hints.Backoff, Movable: hints.Movable, OperatorPeers: hints.OperatorPeers})
 	}
 	return r.nodes, nil
 }
@@ -72,7 +85,7 @@ func Outdated(c spec.Cluster, allNodes []state.Node) []string {
 	var names []string
 	for _, n := range allNodes {
 		pool, _ := c.Pool(n.Pool)
-		if n.Server != nil && n.Host == nil && !n.Leaving && !pool.Fits(n.Server.Type, n.Server.Image) {
+		if n.Server != nil && n.Host == nil && !n.Leaving && !n.Spare && !pool.Fits(n.Server.Type, n.Server.Image) {
 			names = append(names, n.Name)
 		}
 	}
@@ -83,13 +96,15 @@ type reconciler struct {
 	spec  spec.Cluster
 	nodes []state.Node
 	hints Hints
+	// taken has the pools that have lost a spare to a node.
+	taken map[string]bool
 }
 
-// staying returns the pool's nodes that are not leaving. The pointers last until the next add.
+// staying returns the pool's nodes that are neither leaving nor spares. The pointers last until the next add.
 func (r *reconciler) staying(pool string) []*state.Node {
 	var nodes []*state.Node
 	for i := range r.nodes {
-		if n := &r.nodes[i]; n.Pool == pool && !n.Leaving {
+		if n := &r.nodes[i]; n.Pool == pool && !n.Leaving && !n.Spare {
 			nodes = append(nodes, n)
 		}
 	}
@@ -97,40 +112,61 @@ func (r *reconciler) staying(pool string) []*state.Node {
 }
 
 func (r *reconciler) fitHosts(pool spec.Pool) error {
-	for _, n := range r.staying(pool.Name) {
-		n.Leaving = !slices.ContainsFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name })
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.Pool == pool.Name && !slices.ContainsFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name }) {
+			n.Leaving, n.Returning = true, false
+		}
 	}
 	for _, host := range pool.Hosts {
 		i := slices.IndexFunc(r.nodes, func(n state.Node) bool { return n.Name == host.Name })
 		if i < 0 {
-			if err := r.add(pool, state.Node{Name: host.Name, Host: &host, Address: host.Address}); err != nil {
+			if err := r.add(pool, state.Node{Name: host.Name, Host: &host, Address: host.Address, Spare: pool.Autoscale != nil}); err != nil {
 				return err
 			}
 			continue
 		}
 		// Its pool gave it its roles, so it comes back to no other.
 		n := &r.nodes[i]
-		if n.Leaving && (n.Pool != pool.Name || !r.callBack(n)) {
+		if n.Leaving && !n.Returning && (n.Pool != pool.Name || !r.callBack(n)) {
 			return fmt.Errorf("%s is being removed: let that finish, then add it again", host.Name)
 		}
 		n.Host, n.Address = &host, host.Address
 	}
-	return nil
+	return r.fitSize(pool)
 }
 
-func (r *reconciler) fitServers(pool spec.Pool) error {
-	nodes := r.staying(pool.Name)
+// size returns how many nodes a pool should have.
+func (r *reconciler) size(pool spec.Pool) int {
+	has := len(r.staying(pool.Name))
+	switch asked, given := r.hints.Sizes[pool.Name]; {
+	case pool.Autoscale == nil:
+		return pool.Size()
+	case given:
+		return asked
+	case r.hints.Fill:
+		return min(max(has, pool.Autoscale.Min), pool.Size())
+	}
+	return has
+}
+
+func (r *reconciler) fitSize(pool spec.Pool) error {
+	nodes, size := r.staying(pool.Name), r.size(pool)
 	for i := range r.nodes {
-		if n := &r.nodes[i]; n.Pool == pool.Name && len(nodes) < pool.Count && r.callBack(n) {
+		if n := &r.nodes[i]; n.Pool == pool.Name && len(nodes) < size && r.callBack(n) {
 			nodes = append(nodes, n)
 		}
 	}
-	for range pool.Count - len(nodes) {
+	for range size - len(nodes) {
+		if r.takeSpare(pool, "") != nil {
+			continue
+		} else if pool.Provider() == "" {
+			return fmt.Errorf("the pool %s has no spare host left: let the removals in it finish, or add a host to it", pool.Name)
+		}
 		if err := r.add(pool, state.Node{Name: r.nextName(pool.Name)}); err != nil {
 			return err
 		}
 	}
-	if len(nodes) <= pool.Count {
+	if len(nodes) <= size {
 		return nil
 	}
 	// Who goes: the one named, then the unfinished, the broken, those without etcd, and the newest.
@@ -143,8 +179,8 @@ func (r *reconciler) fitServers(pool spec.Pool) error {
 			first(!a.HasEtcd(), !b.HasEtcd()),
 		)
 	})
-	for _, n := range nodes[:len(nodes)-pool.Count] {
-		n.Leaving = true
+	for _, n := range nodes[:len(nodes)-size] {
+		n.Leaving, n.Returning, n.Automatic = true, pool.Provider() == "", false
 	}
 	return nil
 }
@@ -155,7 +191,7 @@ func (r *reconciler) callBack(n *state.Node) bool {
 	if !n.Leaving || n.Stage != state.Ready || replaced || r.hints.Down[n.Name] {
 		return false
 	}
-	n.Leaving = false
+	n.Leaving, n.Returning, n.Automatic = false, false, false
 	return true
 }
 
@@ -174,11 +210,23 @@ func (r *reconciler) replace(name string) error {
 	} else if old.Host != nil {
 		return fmt.Errorf("%s is your own host, and hk cannot order another: put the new host in its place in the cluster file, and apply that", name)
 	}
-	r.nodes[i].Leaving = true
+	r.nodes[i].Leaving, r.nodes[i].Automatic = true, false
 	pool, _ := r.spec.Pool(old.Pool)
+	if old.Spare {
+		r.taken[pool.Name] = true
+		return nil
+	}
 	successor := state.Node{Name: r.nextName(pool.Name), Replaces: name}
 	if old.Provider == pool.Provider() && pool.Allows(old.Location) {
 		successor.Location = old.Location
+	}
+	spare := r.takeSpare(pool, successor.Location)
+	if spare == nil && r.hints.Movable[name] {
+		spare = r.takeSpare(pool, "")
+	}
+	if spare != nil {
+		spare.Replaces = name
+		return nil
 	}
 	return r.add(pool, successor)
 }

@@ -25,8 +25,9 @@ func (a *app) daemonCommand() *cobra.Command {
 		a.daemonEventsCommand())
 	command.Long = `Keep every cluster that is known here healthy, or the one in a file.
 
-The daemon repairs drift that needs no restart, renews certificates, and reboots
-and replaces dead nodes in pools with autoRepair. It reports all else.`
+The daemon repairs drift that needs no restart, renews certificates, reboots and
+replaces dead nodes in pools with autoRepair, and grows and shrinks pools with
+autoscale. It reports all else.`
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		a.started = true
 		if config.Interval <= 0 {

@@ -59,7 +59,7 @@ func (a *app) clusterCommand() *cobra.Command {
 	command := group("cluster", "Create, inspect, change and delete clusters", "  hk cluster create shop --ha\n  hk cluster status shop",
 		a.createCommand(), a.listCommand(), a.statusCommand(), a.watchCommand(), a.doctorCommand(), a.masterIPCommand(), a.kubeconfigCommand(),
 		a.validateCommand(), a.planCommand(), a.applyCommand(), a.exportCommand(), a.assetsCommand(),
-		a.addWorkerCommand(), a.addMasterCommand(), a.scaleCommand(), a.removeNodeCommand(), a.replaceNodeCommand(),
+		a.addWorkerCommand(), a.addMasterCommand(), a.scaleCommand(), a.autoscaleCommand(), a.removeNodeCommand(), a.replaceNodeCommand(),
 		a.upgradeCommand(), a.patchCommand(), a.rebootCommand(), a.restartCommand(),
 		a.addonCommand(), a.backupCommand(), a.certsCommand(), a.rotateCommand(), a.connectCommand(), a.forgetCommand(),
 		a.sshCommand(), a.execCommand(), a.tunnelCommand(), a.vpnCommand(), a.deleteCommand())

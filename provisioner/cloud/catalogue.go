@@ -41,7 +41,6 @@ type Image struct {
 // An Offer is one way to get a node its server.
 type Offer struct {
 	provisioner.Quote
-	Size            provisioner.Size
 	TypeID, ImageID string
 }
 

@@ -81,7 +81,7 @@ func (r *reconciler[S]) serverOf(s survey[S], node string) (oldest S, exists boo
 }
 
 func (r *reconciler[S]) orderFirstInStock(ctx context.Context, s survey[S], order provisioner.Order) (server S, err error) {
-	offers := s.scope.Offers[order.Node]
+	offers := Where(s.scope.Offers[order.Node], func(o Offer) bool { return order.MostCents == 0 || o.Monthly.Cents <= order.MostCents })
 	if len(offers) == 0 {
 		return server, fmt.Errorf("the server of %s is gone, and no other was on sale when this was planned: run the command again", order.Node)
 	}

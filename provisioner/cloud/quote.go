@@ -22,20 +22,42 @@ func (r *reconciler[S]) Types(ctx context.Context) ([]provisioner.Type, error) {
 	return c.Types, err
 }
 
+// Offers implements provisioner.Provider.
+func (r *reconciler[S]) Offers(ctx context.Context, orders []provisioner.Order) ([]provisioner.Offers, error) {
+	_, q, err := r.beginQuoting(ctx, orders)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]provisioner.Offers, len(orders))
+	for i, order := range orders {
+		var offers []Offer
+		offers, all[i].Err = q.offers(order)
+		for _, offer := range offers {
+			all[i].InStock = append(all[i].InStock, offer.Quote)
+		}
+	}
+	return all, nil
+}
+
+func (r *reconciler[S]) beginQuoting(ctx context.Context, orders []provisioner.Order) (survey[S], quoting, error) {
+	q := quoting{pools: r.pools, used: map[[2]string]int{}}
+	s, err := r.survey(ctx, orders)
+	if err == nil {
+		q.Catalogue, err = Fetch(ctx, "read what is on sale", s.Catalogue)
+	}
+	return s, q, err
+}
+
 // Quote implements provisioner.Provider. It reports every distinct problem at once.
 func (r *reconciler[S]) Quote(ctx context.Context, orders []provisioner.Order) ([]provisioner.Quote, error) {
 	if len(orders) == 0 {
 		return nil, nil
 	}
-	s, err := r.survey(ctx, orders)
+	s, q, err := r.beginQuoting(ctx, orders)
 	if err != nil {
 		return nil, err
 	}
-	catalogue, err := Fetch(ctx, "read what is on sale", s.Catalogue)
-	if err != nil {
-		return nil, err
-	}
-	q, existing := quoting{catalogue, r.pools, map[[2]string]int{}}, map[string]provisioner.Quote{}
+	existing := map[string]provisioner.Quote{}
 	for _, server := range s.servers() {
 		m := s.Machine(server)
 		existing[m.Node] = m.Quote
@@ -93,7 +115,7 @@ func (q quoting) offers(order provisioner.Order) ([]Offer, error) {
 	if order.Location != "" && !order.Movable && !slices.Contains(q.Locations, order.Location) {
 		return nil, provisioner.Mark(fmt.Errorf("%s has to be in the %s %s, which takes no servers now", order.Node, q.LocationWord, order.Location), provisioner.ErrSoldOut)
 	}
-	pool := q.pools[order.Pool].Servers()
+	pool := q.serversOf(order)
 	if len(pool.Types) == 0 {
 		return q.cheapest(order, pool)
 	}
@@ -119,6 +141,14 @@ func (q quoting) offers(order provisioner.Order) ([]Offer, error) {
 		return nil, retired
 	}
 	return q.offersOf(order, pool, types...)
+}
+
+func (q quoting) serversOf(order provisioner.Order) provisioner.Servers {
+	servers := q.pools[order.Pool].Servers()
+	if order.Only != "" {
+		servers.Types = []string{order.Only}
+	}
+	return servers
 }
 
 // cheapest is for a pool that names no type. It keeps that of its other servers while
@@ -203,7 +233,7 @@ func (q quoting) offersOf(order provisioner.Order, pool provisioner.Servers, typ
 			if !pool.Private {
 				stock.Monthly = stock.Monthly.Plus(stock.Address)
 			}
-			offer := Offer{provisioner.Quote{Type: t.Name, Location: location, Image: cmp.Or(pool.Image, image.Name), Arch: image.Arch, Monthly: stock.Monthly}, t.Size, t.ID, image.ID}
+			offer := Offer{provisioner.Quote{Type: t.Name, Location: location, Image: cmp.Or(pool.Image, image.Name), Arch: image.Arch, Monthly: stock.Monthly, Size: t.Size}, t.ID, image.ID}
 			if sold && stock.SoldOut {
 				lacking = append(lacking, offer)
 			} else if sold {
@@ -220,7 +250,7 @@ func (q quoting) offersOf(order provisioner.Order, pool provisioner.Servers, typ
 // note says how the first offer differs from what was asked for first, and prices the other types that the order may end with.
 func (q quoting) note(order provisioner.Order, offers []Offer) string {
 	var notes []string
-	pool, first := q.pools[order.Pool].Servers(), offers[0]
+	pool, first := q.serversOf(order), offers[0]
 	if passed := pool.Types[:max(0, slices.Index(pool.Types, first.Type))]; len(passed) > 0 {
 		notes = append(notes, "sold out: "+strings.Join(passed, ", "))
 	} else if len(pool.Types) == 0 && cmp.Or(order.Type, first.Type) != first.Type {

@@ -47,7 +47,7 @@ func (n Node) Apply(ctx context.Context, c Component, d Difference) error {
 
 	script := Script{
 		Text: scripts.Apply, Job: "apply-" + c.Name,
-		Vars: map[string]string{"name": c.Name, "fingerprint": c.fingerprint(), "activate": c.Activate},
+		Vars: map[string]string{"name": c.Name, "fingerprint": c.Fingerprint(), "activate": c.Activate},
 	}
 	maps.Copy(script.Vars, c.Vars)
 	if d.Changed {

@@ -85,7 +85,8 @@ func (c Component) files() []File {
 // empty components want nothing that needs a record.
 func (c Component) empty() bool { return len(c.Files) == 0 && len(c.Units) == 0 }
 
-func (c Component) fingerprint() string {
+// Fingerprint is what a node records of the component, once it has applied it.
+func (c Component) Fingerprint() string {
 	if c.empty() {
 		return ""
 	}
@@ -120,7 +121,7 @@ func (c Component) Compare(f *Facts) Difference {
 	if record == nil {
 		return Difference{Write: files, Changed: !c.empty(), First: true}
 	}
-	d := Difference{Faults: slices.Clone(c.Faults), Changed: c.empty() || record.Fingerprint != c.fingerprint()}
+	d := Difference{Faults: slices.Clone(c.Faults), Changed: c.empty() || record.Fingerprint != c.Fingerprint()}
 	for _, file := range files {
 		if f.Files[file.Path] != file.fact() {
 			d.Write = append(d.Write, file)

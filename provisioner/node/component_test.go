@@ -21,7 +21,7 @@ func sample() Component {
 func sampleApplied() *Facts {
 	return &Facts{
 		Applied: map[string]*Record{"a": {
-			Fingerprint: sample().fingerprint(), Files: []string{"/a.conf", "/a.key", "/bin/a"}, Outputs: map[string]string{"/made": "m"},
+			Fingerprint: sample().Fingerprint(), Files: []string{"/a.conf", "/a.key", "/bin/a"}, Outputs: map[string]string{"/made": "m"},
 		}},
 		Files: map[string]FileFact{
 			"/a.conf": {Sum: Sum([]byte("a")), Mode: 0o644}, "/a.key": {Sum: Sum([]byte("k")), Mode: 0o600},

@@ -106,6 +106,15 @@ func WriteImage(ctx context.Context, w io.Writer, image, mirror, arch string) er
 	return tarball.Write(tag, pulled, w)
 }
 
+// FullName spells an image as containerd stores it, with its registry and its tag.
+func FullName(image string) (string, error) {
+	parsed, err := name.ParseReference(image)
+	if err != nil {
+		return "", err
+	}
+	return strings.Replace(parsed.Name(), name.DefaultRegistry+"/", "docker.io/", 1), nil
+}
+
 func onMirror(image, mirror string) (name.Reference, error) {
 	upstream, err := name.ParseReference(image)
 	if err != nil || mirror == "" {

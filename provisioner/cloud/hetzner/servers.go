@@ -81,7 +81,7 @@ func (d *driver) Machine(s server) provisioner.Machine {
 		Running:   s.Status == hcloud.ServerStatusRunning || s.Status == hcloud.ServerStatusMigrating,
 		Withdrawn: s.Labels[labelPool] == "", Open: isBehind(s, d.firewall(cloud.SSHRuleKey)),
 		HostKey: hostKeyFingerprint(s.Labels[labelHostKey]), FirstHostKey: hostKeyFingerprint(s.Labels[labelFirstKey]),
-		ProviderID: "hcloud://" + formatID(s.ID),
+		ProviderID: "hcloud://" + formatID(s.ID), Created: s.Created,
 	}
 	if s.Image != nil { // Hetzner forgets an image that it has withdrawn
 		m.Image = s.Image.Name

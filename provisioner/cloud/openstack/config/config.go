@@ -75,7 +75,7 @@ func (p *Pool) SetServers(s provisioner.Servers) {
 
 // Traits implements provisioner.Cloud.
 func (c Config) Traits() provisioner.Traits {
-	return provisioner.Traits{PrivateNetwork: !c.Network.Direct, ManagedNAT: true, UnfitCharts: map[string]string{
+	return provisioner.Traits{PrivateNetwork: !c.Network.Direct, ManagedNAT: true, VolumeLabel: "topology.cinder.csi.openstack.org/zone", UnfitCharts: map[string]string{
 		"openstack-cloud-controller-manager": "it does not accept a node's mesh address, and Octavia cannot reach that. Use ingress.loadBalancer, and the addon cinder-csi",
 	}}
 }
