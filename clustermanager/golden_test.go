@@ -32,7 +32,7 @@ func checkPinned(t testing.TB, what, value, consequence string) {
 
 func TestPlansAreAsRecorded(t *testing.T) {
 	reviewed := errors.New("the plan is all that is wanted")
-	for _, op := range slices.Concat(operations(), recoveries(), surroundings(), errands()) {
+	for _, op := range slices.Concat(operations(), recoveries(), surroundings(), errands(), scalings()) {
 		// These show no plan, or are several commands.
 		if slices.Contains([]string{"connect", "backup create", "create by phases"}, op.name) {
 			continue

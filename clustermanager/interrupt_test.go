@@ -81,7 +81,7 @@ func (s *sim) record(command func(*sim) error) []moment {
 // by one of the ways in turn or, with HK_SIM_EVERY_WAY set, by each.
 // With -short, it takes every fifth moment.
 func TestInterruptions(t *testing.T) {
-	for _, op := range slices.Concat(operations(), recoveries(), surroundings(), errands()) {
+	for _, op := range slices.Concat(operations(), recoveries(), surroundings(), errands(), scalings()) {
 		t.Run(op.name, func(t *testing.T) {
 			t.Parallel()
 			home := newHome(t)

@@ -16,6 +16,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -72,6 +73,9 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 	}
 	if strings.HasPrefix(request, "PUT /api/v1/namespaces/default/secrets/") {
 		return s.updateSecret(master, body)
+	}
+	if answer := s.answerLoad(request, r.URL.Query(), body); answer != nil {
+		return answer
 	}
 	if answer := s.answerPods(request, r.URL.Query().Get("fieldSelector")); answer != nil {
 		return answer
@@ -146,6 +150,7 @@ func (w *world) withStatus(stored *corev1.Node) *corev1.Node {
 	object.Status = corev1.NodeStatus{}
 	if m := w.named(object.Name); m.up() && m.joined() && m.units[kubeletUnit].Active && m.current(kubeletCert) && w.balance(m) != nil {
 		object.Status.NodeInfo = corev1.NodeSystemInfo{BootID: m.bootID(), KubeletVersion: "v" + m.kubelet}
+		object.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("2"), "pods": resource.MustParse("110")}
 		object.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	}
 	return &object

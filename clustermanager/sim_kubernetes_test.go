@@ -177,6 +177,9 @@ func (s *script) join() error {
 	if s.m.joined() {
 		return nil
 	}
+	if s.brokenPool != "" && s.m.Pool == s.brokenPool {
+		return errors.New("kubeadm has failed")
+	}
 	if s.m.downloads[s.Vars["kubeadm"]] == "" || s.m.version("kubelet") == "" {
 		return errors.New("kubeadm or the kubelet is missing")
 	}

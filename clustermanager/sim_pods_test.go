@@ -15,6 +15,9 @@ var guardedPod = metav1.ObjectMeta{Namespace: "db", Name: "primary"}
 
 // answerPods returns nil for a request that is not about pods.
 func (s *sim) answerPods(request, fields string) runtime.Object {
+	if s.guarded == "" && strings.Contains(request, "/pods/primary") {
+		return failure(http.StatusNotFound, metav1.StatusReasonNotFound)
+	}
 	switch request {
 	case "GET /api/v1/pods", "GET /api/v1/namespaces/db/pods":
 		if !reached(s.controllersAt) {

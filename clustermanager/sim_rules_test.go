@@ -108,7 +108,7 @@ func (s *sim) checkSettled() {
 	voters := allocations(saved.Where(state.Node.HasEtcd))
 	s.checkSame("etcd's members", members, voters)
 	s.checkSame("the etcd endpoints in kubeadm-config", addresses(s.published, "2379"), voters)
-	if len(s.nodes) != len(saved.Where(state.Node.HasKubelet)) {
+	if len(s.nodes) != len(saved.Where(func(n state.Node) bool { return n.HasKubelet() && !n.Spare })) {
 		s.t.Errorf("Kubernetes has the Nodes %v", slices.Sorted(maps.Keys(s.nodes)))
 	}
 	for _, n := range saved.Nodes {
@@ -121,6 +121,12 @@ func (s *sim) checkSettled() {
 
 func (s *sim) checkNode(saved *state.State, n state.Node) {
 	m := s.named(n.Name)
+	if n.Spare && (m.joined() || m.Running == n.Stopped || m.version("kubelet") != saved.Versions.Kubernetes || len(m.images) == 0) {
+		s.t.Errorf("the spare %s has joined, has the wrong power or kubelet (%s), or lacks images", n.Name, m.version("kubelet"))
+	}
+	if n.Stopped {
+		return
+	}
 	if len(m.peers) != len(saved.Nodes)-1+len(saved.OperatorPeers)*wireguard.OperatorKeys {
 		s.t.Errorf("%s has %d peers among %d nodes", n.Name, len(m.peers), len(saved.Nodes))
 	}
@@ -129,7 +135,7 @@ func (s *sim) checkNode(saved *state.State, n state.Node) {
 	}
 	if n.HasKubelet() {
 		s.checkSame("the balancer of "+n.Name, m.backends(), allocations(saved.Where(state.Node.IsMaster)))
-		if m.kubelet != saved.Versions.Kubernetes || s.nodes[n.Name].Spec.Unschedulable {
+		if !n.Spare && (m.kubelet != saved.Versions.Kubernetes || s.nodes[n.Name].Spec.Unschedulable) {
 			s.t.Errorf("%s is cordoned, or has the wrong kubelet (%s)", n.Name, m.kubelet)
 		}
 	}
@@ -165,6 +171,9 @@ func (w *world) shape() string {
 		word := strings.TrimPrefix(m.Node, shop+"-")
 		if m.etcdID != 0 {
 			word += ":etcd"
+		}
+		if m.etcdID == 0 && !m.joined() && m.version("kubelet") != "" && !m.abandoned {
+			word += ":spare"
 		}
 		if m.Type != "" && m.Type != "cx23" {
 			word = fmt.Sprintf("%s(%s)", word, m.Type)

@@ -36,6 +36,8 @@ type world struct {
 	zoneDown, zoneReadOnly, bucketDown bool
 	// soldOut is a type that only an order finds to be so.
 	soldOut string
+	// brokenPool has machines that never join.
+	brokenPool string
 	// listenersFail leaves each new load balancer bare.
 	listenersFail bool
 	// natGateway is where the private network's route leads.
@@ -89,6 +91,8 @@ type objects struct {
 	releases map[string]helmRelease
 	// guarded is the node that has guardedPod, if any.
 	guarded string
+	// load is how many pods there are that each fill a worker.
+	load int
 }
 
 func (o objects) clone() objects {

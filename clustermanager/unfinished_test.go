@@ -118,10 +118,13 @@ func TestANewKubeletNeedsADrainThoughAPatchWantsNoReboot(t *testing.T) {
 func TestALaterRoundTakesOverNoOtherRunsOperation(t *testing.T) {
 	withCluster(t, sized(1, 0, 2), func(s *sim) {
 		s.intercept = func(m *machine, c remote.Command) error {
-			if c.Script != scripts.Lease || c.Vars["seconds"] != "0" {
+			if c.Script == scripts.Lease && c.Vars["seconds"] == "0" {
+				s.t.Error("the lease is given back between two rounds")
+			}
+			if c.Script != scripts.Facts || m.Pool != "master" || s.state().Node(full("worker-01")) != nil {
 				return nil
 			}
-			// As soon as the lease is free, a colleague records a deletion.
+			// The lease has lapsed during a slow observation, and a colleague records a deletion.
 			theirs := s.state()
 			theirs.Serial, theirs.Operation = theirs.Serial+1, &state.Operation{Kind: "delete"}
 			s.intercept = nil

@@ -26,6 +26,7 @@ pools:
 	first := o.module()
 	o.destroyAtEnd()
 	o.applyModule()
+	o.awaitServers()
 
 	o.step("create", func(o *operator) {
 		o.onlyReads(func() {
@@ -43,6 +44,7 @@ pools:
 		o.editFile("[worker], count: 1", "[worker], count: 2")
 		o.module()
 		o.applyModule()
+		o.awaitServers()
 		o.onlyReads(func() {
 			o.contains(o.must("plan", o.name), o.node("worker", 2), "is not one of its nodes")
 			o.applyFile()
@@ -118,7 +120,7 @@ dns: {zone: %[1]s, %[2]s}`, knot.Zone, service))
 			o.contains(o.module(), "apps")
 			o.destroyAtEnd()
 			o.applyModule()
-			if out := o.must("plan", "-f", "cluster.yaml"); strings.Contains(out, "differs") {
+			if out := o.awaitServers(); strings.Contains(out, "differs") {
 				o.Fatal(out)
 			}
 		})

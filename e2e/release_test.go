@@ -85,6 +85,7 @@ func TestReleaseModules(t *testing.T) {
 			o.released().module()
 			o.destroyAtEnd()
 			o.applyOnce()
+			o.awaitServers()
 			o.module()
 			o.equal("destroyed", fmt.Sprint(o.planned("delete")), "[]")
 			o.applyModule()

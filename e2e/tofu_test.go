@@ -75,3 +75,10 @@ func (o *operator) planned(action string) (addresses []string) {
 	}
 	return addresses
 }
+
+// awaitServers returns hk's plan, once the module's servers have started.
+func (o *operator) awaitServers() string {
+	o.Helper()
+	o.eventually("the servers", func() error { return o.hk("cluster", "plan", "-f", "cluster.yaml").err() })
+	return o.must("plan", "-f", "cluster.yaml")
+}

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/hk/hk/clustermanager/autoscale"
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/inspect"
 	"github.com/hk/hk/clustermanager/kube"
@@ -168,4 +169,43 @@ func TestOtherTasks(t *testing.T) {
 	s.after(0, "replace-node w1", "")
 	s.State.Operation.Kind = ops.Apply(nil).Command
 	s.after(0, "apply digest", "")
+}
+
+func TestGrowthComesFirst(t *testing.T) {
+	tasks := func(s *scene) (kinds []string) {
+		for _, t := range s.decide(s.observation).tasks {
+			kinds = append(kinds, string(t.request.Command))
+		}
+		return kinds
+	}
+	for name, c := range map[string]struct {
+		happen func(*scene)
+		want   string
+	}{
+		"before a repair": {func(s *scene) { s.safe = []string{"peers"} }, "[autoscale mend]"},
+		"in an outage":    {func(s *scene) { s.kill("w1", "w2", "w3") }, "[autoscale]"},
+		"within the daemon's own": {func(s *scene) {
+			s.State.Operation = &state.Operation{Kind: ops.ReplaceNode("").Command, Unattended: true}
+		}, "[replace-node replace-node]"},
+		"past a person's reboot":   {func(s *scene) { s.State.Operation = &state.Operation{Kind: ops.Reboot, Pending: []string{"w1"}} }, "[autoscale]"},
+		"not past their new nodes": {func(s *scene) { s.State.Operation = &state.Operation{Kind: "add-worker"} }, "[]"},
+		"a removal comes last":     {func(s *scene) { s.safe, s.scaling.Actions[0].Reason = []string{"peers"}, autoscale.Unneeded }, "[mend autoscale]"},
+		"and not in an outage":     {func(s *scene) { s.kill("w1", "w2", "w3"); s.scaling.Actions[0].Reason = autoscale.Unneeded }, "[]"},
+	} {
+		s := newScene(t)
+		s.scaling.Actions = []autoscale.Action{{Reason: autoscale.PendingPods}}
+		if c.happen(s); fmt.Sprint(tasks(s)) != c.want {
+			t.Errorf("%s: got %v, want %s", name, tasks(s), c.want)
+		}
+	}
+}
+
+func TestInterruptedServersAreReplacedAtOnce(t *testing.T) {
+	s := newScene(t)
+	s.State.Spec.Pools = nil
+	for _, name := range []string{"w1", "w2", "w3"} {
+		s.kill(name)
+		s.Seen.Gone[name], s.State.Node(name).Server.Interruptible = true, true
+	}
+	s.after(0, "replace-node w1, replace-node w2, replace-node w3", "")
 }

@@ -32,6 +32,7 @@ func WaitsStopped(s *state.State, n state.Node) bool {
 // may hold no secret, so it leaves out what the spec only refers to. A spare gets that, and its peers, when it is taken.
 func SpareDigest(s *state.State, n state.Node) string {
 	view := New(s, spec.Values{}).Node(n, nil)
+	view.Initialising = false // which only adds an image
 	components := view.Components()
 	text := fmt.Appendln(nil, s.Versions, s.Spec.Access.Mode, s.Spec.Access.SSH, component.AllPackages(components), slices.Concat(view.Images(), SpareImages(s, n)))
 	for _, c := range components {

@@ -22,6 +22,7 @@ type Cluster interface {
 	State() *state.State
 	ShareState(ctx context.Context) error
 	PinChecksum(file release.File, sums []byte) (string, error)
+	Decide(ctx context.Context) (cluster.Scaling, error)
 	API(ctx context.Context) (*kube.Client, error)
 	Cloud(name string, s *state.State) (provisioner.Provider, error)
 	Credentials(provider string) (string, error)

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/hk/hk/clustermanager/autoscale"
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/kube"
@@ -50,6 +52,9 @@ func (a Drain) run(ctx context.Context, t task) error {
 	if err == nil {
 		err = t.evict(ctx, api)
 	}
+	if err == nil {
+		err = t.checkStillUnneeded(ctx)
+	}
 	if err == nil || errors.Is(context.Cause(ctx), graph.ErrPostponed) {
 		return err
 	}
@@ -68,6 +73,18 @@ func (t task) checkEvictable(ctx context.Context, api *kube.Client) error {
 		return errors.New(why)
 	}
 	return cmp.Or(err, api.MarkUnneeded(ctx, t.n.Name, time.Time{}))
+}
+
+// checkStillUnneeded keeps such a node if the scheduler has found no room for its pods after all.
+func (t task) checkStillUnneeded(ctx context.Context) error {
+	if !t.n.Automatic || t.n.Stage != state.Ready {
+		return nil
+	}
+	scaling, err := t.Decide(ctx)
+	if slices.ContainsFunc(scaling.Actions, func(a autoscale.Action) bool { return a.Verb == autoscale.Keep && slices.Contains(a.Nodes, t.n.Name) }) {
+		return errors.New("pending pods need it")
+	}
+	return err
 }
 
 func (t task) evict(ctx context.Context, api *kube.Client) error {

@@ -57,7 +57,7 @@ func (Stop) run(ctx context.Context, t task) error {
 	if err := t.maintain(ctx, "sync"); err != nil {
 		return err
 	}
-	if err := t.updateNode(func(n *state.Node) { n.Stopped, n.Prepared = true, desired.SpareDigest(t.before, t.n) }); err != nil {
+	if err := t.updateNode(func(n *state.Node) { n.Stopped, n.Prepared = true, desired.SpareDigest(t.State(), t.n) }); err != nil {
 		return err
 	}
 	_, err := t.Clouds[t.n.Provider].SetPower(ctx, t.n.Server.ID, false)
