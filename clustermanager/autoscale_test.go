@@ -275,7 +275,7 @@ func TestSparesAreKeptInOrder(t *testing.T) {
 		if m := s.named(s.state().Spares("worker")[0].Name); fmt.Sprint(m.Running, m.patches, len(m.backends())) != "false 1 3" {
 			s.t.Errorf("the spare runs: %t, with %d patches and the masters %v", m.Running, m.patches, m.backends())
 		}
-		s.must(applying(elastic(1, noSpares))(s))
+		s.must(applying(edited(elastic(1, noSpares), func(c *spec.Cluster) { c.Pools[0].Count = 3 }))(s))
 		s.checkSettled()
 	})
 }

@@ -20,9 +20,9 @@ func TestSpares(t *testing.T) {
 	o.clusterFile(`pools:
   - {name: master, roles: [master], count: 1, hetzner: {type: cx23}}
   - {name: worker, roles: [worker], autoscale: {max: 3, idle: 1h}, spares: {count: 1, images: [%q]}, hetzner: {type: cx23}}
-  - {name: off, roles: [worker], autoscale: {max: 1, idle: 1h}, spares: {count: 1, state: stopped}, %s}
+  - {name: asleep, roles: [worker], autoscale: {max: 1, idle: 1h}, spares: {count: 1, state: stopped}, %s}
   - {name: hosts, roles: [worker], autoscale: {idle: 10s}, hosts: [{name: %s, address: %s}]}`, os.Getenv("HK_LAB_IMAGE"), atOpenStack, host.Name, host.Address)
-	running, stopped := o.node("worker", 1), o.node("off", 1)
+	running, stopped := o.node("worker", 1), o.node("asleep", 1)
 	isOn := func(o *operator, name string) string {
 		return fmt.Sprint(o.machines()[slices.IndexFunc(o.machines(), func(m machine) bool { return m.Name == name })].Running)
 	}
@@ -47,7 +47,7 @@ func TestSpares(t *testing.T) {
 	})
 	daemon := o.start("daemon", "--interval", "5s", "-v")
 	o.step("the daemon starts the stopped one", func(o *operator) {
-		o.deploy("cold", 1, "100m", in("off"))
+		o.deploy("cold", 1, "100m", in("asleep"))
 		o.awaitRunning("cold", 1)
 		o.says(daemon, "kind=decided", "take the spare "+stopped)
 		o.on(stopped, "test -e /etc/motd.d/new")
