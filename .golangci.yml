@@ -30,7 +30,7 @@ linters:
             - {pkg: github.com/hk/hk/ui, desc: imports run one way}
         # Within clustermanager: daemon, the root, inspect, access, ops, engine, plan, steps, cluster, desired, and the rest.
         leaves:
-          files: ["${config-path}/clustermanager/{atomicfile,backup,catalogue,contexts,doctor,events,graph,hetznerkube,kube,kubeconfig,proxy,spec,state,topology}/**"]
+          files: ["${config-path}/clustermanager/{atomicfile,autoscale,backup,catalogue,contexts,doctor,events,graph,hetznerkube,kube,kubeconfig,proxy,spec,state,topology}/**"]
           deny:
             - &daemon {pkg: github.com/hk/hk/clustermanager/daemon, desc: imports run one way}
             - &root {pkg: github.com/hk/hk/clustermanager$, desc: imports run one way}

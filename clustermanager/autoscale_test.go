@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
@@ -290,5 +292,75 @@ func TestAnInterruptedServerIsReplaced(t *testing.T) {
 		s.must(replacing("worker-01")(s))
 		s.must(replacing("worker-02")(s))
 		s.checkShape("master-01:etcd worker-03 worker-04 worker-05")
+	})
+}
+
+func TestAFailedNodeThatHoldsDataStays(t *testing.T) {
+	withCluster(t, elastic(0, noSpares), func(s *sim) {
+		s.load, s.dnsDown = 1, true
+		s.when("worker-01 joins", func() { s.volumes = []corev1.PersistentVolume{localVolume(full("worker-01"))} })
+		s.must(autoscaling(s))
+		s.checkShape("master-01:etcd worker-01")
+		s.checkSettled()
+	})
+}
+
+func TestAPoolShrinksAroundIngress(t *testing.T) {
+	t.Run("a name keeps a node", func(t *testing.T) {
+		withCluster(t, withDNS(elastic(2, noSpares)), func(s *sim) {
+			idling(s)
+			s.must(autoscaling(s))
+			s.checkNames("master-01", "worker-01")
+			s.checkSettled()
+		})
+	})
+	t.Run("a removal is called off when DNS fails", func(t *testing.T) {
+		withCluster(t, withDNS(elastic(2, noSpares)), func(s *sim) {
+			idling(s)
+			s.zoneReadOnly = true
+			s.must(autoscaling(s))
+			s.checkShape("master-01:etcd worker-01 worker-02")
+			s.checkSettled()
+		})
+	})
+	t.Run("a load balancer has the masters", func(t *testing.T) {
+		withCluster(t, edited(elastic(1, noSpares), func(c *spec.Cluster) { c.Ingress.LoadBalancer = &spec.IngressBalancer{} }), func(s *sim) {
+			idling(s)
+			s.must(autoscaling(s))
+			s.checkShape("master-01:etcd")
+			s.checkSettled()
+		})
+	})
+}
+
+func TestASpareThatCannotBeOrderedHoldsUpNothing(t *testing.T) {
+	withCluster(t, elastic(0, spec.Spares{Count: 2}), func(s *sim) {
+		s.soldOut = "cx23"
+		s.must(adding(spec.Worker)(s))
+		s.load = 2
+		s.must(autoscaling(s))
+		s.checkShape("master-01:etcd worker-01 worker-02")
+		s.checkSettled()
+	})
+}
+
+func TestOwnHostsAreSpares(t *testing.T) {
+	file := sized(1, 0, 0)
+	file.Pools = append(file.Pools, spec.Pool{Name: "own", Roles: []spec.Role{spec.Worker}, Autoscale: &spec.Autoscale{Min: 1, Max: 2}})
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		for i := range 3 {
+			name := full(fmt.Sprint("own-", i+1))
+			file.Pools[1].Hosts = append(file.Pools[1].Hosts, spec.Host{Name: name, Address: s.addHost(name)})
+		}
+		s.must(applying(file)(s))
+		s.checkShape("master-01:etcd own-1 own-2:spare own-3:spare")
+		s.load = 3
+		s.must(autoscaling(s))
+		s.checkShape("master-01:etcd own-1 own-2 own-3:spare")
+		s.load = 0
+		s.must(replacing("own-1")(s))
+		s.must(scaling("own", 1)(s))
+		s.checkShape("master-01:etcd own-2 own-3:spare")
+		s.checkSettled()
 	})
 }

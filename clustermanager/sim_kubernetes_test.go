@@ -200,7 +200,7 @@ func (s *script) addons() error {
 }
 
 func (s *script) dns() error {
-	return s.await(180, "cluster DNS", func() bool { return s.published != "" && s.m.joined() && s.balance(s.m) != nil })
+	return s.await(180, "cluster DNS", func() bool { return !s.dnsDown && s.published != "" && s.m.joined() && s.balance(s.m) != nil })
 }
 
 func (s *script) healthy() error {

@@ -46,7 +46,7 @@ func (s *sim) answerLoad(request string, query url.Values, body []byte) runtime.
 		} else if strings.HasSuffix(fields, "status.phase!=Failed") {
 			return &corev1.PodList{Items: s.loadPods()}
 		}
-	case "GET /apis/apps/v1/daemonsets", "GET /apis/storage.k8s.io/v1/storageclasses":
+	case "GET /apis/apps/v1/daemonsets", "GET /apis/storage.k8s.io/v1/storageclasses", "GET /apis/storage.k8s.io/v1/csinodes":
 		return &metav1.PartialObjectMetadataList{}
 	case "POST /api/v1/namespaces/default/events":
 		event := &corev1.Event{}

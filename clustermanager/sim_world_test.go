@@ -38,6 +38,8 @@ type world struct {
 	soldOut string
 	// brokenPool has machines that never join.
 	brokenPool string
+	// dnsDown has the cluster's DNS answer no node.
+	dnsDown bool
 	// listenersFail leaves each new load balancer bare.
 	listenersFail bool
 	// natGateway is where the private network's route leads.

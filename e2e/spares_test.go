@@ -62,6 +62,7 @@ func TestSpares(t *testing.T) {
 			o.awaitRest("worker", 2)
 		}
 		o.says(daemon, "kind=decided", "make a spare of "+host.Name)
+		o.equal("kube-proxy's rules on it", o.on(host.Name, "iptables-save | grep -c KUBE- || true"), "0")
 		o.settled(1, 1, 2)
 	})
 	o.step("a pool grows within a person's reboot, whose drain needs the room", func(o *operator) {
@@ -73,5 +74,11 @@ func TestSpares(t *testing.T) {
 		o.awaitRunning("pair", 2)
 		o.contains(o.must("autoscale"), "order as spares 1 × cx23")
 		o.settled(1, 1, 3)
+	})
+	o.step("and within an apply, whose addon needs the room", func(o *operator) {
+		o.write("app.yaml", deployment("app", 1, sleeper("cpu: 100m", "")+in("hosts")))
+		o.extendFile("addons: [{name: app, namespace: default, manifest: {fromFile: app.yaml}}]")
+		o.contains(o.applyFile(), "take the spare "+host.Name)
+		o.settled(1, 1, 4)
 	})
 }

@@ -23,11 +23,7 @@ fi
 if [[ -f /var/lib/hk/applied/kubelet ]]; then
 	systemctl stop kubepods.slice 2>/dev/null || true
 	folders+=(/etc/kubernetes /var/lib/kubelet /var/log/pods /var/log/containers /var/log/kubernetes /var/lib/cni /run/cni)
-	for tables in iptables ip6tables; do
-		if rules=$("$tables-save" 2>/dev/null) && [[ $rules == *KUBE-* ]]; then
-			grep -vE 'KUBE-|CNI-' <<<"$rules" | "$tables-restore"
-		fi
-	done
+	drop_service_rules
 fi
 for folder in "${folders[@]}"; do
 	[[ -d $folder ]] || continue

@@ -220,3 +220,14 @@ authorized_keys() {
 	IFS=: read -r _ _ _ _ _ home _ <<<"$(getent passwd "$1")"
 	printf '%s/.ssh/authorized_keys\n' "$home"
 }
+
+# drop_service_rules: removes what kube-proxy has left, which would go on sending packets to pods that are gone.
+drop_service_rules() {
+	local tables rules
+	for tables in iptables ip6tables; do
+		if rules=$("$tables-save" 2>/dev/null) && [[ $rules == *KUBE-* ]]; then
+			grep -vE 'KUBE-|CNI-' <<<"$rules" | "$tables-restore"
+		fi
+	done
+	nft delete table ip kube-proxy 2>/dev/null || true
+}

@@ -28,6 +28,9 @@ leave)
 	kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
 	rm -f /etc/hk/tls/kubelet.pem
 	;;
+spare)
+	drop_service_rules
+	;;
 sync)
 	sync
 	;;

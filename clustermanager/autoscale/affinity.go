@@ -151,3 +151,8 @@ func (c *class) attractedTo(n *node) bool {
 	}
 	return near || first
 }
+
+// staysTogether reports whether the pods must all be on one node, so that those which it cannot hold stay pending.
+func (c *class) staysTogether() bool {
+	return slices.ContainsFunc(c.affinity, func(to *counter) bool { return to.key == corev1.LabelHostname && slices.Contains(c.selectedBy, to) })
+}

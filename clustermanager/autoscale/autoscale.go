@@ -199,7 +199,9 @@ func Decide(in Input) Decision {
 		}
 	}
 	p.removeLost()
-	if !p.Grows() {
+	if p.Grows() {
+		p.Unneeded = map[string]time.Time{} // every idle time starts again
+	} else {
 		p.shrink()
 		p.refill()
 	}

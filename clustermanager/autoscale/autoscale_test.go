@@ -11,6 +11,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hk/hk/clustermanager/kube"
 )
 
 type example struct {
@@ -114,6 +116,17 @@ func TestGrowth(t *testing.T) {
 			}}
 			c.pods("a", 1, "1", withClaim)
 		}, actions: "order w 1 small b"},
+		"affinity to itself on one node": {given: func(c *cluster) { c.pods("a", 3, "1", near("a", hostKey)) }, actions: "order w 1 large a"},
+		"a node can attach no more": {given: func(c *cluster) {
+			c.small().Object.Status.Allocatable[kube.Attachable("csi")] = resource.MustParse("1")
+			c.pods("a", 2, "1m", c.claim(zoneKey, "a", corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "csi"}}))
+		}, actions: "order w 1 small a"},
+		"an empty node has shown less room": {given: func(c *cluster) {
+			c.small()
+			c.Pools[0].Offers = c.Pools[0].Offers[:2]
+			c.pods("agent", 1, "1", on("n1"), func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "DaemonSet" })
+			c.pods("a", 1, "2")
+		}, why: "has too little cpu, as its empty node n1 shows"},
 		"a missing claim": {given: func(c *cluster) { c.pods("a", 1, "1", withClaim) }, why: "its claim data does not exist"},
 	})
 }
@@ -124,7 +137,13 @@ func TestLimitsAndSpares(t *testing.T) {
 		"max":                   {given: func(c *cluster) { c.Pools[0].Max = 1; c.pods("a", 9, "1") }, actions: "order w 1 large a", why: "has reached its max of 1"},
 		"max needs a large one": {given: func(c *cluster) { c.Pools[0].Max = 1; c.pods("a", 4, "1") }, actions: "order w 1 large a"},
 		"max counts who leaves": {given: func(c *cluster) { c.Pools[0].Max, c.small().Phase = 1, Leaving; c.pods("a", 1, "1") }, why: "max of 1"},
-		"the budget":            {given: func(c *cluster) { c.Budget = 799; c.pods("a", 8, "1") }, actions: "order w 1 small a", why: "monthlyLimit"},
+		"max among hosts": {given: func(c *cluster) {
+			c.small().Spare = true
+			c.small().Spare = true
+			c.Pools[0].Max, c.Pools[0].Offers = 1, nil
+			c.pods("a", 2, "2")
+		}, actions: "take-spare n1", why: "max of 1"},
+		"the budget": {given: func(c *cluster) { c.Budget = 799; c.pods("a", 8, "1") }, actions: "order w 1 small a", why: "monthlyLimit"},
 		"a pool backs off": {given: func(c *cluster) {
 			c.addPool("x", nil, offer("dear", 2, 900))
 			c.Pools[0].Backoff = "backs off"
@@ -169,10 +188,14 @@ func TestShrinking(t *testing.T) {
 		}
 	}
 	check(t, begin, map[string]example{
-		"empty":               {given: func(*cluster) {}, actions: "remove n1", why: "n2 stays: its pods do not fit"},
-		"its pod fits":        {given: with(tolerant), actions: "remove n1"},
-		"its pod does not":    {given: func(c *cluster) { c.pods("a", 1, "1100m", on("n1")) }, why: "n1 stays: its pods do not fit"},
-		"nor its affinity":    {given: with(awayFrom("stays", hostKey)), why: "n1 stays: its pods do not fit"},
+		"empty":            {given: func(*cluster) {}, actions: "remove n1", why: "n2 stays: its pods do not fit"},
+		"its pod fits":     {given: with(tolerant), actions: "remove n1"},
+		"its pod does not": {given: func(c *cluster) { c.pods("a", 1, "1100m", on("n1")) }, why: "n1 stays: its pods do not fit"},
+		"nor its affinity": {given: with(awayFrom("stays", hostKey)), why: "n1 stays: its pods do not fit"},
+		"nor its spread": {given: func(c *cluster) {
+			c.pods("a", 1, "1m", on("n1"), spreadOver(hostKey, 1))
+			c.pods("a", 1, "1m", on("n2"), spreadOver(hostKey, 1))
+		}, why: "n1 stays: its pods do not fit"},
 		"a pod waits for it":  {given: func(c *cluster) { c.pods("a", 1, "2") }, why: "n1 stays"},
 		"not for long enough": {given: func(c *cluster) { c.Now = noon.Add(-time.Second) }, why: "n1 is not needed, and goes at 12:00:00"},
 		"min":                 {given: func(c *cluster) { c.Pools[0].Min = 2 }},

@@ -39,3 +39,16 @@ func BenchmarkDecide(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkDecideToShrink has 1,000 nodes that are each a third full.
+func BenchmarkDecideToShrink(b *testing.B) {
+	c := newCluster()
+	for i := range 1000 {
+		c.pods(fmt.Sprint("app", i%100), 10, "66m", on(c.small().Object.Name))
+	}
+	for b.Loop() {
+		if d := Decide(c.Input); len(d.Unneeded) < 600 {
+			b.Fatalf("only %d nodes are unneeded", len(d.Unneeded))
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	podresource "k8s.io/component-helpers/resource"
@@ -87,7 +88,7 @@ func (c *constraints) untolerated(n *corev1.Node) (corev1.Taint, bool) {
 // classifier sorts pods into classes.
 type classifier struct {
 	storage
-	workload   kube.Workload
+	budgets    []policyv1.PodDisruptionBudget
 	namespaces map[string]labels.Set
 	// resources are those that any pod asks for, and shortages has the words for the lack of each.
 	resources []corev1.ResourceName
@@ -101,7 +102,7 @@ type classifier struct {
 
 func newClassifier(w kube.Workload) *classifier {
 	c := &classifier{
-		storage: newStorage(w), workload: w, namespaces: map[string]labels.Set{},
+		storage: newStorage(w), budgets: w.Budgets, namespaces: map[string]labels.Set{},
 		constraints: map[string]*constraints{}, counters: map[string]*counter{}, byLabel: map[[2]string][]*counter{},
 	}
 	for _, namespace := range w.Namespaces {
@@ -123,7 +124,7 @@ func (c *classifier) classify(pods []*corev1.Pod) []*class {
 	}
 	classes, known := make([]*class, len(pods)), map[key]*class{}
 	for i, p := range pods {
-		next := class{constraints: all[i], requests: c.requestsOf(p), ports: portsOf(p), selectedBy: c.selecting(p)}
+		next := class{constraints: all[i], requests: c.requestsOf(p, all[i].volumes), ports: portsOf(p), selectedBy: c.selecting(p)}
 		k := key{all[i], next.digest()}
 		if known[k] == nil {
 			known[k] = new(next)
@@ -167,13 +168,16 @@ func (c *classifier) constraintsOf(p *corev1.Pod) *constraints {
 	return c.constraints[key]
 }
 
-func (c *classifier) requestsOf(p *corev1.Pod) []request {
+func (c *classifier) requestsOf(p *corev1.Pod, volumes volumeNeeds) []request {
 	asked := podresource.PodRequests(p, podresource.PodResourcesOptions{UseStatusResources: true})
 	requests := []request{{c.indexOf(corev1.ResourcePods), 1}}
 	for name, quantity := range asked {
 		if amount := amountOf(name, quantity); amount > 0 {
 			requests = append(requests, request{c.indexOf(name), amount})
 		}
+	}
+	for driver, count := range volumes.attached {
+		requests = append(requests, request{c.indexOf(kube.Attachable(driver)), count})
 	}
 	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(c.resources[a.resource], c.resources[b.resource]) })
 	return requests

@@ -42,7 +42,7 @@ func (c *cluster) addPool(name string, edit func(*corev1.Node), quotes ...provis
 	pool := Pool{Name: name, Autoscaled: true, Max: 1000, Idle: 10 * time.Minute}
 	for _, q := range quotes {
 		for _, q.Location = range []string{"a", "b"} {
-			object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "new", Labels: map[string]string{"pool": name, zoneKey: q.Location, corev1.LabelArchStable: q.Arch}}}
+			object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "new", Labels: map[string]string{"pool": name, corev1.LabelInstanceTypeStable: q.Type, zoneKey: q.Location, corev1.LabelArchStable: q.Arch}}}
 			object.Status.Allocatable = corev1.ResourceList{
 				"cpu": *resource.NewQuantity(int64(q.Size.CPUs), ""), "memory": *resource.NewQuantity(int64(q.Size.MemoryMiB)<<20, ""),
 				"pods": resource.MustParse("110"), "gpu": *resource.NewQuantity(int64(q.Size.GPUs), ""),

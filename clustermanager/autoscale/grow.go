@@ -18,6 +18,8 @@ type option struct {
 	// wait ranks how soon it would take pods.
 	wait int
 	used bool
+	// empty has the pool's nodes of its type that have no pods but those of DaemonSets.
+	empty []*node
 }
 
 func (p *planner) optionsOf(pool *pool) (options []*option) {
@@ -33,7 +35,9 @@ func (p *planner) optionsOf(pool *pool) (options []*option) {
 			options = append(options, &option{verb: Order, node: p.blank(offer), offer: offer, wait: 3})
 		}
 	}
+	empty := slices.DeleteFunc(slices.Clone(pool.members), func(n *node) bool { return n.Spare || n.Phase != Ready || !n.isEmpty() })
 	for _, o := range options {
+		o.empty = slices.DeleteFunc(slices.Clone(empty), func(n *node) bool { return o.verb == Keep || n.serverType() != o.node.serverType() })
 		// Without a price list, a CPU counts as 2 and a GiB as 0.50 a month.
 		has := o.node.Object.Status.Allocatable
 		o.pool, o.cost = pool, cmp.Or(float64(o.node.Monthly.Cents), 200*has.Cpu().AsApproximateFloat64()+50*has.Memory().AsApproximateFloat64()/(1<<30), 1)
@@ -52,10 +56,9 @@ func (p *planner) blank(offer Offer) *node {
 // limit says which one forbids an option, or returns "".
 func (p *planner) limit(o *option) string {
 	switch {
-	case o.verb != Order:
-	case o.pool.Autoscaled && o.pool.machines >= o.pool.Max:
+	case o.pool.Autoscaled && (o.pool.size >= o.pool.Max || o.verb == Order && o.pool.machines >= o.pool.Max):
 		return fmt.Sprintf("has reached its max of %d", o.pool.Max)
-	case o.offer.Monthly.Cents > p.budget:
+	case o.verb == Order && o.offer.Monthly.Cents > p.budget:
 		return "would pass autoscale.monthlyLimit"
 	}
 	return ""
@@ -178,6 +181,7 @@ func lookahead(queues []*queue) (next []*queue) {
 func (p *planner) addNodeFor(queues []*queue, rate measure) bool {
 	var best *option
 	var bestRate float64
+	var bestTogether int
 	var bestPods []*queue
 	for _, pool := range p.pools {
 		for _, o := range pool.options {
@@ -185,12 +189,14 @@ func (p *planner) addNodeFor(queues []*queue, rate measure) bool {
 				continue
 			}
 			pods, _ := p.try(o, queues)
-			worth := 0.0
+			worth, together := 0.0, 0
 			for _, q := range pods {
-				worth += q.worth
+				if worth += q.worth; q == queues[0] && q.staysTogether() {
+					together++
+				}
 			}
-			if len(pods) > 0 && (best == nil || cmp.Or(o.wait-best.wait, cmp.Compare(bestRate, rate(o, worth)), compareOptions(o, best)) < 0) {
-				best, bestRate, bestPods = o, rate(o, worth), pods
+			if len(pods) > 0 && (best == nil || cmp.Or(o.wait-best.wait, bestTogether-together, cmp.Compare(bestRate, rate(o, worth)), compareOptions(o, best)) < 0) {
+				best, bestRate, bestPods, bestTogether = o, rate(o, worth), pods, together
 			}
 		}
 	}
@@ -213,6 +219,9 @@ func compareOptions(a, b *option) int {
 
 // try returns a queue for each pod that an option would hold, or why it cannot hold one of the first. It leaves the model as it was.
 func (p *planner) try(o *option, queues []*queue) (pods []*queue, refusal string) {
+	if refusal = p.refusalOfItsLike(o, queues[0].class); refusal != "" {
+		return nil, refusal
+	}
 	n := p.open(o)
 	if refusal = p.refusal(queues[0].class, n); refusal == "" {
 		for _, q := range queues {
@@ -229,6 +238,20 @@ func (p *planner) try(o *option, queues []*queue) (pods []*queue, refusal string
 		p.remove(n)
 	}
 	return pods, refusal
+}
+
+// refusalOfItsLike trusts a real, empty node over the forecast for another of its kind, which would else be ordered again and again.
+func (p *planner) refusalOfItsLike(o *option, c *class) string {
+	for _, n := range o.empty {
+		why := p.shortage(c, n)
+		if why == "" && n.Location == o.node.Location {
+			why = c.admits(n.Object)
+		}
+		if why != "" && n.isEmpty() {
+			return why + ", as its empty node " + n.name + " shows"
+		}
+	}
+	return ""
 }
 
 // explain gives each pool's reason for not taking a pod.

@@ -1,7 +1,9 @@
 package autoscale
 
 import (
+	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +32,8 @@ type node struct {
 	// size and free have an amount for each of the classifier's resources.
 	size, free []int64
 	pods       []pod
+	// usage is the largest share of any resource that its pods ask for.
+	usage float64
 }
 
 // A pod that only the model has placed has no object.
@@ -107,7 +111,10 @@ func nodeOf(p *corev1.Pod) string {
 func (m *model) newNode(known Node) *node {
 	n := &node{Node: known, name: known.Object.Name, closed: known.Phase > Starting, size: make([]int64, len(m.resources))}
 	for i, name := range m.resources {
-		n.size[i] = amountOf(name, known.Object.Status.Allocatable[name])
+		has, listed := known.Object.Status.Allocatable[name]
+		if n.size[i] = amountOf(name, has); !listed && strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
+			n.size[i] = math.MaxInt32
+		}
 	}
 	n.free = slices.Clone(n.size)
 	return n
@@ -133,12 +140,17 @@ func (m *model) add(n *node) {
 	}
 }
 
-// remove takes a node away, and returns the pods that it had.
-func (m *model) remove(n *node) []pod {
+// clear takes a node's pods off it, and returns them.
+func (m *model) clear(n *node) []pod {
 	pods := slices.Clone(n.pods)
 	for range pods {
 		m.unplace(n)
 	}
+	return pods
+}
+
+func (m *model) remove(n *node) {
+	m.clear(n)
 	for _, c := range m.counting {
 		c.countNode(n, -1)
 	}
@@ -148,7 +160,6 @@ func (m *model) remove(n *node) []pod {
 			break
 		}
 	}
-	return pods
 }
 
 func (m *model) place(p pod, n *node) {
@@ -166,6 +177,12 @@ func (m *model) unplace(n *node) {
 func (c *class) count(n *node, by int) {
 	for _, r := range c.requests {
 		n.free[r.resource] -= int64(by) * r.amount
+	}
+	n.usage = 0
+	for i, size := range n.size {
+		if size > 0 {
+			n.usage = max(n.usage, 1-float64(n.free[i])/float64(size))
+		}
 	}
 	for _, counter := range c.selectedBy {
 		counter.countPod(n, by)
@@ -185,14 +202,20 @@ func (m *model) refusal(c *class, n *node) string {
 	return m.passingRefusal(c, n)
 }
 
-// lastingRefusal is one that no further pod or node could lift.
-func (m *model) lastingRefusal(c *class, n *node) string {
+func (m *model) shortage(c *class, n *node) string {
 	for _, r := range c.requests {
 		if n.free[r.resource] < r.amount {
 			return m.shortages[r.resource]
 		}
 	}
-	if n.closed {
+	return ""
+}
+
+// lastingRefusal is one that no further pod or node could lift.
+func (m *model) lastingRefusal(c *class, n *node) string {
+	if why := m.shortage(c, n); why != "" {
+		return why
+	} else if n.closed {
 		return "takes no pods"
 	} else if why := c.admits(n.Object); why != "" {
 		return why
@@ -234,12 +257,8 @@ func (m *model) firstFit(q *queue) *node {
 	return nil
 }
 
-// usage is the largest share of any resource that the node's pods ask for.
-func (n *node) usage() (largest float64) {
-	for i, size := range n.size {
-		if size > 0 {
-			largest = max(largest, 1-float64(n.free[i])/float64(size))
-		}
-	}
-	return largest
+func (n *node) isEmpty() bool {
+	return !slices.ContainsFunc(n.pods, func(p pod) bool { return !p.stays })
 }
+
+func (n *node) serverType() string { return n.Object.Labels[corev1.LabelInstanceTypeStable] }

@@ -45,7 +45,7 @@ func (p *planner) shrink() {
 	since := func(n *node) time.Time { return cmp.Or(kube.Node{Object: n.Object}.UnneededSince(), p.now) }
 	// Those that were unneeded before come first, so that the choice holds from one decision to the next.
 	slices.SortFunc(candidates, func(a, b *node) int {
-		return cmp.Or(since(a).Compare(since(b)), cmp.Compare(a.usage(), b.usage()), cmp.Compare(b.name, a.name))
+		return cmp.Or(since(a).Compare(since(b)), cmp.Compare(a.usage, b.usage), cmp.Compare(b.name, a.name))
 	})
 	drains, budgets := 0, p.exhaustedBudgets()
 	for _, n := range candidates {
@@ -102,26 +102,30 @@ func (p *planner) vacate(n *node, budgets map[string][]budget) (why string) {
 			objects = append(objects, *on.object)
 		}
 	}
-	pods := p.remove(n)
+	// While it is drained, it still counts as a domain for topology spread.
+	pods := p.clear(n)
+	n.closed = true
 	targets, moved := p.move(pods)
 	if !moved {
 		why = "its pods do not fit on the other nodes"
 	} else {
-		for _, v := range (kube.Node{Object: n.Object}).VolumesAmong(p.workload.Volumes, objects) {
+		for _, v := range (kube.Node{Object: n.Object}).VolumesAmong(p.perhapsLocal(n.name), objects) {
 			if v.Local {
 				why = "it has the local volume " + v.Claim
 			}
 		}
 	}
-	if why != "" {
-		for _, target := range slices.Backward(targets) {
-			p.unplace(target)
-		}
-		p.add(n)
-		for _, on := range pods {
-			p.place(on, n)
-		}
+	if why == "" {
+		p.remove(n)
+		return ""
 	}
+	for _, target := range slices.Backward(targets) {
+		p.unplace(target)
+	}
+	for _, on := range pods {
+		p.place(on, n)
+	}
+	n.closed = false
 	return why
 }
 
@@ -134,10 +138,9 @@ func (p *planner) move(pods []pod) (targets []*node, all bool) {
 	})
 	for _, on := range moving {
 		var best *node
-		least := 0.0
 		for _, n := range p.nodes {
-			if usage := n.usage(); (best == nil || usage < least) && on.volumes.blocker == "" && p.refusal(on.class, n) == "" {
-				best, least = n, usage
+			if (best == nil || n.usage < best.usage) && on.volumes.blocker == "" && p.refusal(on.class, n) == "" {
+				best = n
 			}
 		}
 		if best == nil {
@@ -157,7 +160,7 @@ type budget struct {
 // exhaustedBudgets returns, by namespace, the disruption budgets that allow no eviction now.
 func (p *planner) exhaustedBudgets() map[string][]budget {
 	budgets := map[string][]budget{}
-	for _, b := range p.workload.Budgets {
+	for _, b := range p.budgets {
 		if b.Status.DisruptionsAllowed <= 0 {
 			budgets[b.Namespace] = append(budgets[b.Namespace], budget{b.Name, parse(b.Spec.Selector)})
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,8 +19,11 @@ import (
 	"github.com/hk/hk/provisioner"
 )
 
-// settlingTime is how long a new Node may lack the resources and labels that its DaemonSets add.
-const settlingTime = 5 * time.Minute
+const (
+	// settlingTime is how long a new Node may lack the resources and labels that its DaemonSets add, and driversTime is that for one with GPUs.
+	settlingTime = 5 * time.Minute
+	driversTime  = 20 * time.Minute
+)
 
 // Scaling is the autoscaler's decision, with what it has seen on the way.
 type Scaling struct {
@@ -91,29 +95,47 @@ func (v *scalingView) learnAllocatable() {
 
 // settled returns a Node as it will be in a moment. A pod that waits for that must not have another node ordered.
 func (v scalingView) settled(n state.Node, object *corev1.Node) *corev1.Node {
-	young := v.now.Sub(object.CreationTimestamp.Time) < settlingTime
-	if !young && n.Size.GPUs == 0 {
+	settling := settlingTime
+	if n.Size.GPUs > 0 {
+		settling = driversTime
+	}
+	if v.now.Sub(object.CreationTimestamp.Time) > settling {
 		return object
 	}
 	future, next := v.wants.FutureNode(n, nil, v.s.Scaling.Allocatable[v.wants.KindOf(n)]), object.DeepCopy()
 	for name, amount := range future.Status.Allocatable {
-		if has := next.Status.Allocatable[name]; has.IsZero() && next.Status.Allocatable != nil && (young || name == desired.GPU) {
+		if has := next.Status.Allocatable[name]; has.IsZero() && next.Status.Allocatable != nil {
 			next.Status.Allocatable[name] = amount
 		}
 	}
-	if young {
-		maps.Copy(future.Labels, next.Labels)
-		next.Labels = future.Labels
-		next.Spec.Taints = slices.DeleteFunc(next.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
-	}
+	maps.Copy(future.Labels, next.Labels)
+	next.Labels, next.Spec.Taints = future.Labels, slices.DeleteFunc(next.Spec.Taints, passesWithStart)
 	return next
+}
+
+// passesWithStart knows the taints that Kubernetes, pod networks and CSI drivers lift once a node has started.
+func passesWithStart(t corev1.Taint) bool {
+	return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeNetworkUnavailable ||
+		strings.HasSuffix(t.Key, "/agent-not-ready") || strings.HasPrefix(t.Key, "startup-taint.cluster-autoscaler.kubernetes.io/")
+}
+
+// lastTargets returns, by node, the names that would else be left without an address. Each keeps its first.
+func lastTargets(s *state.State) map[string]string {
+	names := map[string]string{}
+	for _, name := range s.Spec.Hostnames() {
+		nodes := slices.DeleteFunc(desired.TargetOf(s, name).Nodes, func(n state.Node) bool { return n.Stage != state.Ready })
+		if len(nodes) > 0 && !slices.ContainsFunc(nodes, func(n state.Node) bool { pool, _ := s.Spec.Pool(n.Pool); return pool.Autoscale == nil }) {
+			names[nodes[0].Name] = name
+		}
+	}
+	return names
 }
 
 // machines returns every node and spare that can run pods, and the Nodes that hk did not make.
 func (c *Cluster) machines(v scalingView) (machines []autoscale.Node) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	foreign := maps.Clone(v.objects)
+	foreign, published := maps.Clone(v.objects), lastTargets(v.s)
 	for _, n := range v.s.Where(state.Node.HasKubelet) {
 		delete(foreign, n.Name)
 		m := autoscale.Node{Pool: n.Pool, Location: n.Location, Spare: n.Spare, Monthly: n.Billed().Monthly, Phase: v.phase(n, c.Seen)}
@@ -130,6 +152,8 @@ func (c *Cluster) machines(v scalingView) (machines []autoscale.Node) {
 			m.Keep = fmt.Sprintf("its last removal was called off (%s), so the next waits until %s", b.Cause, clock(b.Until))
 		} else if c.Seen.Facts[n.Name] == nil {
 			m.Keep = "it does not answer hk"
+		} else if name := published[n.Name]; name != "" {
+			m.Keep = name + " needs a node to point at"
 		}
 		if n.Server != nil && v.s.Spec.Traits(n.Provider).BilledByTheHour {
 			m.BilledSince = n.Server.Created
@@ -180,7 +204,11 @@ func (v scalingView) pools(offers map[string]provisioner.Offers) (pools []autosc
 		if b := v.s.Scaling.BackingOff(state.Subject{Pool: p.Name}, v.now); b != nil {
 			pool.Backoff = fmt.Sprintf("backs off until %s, because %s", clock(b.Until), b.Cause)
 		}
-		for _, quote := range offers[p.Name].InStock {
+		available := offers[p.Name]
+		if b := v.s.Scaling.BackingOff(state.Subject{Pool: p.Name, Orders: true}, v.now); b != nil {
+			available = provisioner.Offers{Err: fmt.Errorf("it backs off until %s, because %s", clock(b.Until), b.Cause)}
+		}
+		for _, quote := range available.InStock {
 			if v.s.Scaling.BackingOff(state.Subject{Pool: p.Name, Type: quote.Type, Location: quote.Location}, v.now) == nil {
 				n := state.Node{Name: "new", Pool: p.Name, Roles: p.Roles, Provider: p.Provider(), Location: quote.Location, Arch: quote.Arch, Size: quote.Size, Choice: &state.Choice{Type: quote.Type}}
 				pool.Offers = append(pool.Offers, autoscale.Offer{Quote: quote, Object: v.wants.FutureNode(n, nil, v.allocatable[v.wants.KindOf(n)])})
@@ -189,7 +217,7 @@ func (v scalingView) pools(offers map[string]provisioner.Offers) (pools []autosc
 		if pool.Hosts {
 			pool.NoOffers = "has no spare host that could take it"
 		} else if len(pool.Offers) == 0 {
-			pool.NoOffers = fmt.Sprintf("can order nothing: %v", cmp.Or(offers[p.Name].Err, provisioner.ErrSoldOut))
+			pool.NoOffers = fmt.Sprintf("can order nothing: %v", cmp.Or(available.Err, provisioner.ErrSoldOut))
 		}
 		pools = append(pools, pool)
 	}

@@ -48,7 +48,7 @@ func (w State) FutureNode(n state.Node, facts *node.Facts, seen corev1.ResourceL
 	if object.Status.Allocatable = maps.Clone(seen); seen == nil {
 		object.Status.Allocatable = w.allocatable(n, size)
 	}
-	if size.GPUs > 0 {
+	if has := object.Status.Allocatable[GPU]; has.IsZero() && size.GPUs > 0 {
 		object.Status.Allocatable[GPU] = *resource.NewQuantity(int64(size.GPUs), resource.DecimalSI)
 	}
 	return object

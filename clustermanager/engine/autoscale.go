@@ -15,11 +15,14 @@ import (
 )
 
 // mayGrow reports whether pools can grow within this change.
-func (ch *Change) mayGrow() bool {
+func (ch *Change) mayGrow() bool { return ch.State().Phase == state.Established && ch.mayGrowLater() }
+
+// mayGrowLater is mayGrow, for the time when the cluster is established.
+func (ch *Change) mayGrowLater() bool {
 	s := ch.State()
 	// Only a change that upgrades the control plane itself, or refuses to, keeps a new kubelet from getting ahead of it.
 	keepsSkew := s.Upgrade == nil || ch.whole() || ch.traits.Autoscales
-	return s.Spec.Elastic() && s.Phase == state.Established && s.Restore == nil && ch.options.Phase == "" && keepsSkew &&
+	return s.Spec.Elastic() && s.Restore == nil && ch.options.Phase == "" && keepsSkew &&
 		ch.traits.Scope != state.PowerOnly && ch.traits.Scope != state.PeersOnly && !ch.traits.Final
 }
 
@@ -84,6 +87,8 @@ func (ch *Change) giveUp(n state.Node, cause error, words string) error {
 	case n.Leaving:
 		a.Verb = autoscale.Keep
 		return ch.act(a)
+	case !n.InMotion(): // it was kept, and what ails it now is for the daemon's repairs
+		return ch.Live.UpdateNode(n.Name, func(n *state.Node) { n.Automatic = false })
 	case subject.Type != "":
 		a.Reason, a.Cause = autoscale.SoldOut, subject.Type+" is sold out in "+subject.Location
 	case n.Host != nil:
@@ -105,13 +110,14 @@ func subjectOf(n state.Node, cause error) state.Subject {
 	if n.Choice != nil && errors.Is(cause, provisioner.ErrSoldOut) {
 		return state.Subject{Pool: n.Pool, Type: n.Choice.Type, Location: n.Location}
 	}
-	return state.Subject{Pool: n.Pool}
+	// What is wrong with an order or a spare says nothing against the spares that are ready.
+	return state.Subject{Pool: n.Pool, Orders: n.Spare || n.Server == nil && n.Host == nil}
 }
 
 // automatic reports whether a step is on a node that the autoscaler adds or removes.
 func automatic(s *state.State, step *graph.Step) bool {
 	n := s.Node(step.Node)
-	return n != nil && n.Automatic
+	return n != nil && n.Automatic && n.InMotion()
 }
 
 // checkOnlyScales keeps the autoscaler from a restart that somebody's unfinished upgrade still needs.

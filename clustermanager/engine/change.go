@@ -136,7 +136,7 @@ func (ch *Change) makePlan(ctx context.Context) error {
 			return err
 		}
 	}
-	in := plan.Input{State: ch.State(), Values: ch.values, Seen: ch.Seen, Quotes: ch.quotes, Headroom: ch.headroom, MaxUnavailable: ch.options.MaxUnavailable, PassesDeadNodes: ch.traits.PassesDeadNodes}
+	in := plan.Input{State: ch.State(), Values: ch.values, Seen: ch.Seen, Quotes: ch.quotes, Headroom: ch.headroom, MaxUnavailable: ch.options.MaxUnavailable, PassesDeadNodes: ch.traits.PassesDeadNodes || ch.traits.Autoscales}
 	if ch.traits.Scope == state.PowerOnly {
 		n, err := cluster.NodeOf(in.State, in.State.Operation.Request)
 		// One that was cut short may have happened, and the server be booting.

@@ -16,7 +16,7 @@ import (
 func (ch *Change) Interrupts() bool {
 	revokes := slices.ContainsFunc(ch.State().Revoked, func(key string) bool { return !slices.Contains(ch.Before.Revoked, key) })
 	return ch.traits.Final || ch.plan.Rescue || revokes && len(ch.Before.Nodes) > 0 || ch.dismisses() ||
-		slices.ContainsFunc(slices.Concat(ch.plan.Graph, ch.laterSteps()), (*graph.Step).Disrupts)
+		slices.ContainsFunc(slices.Concat(ch.plan.Graph, ch.laterSteps()), func(step *graph.Step) bool { return step.Disrupts() && !automatic(ch.State(), step) })
 }
 
 func (ch *Change) dismisses() bool {
@@ -74,6 +74,8 @@ func checkConsent(s *state.State, previewed, round graph.Graph) error {
 // covers reports whether consent to one step is consent to a change of another in a later round.
 func covers(shown, step *graph.Step, change graph.Change) bool {
 	switch {
+	case step.Does(steps.Install{}) && shown.Action == step.Action && change.Effect == graph.Restart: // the round ended while Helm was waiting
+		return true
 	case !shown.Disrupts():
 		return false
 	case step.Does(steps.Leave{}): // each volume is named

@@ -140,7 +140,9 @@ func (ch *Change) hints() topology.Hints {
 		hints.Down[n.Name], hints.Lost[n.Name] = ch.Seen.Trouble(n) != nil, ch.Seen.LostSpare(n)
 	}
 	for _, pool := range ch.State().Spec.Pools {
-		hints.Backoff[pool.Name] = ch.State().Scaling.BackingOff(state.Subject{Pool: pool.Name}, time.Now()) != nil
+		hints.Backoff[pool.Name] = slices.ContainsFunc([]state.Subject{{Pool: pool.Name}, {Pool: pool.Name, Orders: true}}, func(subject state.Subject) bool {
+			return ch.State().Scaling.BackingOff(subject, time.Now()) != nil
+		})
 	}
 	for _, n := range ch.State().Where(state.Node.Member) {
 		hints.Down[n.Name] = ch.Seen.Silent[n.Name] != nil

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/hk/hk/clustermanager/autoscale"
 	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
@@ -33,7 +35,7 @@ type preemption struct {
 	enabled bool
 
 	mu sync.Mutex
-	// inTurn has the nodes that have been disrupted in this round. Their turn is finished first.
+	// inTurn has the nodes that have been disrupted, started or verified in this round. What is left to do on them is finished first.
 	inTurn map[string]bool
 }
 
@@ -41,12 +43,15 @@ type preemption struct {
 func (r *run) watchDemand(ctx context.Context) (p *preemption, stop func()) {
 	p = &preemption{state: r.State(), inTurn: map[string]bool{}}
 	p.asked, p.ask = context.WithCancelCause(context.WithoutCancel(ctx))
-	p.enabled = r.mayGrow() && r.State().Spec.Autoscales() && !r.plan.Rescue && len(r.plan.Graph.Work()) > 0 && r.falseAlarms < mostFalseAlarms
+	p.enabled = r.mayGrowLater() && r.State().Spec.Autoscales() && !r.plan.Rescue && len(r.plan.Graph.Work()) > 0 && r.falseAlarms < mostFalseAlarms
 	ctx, cancel := context.WithCancel(ctx)
 	var watch sync.WaitGroup
 	if p.enabled {
 		earliest := time.Now().Add(shortestRound)
 		watch.Go(func() {
+			if wait.PollUntilContextCancel(ctx, time.Second, true, func(context.Context) (bool, error) { return r.mayGrow(), nil }) != nil {
+				return
+			}
 			scaling, err := r.AwaitDemand(ctx, true, true)
 			// A removal has to be called off before it is too late.
 			if err == nil && !slices.ContainsFunc(scaling.Actions, func(a autoscale.Action) bool { return a.Verb == autoscale.Keep }) {
@@ -64,15 +69,20 @@ func (p *preemption) happened() bool { return p.asked.Err() != nil }
 
 // halts reports whether a step is left to the next round.
 func (p *preemption) halts(step *graph.Step) bool {
+	return p.happened() && (!p.finishes(step) || p.interrupts(step))
+}
+
+func (p *preemption) finishes(step *graph.Step) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.happened() && (!p.inTurn[step.Node] || p.interrupts(step))
+	return p.inTurn[step.Node]
 }
 
 // interrupts is true of the steps that may wait long, and that leave nothing out of service when they are stopped.
 func (p *preemption) interrupts(step *graph.Step) bool {
 	n := p.state.Node(step.Node)
-	return step.Does(steps.Drain{}, steps.Install{}, steps.Publish{}) || n != nil && n.Stage != state.Ready && !n.IsControl() && !n.Leaving
+	isNew := n != nil && n.InMotion() && !n.IsControl() && !n.Leaving && !p.finishes(step)
+	return isNew || step.Does(steps.Drain{}, steps.Install{}, steps.Publish{})
 }
 
 func (p *preemption) around(do func(context.Context, *graph.Step) error) func(context.Context, *graph.Step) error {
@@ -91,7 +101,7 @@ func (p *preemption) around(do func(context.Context, *graph.Step) error) func(co
 			return graph.ErrPostponed
 		case err != nil && isAutomatic:
 			time.AfterFunc(failuresTogether, func() { p.ask(graph.ErrPostponed) })
-		case err == nil && step.Node != "" && step.Disrupts() && !isAutomatic:
+		case err == nil && step.Node != "" && (step.Does(steps.Verify{}) || !isAutomatic && (step.Disrupts() || step.Does(steps.Start{}))):
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			p.inTurn[step.Node] = true
@@ -100,20 +110,35 @@ func (p *preemption) around(do func(context.Context, *graph.Step) error) func(co
 	}
 }
 
-// absorbFailures gives up the autoscaler's nodes that have failed, and returns the problems that are the run's own.
+// absorbFailures takes back the autoscaler's decisions that have failed, and returns the problems that are the run's own.
 func (r *run) absorbFailures(problems []error) (own []error) {
 	before := r.State()
 	for _, problem := range problems {
-		failure, _ := errors.AsType[graph.Failure](problem)
-		n := before.Node(failure.Node)
-		if n == nil || !n.Automatic || before.Phase != state.Established || n.Leaving && (!n.Member() || r.Facts(n.Name) == nil) {
+		failure, isStep := errors.AsType[graph.Failure](problem)
+		var nodes []state.Node
+		if isStep && before.Phase == state.Established {
+			nodes = before.Where(func(n state.Node) bool { return n.Automatic && undoes(failure, n) })
+		}
+		if len(nodes) == 0 {
 			own = append(own, problem)
-		} else if now := r.State().Node(n.Name); now != nil && now.Leaving == n.Leaving { // its first failure
-			r.unsettled = true
-			own = append(own, list(r.giveUp(*n, failure.Err, r.events.Redact(failure.Error())))...)
+		}
+		for _, n := range nodes {
+			if now := r.State().Node(n.Name); now != nil && now.Leaving == n.Leaving { // its first failure
+				r.unsettled = true
+				own = append(own, list(r.giveUp(n, failure.Err, r.events.Redact(failure.Error())))...)
+			}
 		}
 	}
 	return own
+}
+
+// undoes reports whether a failure speaks against the decision about a node. A removal that has got past its drain is only tried again.
+func undoes(failure graph.Failure, n state.Node) bool {
+	own := failure.Step.Node == n.Name
+	if !n.Leaving {
+		return own
+	}
+	return n.Member() && (steps.PrecedesRemoval(failure.Step) || own && (failure.Step.Does(steps.Drain{}) || errors.Is(failure.Err, steps.ErrLocalVolumes)))
 }
 
 // scaleAgain is the autoscaler's part in a later round. Nothing is removed there that the preview did not show.

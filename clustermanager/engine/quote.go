@@ -91,7 +91,7 @@ func (ch *Change) keepMonthlyLimit() error {
 	optional := ch.State().Where(dispensable)
 	if len(optional) == 0 {
 		return provisioner.Refuse(cause)
-	} else if err := ch.doWithout(optional[len(optional)-1:], cause, false); err != nil {
+	} else if err := ch.doWithout(optional[len(optional)-1:], cause, optional[len(optional)-1].Choice != nil); err != nil {
 		return err
 	}
 	return ch.keepMonthlyLimit()

@@ -108,7 +108,8 @@ func (ch *Change) volumesOn(ctx context.Context, nodes []state.Node) (map[string
 // checkRemovals refuses to lose nodes or data without the flag that says so.
 func (ch *Change) checkRemovals() error {
 	var nodes, unseen, data []string
-	for _, n := range slices.DeleteFunc(ch.going(), func(n state.Node) bool { return ch.Seen.Gone[n.Name] }) {
+	// The steps look at the autoscaler's nodes, and keep those that have data.
+	for _, n := range slices.DeleteFunc(ch.going(), func(n state.Node) bool { return ch.Seen.Gone[n.Name] || n.Automatic && n.Leaving }) {
 		data = append(data, steps.LocalClaims(ch.Seen.Volumes[n.Name], n.Name)...)
 		if ch.newlyGoing(n) && !n.Spare && (n.Server != nil || n.Stage != state.Planned) {
 			nodes = append(nodes, n.Name)

@@ -141,6 +141,9 @@ func (r *run) rounds(ctx context.Context) []error {
 }
 
 func (r *run) finish(s *state.State) {
+	for i, n := range s.Nodes {
+		s.Nodes[i].Automatic = n.Automatic && n.InMotion()
+	}
 	if r.options.Phase == "" && r.whole() {
 		// A restore ends an upgrade over several minors at the one that it has reached.
 		if !s.Versions.Satisfy(cluster.AskedVersions(s.Spec)) {

@@ -26,16 +26,11 @@ var ErrPostponed = errors.New("it goes on in the next round")
 
 // Failure is a step that did not succeed.
 type Failure struct {
-	Node, Step string
-	Err        error
+	Step *Step
+	Err  error
 }
 
-func (f Failure) Error() string {
-	if f.Node == "" {
-		return fmt.Sprintf("%s: %v", f.Step, f.Err)
-	}
-	return fmt.Sprintf("%s: %s: %v", f.Node, f.Step, f.Err)
-}
+func (f Failure) Error() string { return fmt.Sprintf("%s: %v", f.Step.Label(), f.Err) }
 
 func (f Failure) Unwrap() error { return f.Err }
 
@@ -86,7 +81,7 @@ func (r Runner) Run(ctx context.Context, g Graph) []error {
 	var failures []error
 	for _, s := range g {
 		if err := all[s].err; err != nil {
-			failures = append(failures, Failure{s.Node, s.Name, err})
+			failures = append(failures, Failure{s, err})
 		}
 	}
 	return failures

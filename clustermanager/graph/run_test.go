@@ -82,7 +82,7 @@ func TestStepsRunAsSoonAsTheyCan(t *testing.T) {
 				}
 				ends[s] += time.Duration(1+random.IntN(9)) * time.Second
 				if random.IntN(8) == 0 {
-					results[s], want = errBroken, append(want, Failure{Step: s.Name, Err: errBroken})
+					results[s], want = errBroken, append(want, Failure{Step: s, Err: errBroken})
 				}
 			}
 

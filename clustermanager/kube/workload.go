@@ -8,11 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Workload is all that the scheduler goes by.
 type Workload struct {
+	// Nodes have among their allocatable resources how many volumes they can attach.
 	Nodes map[string]Node
 	// Pods has those that have not ended.
 	Pods           []corev1.Pod
@@ -22,6 +24,11 @@ type Workload struct {
 	Volumes        []corev1.PersistentVolume
 	StorageClasses []storagev1.StorageClass
 	Budgets        []policyv1.PodDisruptionBudget
+}
+
+// Attachable names the resource for a CSI driver's volumes.
+func Attachable(driver string) corev1.ResourceName {
+	return corev1.ResourceName(corev1.ResourceAttachableVolumesPrefix + driver)
 }
 
 const unended = "status.phase!=Succeeded,status.phase!=Failed"
@@ -37,11 +44,19 @@ func (c *Client) Workload(ctx context.Context) (w Workload, err error) {
 	volumes := listWith(listing, lists, core.PersistentVolumes().List, "")
 	classes := listWith(listing, lists, c.api.StorageV1().StorageClasses().List, "")
 	budgets := listWith(listing, lists, c.api.PolicyV1().PodDisruptionBudgets("").List, "")
+	drivers := listWith(listing, lists, c.api.StorageV1().CSINodes().List, "")
 	if err := lists.Wait(); err != nil {
 		return w, err
 	}
 	// Last, so that no pod is on a Node that the list lacks.
 	nodes, err := c.Nodes(ctx)
+	for _, on := range drivers.Items {
+		for _, driver := range on.Spec.Drivers {
+			if n := nodes[on.Name].Object; n != nil && n.Status.Allocatable != nil && driver.Allocatable != nil && driver.Allocatable.Count != nil {
+				n.Status.Allocatable[Attachable(driver.Name)] = *resource.NewQuantity(int64(*driver.Allocatable.Count), resource.DecimalSI)
+			}
+		}
+	}
 	return Workload{nodes, pods.Items, sets.Items, namespaces.Items, claims.Items, volumes.Items, classes.Items, budgets.Items}, err
 }
 

@@ -20,11 +20,12 @@ import (
 // version before a node joins with it or an API server is set up anew.
 // The nodes that the autoscaler adds meanwhile belong to every operation.
 func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
-	own, automatic, spare, stopped := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	own, automatic, kept, spare, stopped := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	moving, ordering, joining, scaling := false, false, false, false
 	for _, n := range s.Nodes {
 		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name)
-		automatic[n.Name], spare[n.Name], stopped[n.Name] = n.Automatic, n.Spare, n.Stopped
+		automatic[n.Name], kept[n.Name] = n.Automatic && n.InMotion(), n.Automatic && !n.InMotion()
+		spare[n.Name], stopped[n.Name] = n.Spare, n.Stopped
 		scaling = scaling || n.Automatic
 		moving = moving || n.InMotion()
 		ordering = ordering || n.Provider != "" && n.Stage == state.Planned
@@ -36,7 +37,9 @@ func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
 		switch of := steps.ComponentOf(step); {
 		case stopped[step.Node] && !own[step.Node]:
 			return false
-		case automatic[step.Node], spare[step.Node] && own[step.Node], scaling && step.Does(steps.Peers{}, steps.Publish{}), scaling && ordering && step.Does(steps.Prepare{}):
+		case automatic[step.Node], kept[step.Node] && step.Does(steps.Resume{}), spare[step.Node] && own[step.Node]:
+			return true
+		case scaling && step.Does(steps.Peers{}, steps.Publish{}), scaling && ordering && step.Does(steps.Prepare{}):
 			return true
 		case s.Operation.Traits().Scope == state.Certificates:
 			return step.Does(steps.Authority{}, steps.Certificates{}, steps.Renew{}, steps.Resume{}, steps.Advance{}) || step.Action == steps.Install{Addon: catalogue.DexCertificate}

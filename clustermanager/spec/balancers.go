@@ -69,6 +69,13 @@ func (c Cluster) podRole() Role {
 	return Worker
 }
 
+// mayLackWorkers reports whether the cluster has workers only while pods need them. Its masters then serve ingress too.
+func (c Cluster) mayLackWorkers() bool {
+	return c.Autoscales() && !slices.ContainsFunc(c.Pools, func(p Pool) bool {
+		return p.Has(Worker) && (p.Autoscale == nil && p.Size() > 0 || p.Autoscale != nil && p.Autoscale.Min > 0)
+	})
+}
+
 // Balancers returns those that the cluster wants.
 func (c Cluster) Balancers() []provisioner.BalancerOrder {
 	var orders []provisioner.BalancerOrder
@@ -80,6 +87,9 @@ func (c Cluster) Balancers() []provisioner.BalancerOrder {
 	if b := c.Ingress.LoadBalancer; b != nil {
 		order := c.front(provisioner.ForIngress, b.Balancer, c.podRole())
 		order.Keep = b.Keep
+		if masters := c.front("", b.Balancer, Master); c.mayLackWorkers() && masters.Provider == order.Provider {
+			order.Pools = append(order.Pools, masters.Pools...)
+		}
 		listeners := b.Listeners
 		if len(listeners) == 0 {
 			listeners = []Listener{{80, 30080}, {443, 30443}}

@@ -33,9 +33,10 @@ type Decision struct {
 	Message string    `json:"message"`
 }
 
-// Subject is what a Backoff is about: a pool's new nodes, one of its types in one location, or one node's removal.
+// Subject is what a Backoff is about: a pool's new nodes, only its orders, one of its types in one location, or one node's removal.
 type Subject struct {
 	Pool     string `json:"pool"`
+	Orders   bool   `json:"orders,omitempty"`
 	Type     string `json:"type,omitempty"`
 	Location string `json:"location,omitempty"`
 	Node     string `json:"node,omitempty"`

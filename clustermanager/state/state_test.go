@@ -55,15 +55,31 @@ func wantKept(t *testing.T, at string, got, want any) {
 	}
 }
 
-func TestFormat1OpensWhole(t *testing.T) {
-	s := fixture(t)
+// openWhole checks that nothing of a stored state is lost by reading and writing it.
+func openWhole(t *testing.T, stored []byte) *State {
+	s, err := Decode(stored)
+	must(t, err)
 	must(t, s.Spec.Validate())
 	encoded, err := s.Encode()
 	must(t, err)
 	var got, want any
 	must(t, json.Unmarshal(encoded, &got))
-	must(t, json.Unmarshal(fixtureFile(t), &want))
+	must(t, json.Unmarshal(stored, &want))
 	wantKept(t, "state", got, want)
+	return s
+}
+
+func TestFormat2OpensWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-2.json")
+	must(t, err)
+	s := openWhole(t, stored)
+	if spare := s.Node("shop-worker-04"); s.Format != ElasticFormat || !spare.Waiting() || !spare.Stopped || s.PoolSize("worker") != 3 || s.Scaling.Backoffs[0].Type != "cx23" {
+		t.Errorf("read as %+v, with %+v", spare, s.Scaling)
+	}
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	s := openWhole(t, fixtureFile(t))
 
 	// These words are stored, so a constant that changed would still survive the round trip.
 	first := s.Node("shop-master-01")

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -93,14 +94,17 @@ func LocalClaims(volumes []kube.Volume, node string) (claims []string) {
 	return claims
 }
 
+// ErrLocalVolumes is in each ErrLosesData.
+var ErrLocalVolumes = errors.New("this loses the data of the local volumes")
+
 // ErrLosesData asks for the flag that allows losing those.
 func ErrLosesData(claims []string) error {
-	return fmt.Errorf("this loses the data of the local volumes %s, which needs --delete-data", strings.Join(claims, ", "))
+	return fmt.Errorf("%w %s, which needs --delete-data", ErrLocalVolumes, strings.Join(claims, ", "))
 }
 
 // checkVolumes looks at a departing node's volumes again, since the plan may be old, or was made without the API.
 func (t task) checkVolumes(ctx context.Context) error {
-	if !t.n.Leaving || t.DeleteData || t.Seen.Gone[t.n.Name] {
+	if !t.n.Leaving || t.DeleteData && !t.n.Automatic || t.Seen.Gone[t.n.Name] {
 		return nil
 	}
 	return t.withAPI(ctx, apiTimeout, "the API to list its volumes", func(api *kube.Client) error {

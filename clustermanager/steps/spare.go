@@ -96,6 +96,11 @@ func (a Return) Plan() graph.Step {
 }
 
 func (Return) run(ctx context.Context, t task) error {
+	if t.Facts(t.n.Name) != nil {
+		if err := t.maintain(ctx, "spare"); err != nil {
+			return err
+		}
+	}
 	if err := t.reinstate(ctx); err != nil {
 		return err
 	}

@@ -82,6 +82,8 @@ func (t task) updateNode(change func(*state.Node)) error { return t.Live.UpdateN
 // final marks an error that waiting cannot repair.
 type final struct{ error }
 
+func (f final) Unwrap() error { return f.error }
+
 // await repeats check until it succeeds, and shows what is awaited and the last error.
 func (t task) await(ctx context.Context, limit time.Duration, what string, check func() error) error {
 	began := time.Now()

@@ -37,8 +37,8 @@ func act(n *state.Node, verb autoscale.Verb) {
 	case autoscale.Take:
 		n.Spare = false
 	case autoscale.Keep:
-		// It has to show again that it works, which also lifts its cordon.
-		n.Leaving, n.Returning, n.Automatic, n.Stage = false, false, false, state.Joined
+		// One that has failed and cannot go is a node like any other from now on.
+		n.Leaving, n.Returning, n.Stage = false, false, state.Ready
 	default:
 		n.Leaving, n.Returning = true, verb == autoscale.Return
 	}

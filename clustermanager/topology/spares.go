@@ -44,19 +44,29 @@ func (r *reconciler) fitSpares(pool spec.Pool) error {
 	if pool.Provider() == "" {
 		return nil
 	}
-	wanted, has := pool.Spares.Count, 0
+	count := func(match func(state.Node) bool) int {
+		return len(slices.DeleteFunc(slices.Clone(r.nodes), func(n state.Node) bool { return n.Pool != pool.Name || !match(n) }))
+	}
+	wanted, has := pool.Spares.Count, count(func(n state.Node) bool { return n.Returning })
 	if pool.Autoscale != nil {
 		wanted = min(wanted, pool.Size()-len(r.staying(pool.Name)))
 	}
 	resized := r.hints.Fill || r.hints.Sizes[pool.Name] > 0
 	for _, n := range r.spares(pool.Name) {
-		if n.Name == r.hints.Remove || r.hints.Fill && (r.hints.Lost[n.Name] || !suits(pool, *n)) || resized && has >= wanted {
-			n.Leaving = true
+		if lost := r.hints.Fill && r.hints.Lost[n.Name]; lost || n.Name == r.hints.Remove || r.hints.Fill && !suits(pool, *n) || resized && has >= wanted {
+			n.Leaving, n.Automatic = true, lost
 		} else {
 			has++
 		}
 	}
-	for ; has < wanted && (r.hints.Fill || r.taken[pool.Name]) && !r.hints.Backoff[pool.Name]; has++ {
+	lacking := wanted - has
+	if pool.Autoscale != nil {
+		lacking = min(lacking, pool.Size()-count(func(state.Node) bool { return true }))
+	}
+	if !r.hints.Fill && !r.taken[pool.Name] || r.hints.Backoff[pool.Name] {
+		return nil
+	}
+	for range lacking {
 		if err := r.add(pool, state.Node{Name: r.nextName(pool.Name), Spare: true, Automatic: true}); err != nil {
 			return err
 		}

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hk/hk/e2e/lab/hetznerapi"
 	"github.com/hk/hk/provisioner"
+	hetznerconfig "github.com/hk/hk/provisioner/cloud/hetzner/config"
 )
 
 func (c contract) ready(orders []provisioner.Order) provisioner.Provider {
@@ -65,6 +67,32 @@ func TestContractFallbackTypes(t *testing.T) {
 		c.must(err)
 		c.equal("machines and drift", []any{inv.Machines, inv.Drift}, []any{out.machines, []string{}})
 	})
+}
+
+func TestContractAnOfferCanBeOrderedAsItIs(t *testing.T) {
+	forEachProvider(t, func(c contract) {
+		first, second := c.exhaust()
+		offers, err := c.run().Offers(c.t.Context(), []provisioner.Order{{Pool: "worker"}})
+		c.must(errors.Join(err, offers[0].Err))
+		c.equal("the types", each(offers[0].InStock, func(q provisioner.Quote) string { return q.Type }), []string{first, first, first, second, second, second})
+		last, orders := offers[0].InStock[5], c.orders("worker", 2)
+		orders[0].Only, orders[0].Location = last.Type, last.Location
+		orders[1].Only = first
+		out := c.create(c.ready(orders), orders)
+		c.must(out.errs[0])
+		m := out.machines[0]
+		c.equal("the machine", []any{m.Type, m.Location, m.Monthly, last.Size.CPUs > 0}, []any{last.Type, last.Location, last.Monthly, true})
+		c.equal("the other is sold out", errors.Is(out.errs[1], provisioner.ErrSoldOut), true)
+	})
+}
+
+func TestAFallbackKeepsToTheMonthlyLimit(t *testing.T) {
+	c := newCloud(t)
+	c.pools["worker"] = &hetznerconfig.Pool{Types: []string{"cx23", "cx43"}, Locations: []string{"fsn1"}}
+	c.must(c.lab.SellOut(t.Context(), hetznerapi.SoldOut{Location: "fsn1", Type: "cx23"}))
+	orders := c.orders("worker", 1)
+	orders[0].MostCents = 900
+	c.fails(c.create(c.prepared(orders), orders).errs[0], "cx23 is sold out")
 }
 
 func TestContractErrorsAreTypedAndLeaveNoAddress(t *testing.T) {
