@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 type workload struct {
@@ -79,7 +81,7 @@ func TestPacking(t *testing.T) {
 	}, {
 		"port":    {3, sleeper("cpu: 10m", "ports: [{containerPort: 80, hostPort: 8080}]")},
 		"zones":   {3, small + in("worker") + ", " + spreadRule("zones", zone, "minDomains: 3")},
-		"hosts":   {4, small + spreadRule("hosts", host, "nodeTaintsPolicy: Honor")},
+		"hosts":   {4, small + spreadRule("hosts", host, "nodeTaintsPolicy: "+string(corev1.NodeInclusionPolicyHonor))},
 		"distant": {3, small + podRule("podAntiAffinity", "distant", zone)},
 		"clique":  {2, small + podRule("podAffinity", "clique", zone)},
 		"crowd":   {3, small + batch},

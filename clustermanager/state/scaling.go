@@ -83,7 +83,7 @@ func (s *Scaling) BackOff(subject Subject, cause string, now time.Time) {
 		pause = soldOutBackoff
 	}
 	now = now.UTC().Truncate(time.Second)
-	s.Backoffs = append(kept, Backoff{subject, now, now.Add(pause), cause})
+	s.Backoffs = slices.Concat(kept, []Backoff{{subject, now, now.Add(pause), cause}})
 }
 
 // PoolSize counts a pool's nodes that stay, without its spares.

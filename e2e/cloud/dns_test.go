@@ -249,7 +249,7 @@ func TestHKWritesDNSRecordsAsTerraform(t *testing.T) {
 			web := httptest.NewServer(&cloudflareapi.Server{Zone: knot.Zone})
 			t.Cleanup(web.Close)
 			o.env = append(o.env, "CLOUDFLARE_BASE_URL="+web.URL+"/client/v4", "CLOUDFLARE_API_TOKEN="+cloudflareapi.Token, "TSIG_SECRET="+knot.Secret)
-			if strings.Contains(service, "SERVER") {
+			if strings.HasPrefix(service, "rfc2136") {
 				service = strings.Replace(service, "SERVER", startKnot(o.cloud), 1)
 			}
 			describe(service)
