@@ -41,7 +41,7 @@ func (s *sim) atHetzner(start time.Duration) *simHetzner {
 	return h
 }
 
-func givenToken() (string, error) { return simToken, nil }
+func givenToken() (provisioner.Token, error) { return provisioner.Token{Secret: simToken}, nil }
 
 func (h *simHetzner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.requests.Add(1)

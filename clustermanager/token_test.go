@@ -13,6 +13,7 @@ import (
 
 	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/remote"
 )
 
@@ -22,7 +23,7 @@ func TestTheTokenReachesANodeOnlyForItsAddon(t *testing.T) {
 		return strings.Contains(text, canary) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(canary)))
 	}
 	withCluster(t, nil, func(s *sim) {
-		s.hk.Token = func() (string, error) { return canary, nil }
+		s.hk.Token = func() (provisioner.Token, error) { return provisioner.Token{Secret: canary}, nil }
 		s.intercept = func(m *machine, c remote.Command) error {
 			if holds(fmt.Sprint(c.Script, c.Args, c.Vars)) {
 				s.t.Errorf("%s gets the token in a command", m.Node)

@@ -12,8 +12,15 @@ type Env struct {
 	Version string
 	// Client is from NewClient, and may be shared.
 	Client *http.Client
-	// Token returns that of the hk context, for a cloud that takes one.
-	Token func() (string, error)
+	// Token returns the operator's, for a cloud that takes one.
+	Token func() (Token, error)
+}
+
+// Token is a cloud's API token.
+type Token struct {
+	Secret string
+	// Source says where it was found, after the word "from".
+	Source string
 }
 
 // MaxInFlight is how many requests a provider sends at once.

@@ -11,6 +11,20 @@ spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSec
 PATCH
 proxy_config() { kubectl -n kube-system get configmap kube-proxy --ignore-not-found -o 'jsonpath={.data}'; }
 proxy_generation() { kubectl -n kube-system get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}'; }
+# explain_pods APP WHAT: fails with the state of the app's pods that are not ready, and the last warning about each.
+explain_pods() {
+	local pod ready phase node warning
+	say "$2"
+	kubectl -n kube-system get pods -l "k8s-app=$1" --no-headers \
+		-o 'custom-columns=A:.metadata.name,B:.status.containerStatuses[0].ready,C:.status.phase,D:.spec.nodeName' |
+		while read -r pod ready phase node; do
+			[[ $ready != true ]] || continue
+			warning=$(kubectl -n kube-system get events --field-selector "involvedObject.name=$pod,type=Warning" \
+				--sort-by .lastTimestamp --no-headers -o custom-columns=A:.message | tail -n 1) || true
+			say "$pod is $phase on $node, and not ready${warning:+: $warning}"
+		done
+	exit 1
+}
 
 await 120 "the API" answers https://127.0.0.1:16443/readyz
 before=$(proxy_config)
@@ -21,7 +35,7 @@ kubeadm init phase addon all --config "$file" >&2
 if [[ $before && $before != "$(proxy_config)" ]]; then
 	kubectl -n kube-system rollout restart daemonset kube-proxy >&2
 	say "waiting for kube-proxy to restart"
-	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m >&2
+	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 5m >&2 || explain_pods kube-proxy "kube-proxy has not restarted"
 elif [[ $generation && $generation != "$(proxy_generation)" ]]; then
 	# Drains may follow. A dead node never takes the update, and must not block its own removal.
 	say "waiting for kube-proxy to be updated"
@@ -29,4 +43,4 @@ elif [[ $generation && $generation != "$(proxy_generation)" ]]; then
 fi
 [[ -z $podless ]] || exit 0
 say "waiting for CoreDNS"
-kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2
+kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2 || explain_pods kube-dns "CoreDNS has not started"

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Waits until the cluster's DNS at $server answers this node, which proves
-# kube-proxy, the mesh and the pod network together.
-: "${server:?}" "${seconds:?}"
+# Waits until the cluster's DNS Service at $server answers, which takes kube-proxy,
+# the mesh and a pod. With a $pod address, it asks from a network namespace that is
+# wired as a pod's is, behind $gateway, and also pings one of the $masters from there.
+: "${server:?}" "${seconds:?}" "${pod=}" "${gateway=}" "${masters=}"
 
 resolves() {
 	local header
@@ -15,4 +16,42 @@ resolves() {
 		return 1
 	fi
 }
-await "$seconds" "cluster DNS" resolves
+
+works_in_pod() {
+	local master
+	resolves || return
+	[[ $masters ]] || return 0
+	for master in $masters; do ! ping -nq -c 1 -w 1 "$master" >/dev/null 2>&1 || return 0; done
+	echo "no answer from any master"
+	return 1
+}
+
+# in_pod PID: joins this process's new namespace to that of PID, and waits there.
+# The CNI plugin is not used for it, since that turns forwarding on.
+in_pod() {
+	ip link add eth0 up type veth peer name veth-hk-test netns "$1"
+	nsenter -t "$1" -n ip -batch - <<-END
+		link set veth-hk-test up
+		address add $gateway/32 dev veth-hk-test
+		route replace $pod/32 dev veth-hk-test
+	END
+	ip -batch - <<-END
+		address add $pod/32 dev eth0
+		route add default via $gateway dev eth0 onlink
+	END
+	await "$seconds" "cluster DNS" works_in_pod || exit 3
+}
+
+if [[ -z $pod ]]; then
+	await "$seconds" "cluster DNS" resolves
+	exit
+fi
+exec 9>/run/hk-probe.lock
+flock 9
+# The link ends with its namespace, but the kernel takes its time over that.
+ip link delete veth-hk-test 2>/dev/null || true
+unshare -n bash -euo pipefail -s <<<"$(declare -p server seconds pod gateway masters && declare -f); in_pod $$" && exit
+(($? == 3)) || die "a network namespace could not be set up to test the pods' traffic"
+why=$(resolves) || die "$why, to the node or to its pods"
+(($(</proc/sys/net/ipv4/ip_forward))) || die "its pods are cut off, since net.ipv4.ip_forward is 0"
+die "the node reaches the cluster and its pods do not: a packet filter of the host's own, such as ufw or firewalld, must let it forward their packets"

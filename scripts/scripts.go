@@ -17,10 +17,18 @@ var Library string
 //go:embed distro/debian.sh
 var Debian string
 
-// The scripts that hk runs by themselves. Each says in its head what it does.
+// Facts prints what hk needs to know of a node.
+var Facts = facts + preflight
+
 var (
 	//go:embed facts.sh
-	Facts string
+	facts string
+	//go:embed preflight.sh
+	preflight string
+)
+
+// The scripts that hk runs by themselves. Each says in its head what it does.
+var (
 	//go:embed claim.sh
 	Claim string
 	//go:embed host-key.sh

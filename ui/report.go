@@ -122,9 +122,7 @@ func Clusters(out io.Writer, list []inspect.Summary) error {
 // Summary returns the lines that stay after a run, with the next command.
 func Summary(outcome engine.Outcome) []string {
 	lines := []string{fmt.Sprintf("Done. %s has %s%s.", outcome.Cluster, counted(outcome.Nodes, "node"), cost(outcome.Monthly))}
-	if outcome.Created {
-		lines = append(lines, balancers(outcome.Balancers)...)
-	}
+	lines = append(lines, balancers(outcome.Balancers)...)
 	if outcome.OwnKey != "" {
 		lines = append(lines, fmt.Sprintf("Keep a copy of the SSH key %s: hk made it, and it is the only way in.", outcome.OwnKey))
 	}

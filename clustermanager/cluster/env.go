@@ -31,7 +31,7 @@ type Env struct {
 	// Keys says where the operator's SSH key is. Its Path outranks a cluster's own.
 	Keys remote.KeyOptions
 	// Token is asked only when a cluster uses a cloud that takes one.
-	Token func() (string, error)
+	Token func() (provisioner.Token, error)
 	// Client is shared by the providers, of which a daemon makes one for every observation.
 	Client   *http.Client
 	Defaults Defaults

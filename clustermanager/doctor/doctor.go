@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/etcd"
 )
 
@@ -28,11 +30,15 @@ type Exam struct {
 	Members []etcd.Member
 	// Expiries and Backups are warnings that end in their remedy.
 	Expiries, Backups []string
+	// Unserved is empty if the API could not list it. APIError says why, if it did answer before.
+	Unserved kube.Unserved
+	APIError error
 }
 
 // Finding is one fault.
 type Finding struct {
-	// Check is node, mesh, mtu, etcd, balancer, dns, clock, disk, certificates or backups.
+	// Check is node, network, mesh, mtu, etcd, api, balancer, dns, clock, disk, certificates or backups.
+	// That of advice is masters, backups, access, storage or services.
 	Check   string   `json:"check"`
 	Nodes   []string `json:"nodes"`
 	Problem string   `json:"problem"`
@@ -47,6 +53,8 @@ type Report struct {
 	Nodes    int       `json:"nodes"`
 	Pairs    int       `json:"pairs"`
 	Findings []Finding `json:"findings"`
+	// Advice has no part in Healthy.
+	Advice []Finding `json:"advice"`
 }
 
 // Names reports whether a finding is about the node.
@@ -60,7 +68,7 @@ func (r *Report) add(check, problem, remedy string, nodes ...string) {
 
 // Report judges the exam.
 func (e Exam) Report() Report {
-	r := Report{Name: e.State.Spec.Name, Nodes: len(e.Nodes), Findings: []Finding{}}
+	r := Report{Name: e.State.Spec.Name, Nodes: len(e.Nodes), Findings: []Finding{}, Advice: []Finding{}}
 	for _, n := range e.State.Where(func(n state.Node) bool { return !n.Stopped }) {
 		e.judgeNode(&r, n)
 	}
@@ -72,6 +80,10 @@ func (e Exam) Report() Report {
 			r.add([]string{"certificates", "backups"}[i], problem, "run "+remedy)
 		}
 	}
+	if e.APIError != nil {
+		r.add("api", "it could not list claims and Services: "+e.APIError.Error(), "run "+e.command("doctor")+" again")
+	}
+	e.advise(&r)
 	r.Healthy = len(r.Findings) == 0
 	return r
 }
@@ -89,6 +101,9 @@ func (e Exam) judgeNode(r *Report, n state.Node) {
 	if probe.Failed != nil {
 		r.add("node", "it could not be examined: "+probe.Failed.Error(), "run "+e.command("doctor")+" again", n.Name)
 	}
+	for _, fault := range component.NetworkFaults(facts) {
+		r.add("network", fault, "run "+e.command("apply")+", and look on the node for what changed that", n.Name)
+	}
 	if facts.Skew > mostSkew {
 		r.add("clock", fmt.Sprintf("its clock is %s off from this machine's", facts.Skew.Round(time.Second)), "turn on NTP on both: timedatectl set-ntp true", n.Name)
 	}
@@ -102,7 +117,7 @@ func (e Exam) judgeNode(r *Report, n state.Node) {
 		r.add("balancer", "no API server answers behind its balancer: "+probe.Balancer, "repair the masters and the mesh first, then run "+e.command("apply"), n.Name)
 	}
 	if probe.DNS != nil {
-		r.add("dns", "cluster DNS does not answer it", "repair the mesh first, then look at the coredns and kube-proxy pods in kube-system", n.Name)
+		r.add("dns", "cluster DNS does not answer it: "+lastLine(probe.DNS), "repair the network and the mesh first, then look at the coredns and kube-proxy pods in kube-system", n.Name)
 	}
 }
 
@@ -127,4 +142,10 @@ func (e Exam) judgeEtcd(r *Report) {
 	for _, n := range e.State.Where(func(n state.Node) bool { return n.Etcd == state.Voter && !listed[n.Name] }) {
 		r.add("etcd", "its member was removed from etcd", "run "+e.command("replace-node")+" "+n.Name, n.Name)
 	}
+}
+
+// lastLine is where a script says why it failed.
+func lastLine(err error) string {
+	text := strings.TrimSpace(err.Error())
+	return strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
 }

@@ -40,6 +40,9 @@ func TestEachFaultIsFoundOnce(t *testing.T) {
 		"mtu[a]":         func(e *Exam) { probe("peer\tb\tsmall\n")(e); e.Seen.Facts["a"].UplinkMTU = 1400 },
 		"mtu[b]":         func(e *Exam) { e.Seen.Facts["b"].Mesh.MTU = 1300 },
 		"dns[a]":         func(e *Exam) { e.Nodes["a"] = Probe{DNS: errors.New("no answer")} },
+		"network[a]":     func(e *Exam) { e.Seen.Facts["a"].Sysctls = map[string]string{"net.ipv4.ip_forward": "0"} },
+		"network[b]":     func(e *Exam) { e.Seen.Facts["b"].Applied = map[string]*node.Record{"firewall": {}} },
+		"api[]":          func(e *Exam) { e.APIError = errors.New("timeout") },
 		"clock[b]":       func(e *Exam) { e.Seen.Facts["b"].Skew = time.Minute },
 		"clock[c]":       func(e *Exam) { e.Seen.Facts["c"].Units["chrony.service"] = node.Unit{Enabled: true} },
 		"disk[c]":        func(e *Exam) { e.Seen.Facts["c"].DiskMiB = 100 },
@@ -88,6 +91,24 @@ func TestSample(t *testing.T) {
 		}
 		if size <= everyPair && len(tried) != size*(size-1)/2 || len(tried) > size*everyPair/2 {
 			t.Errorf("%d nodes try %d pairs", size, len(tried))
+		}
+	}
+}
+
+func TestAdviceIsNoFault(t *testing.T) {
+	for example, want := range map[string]string{"production": "", "ha": "backups access access ", "minimal": "masters backups access access "} {
+		file, err := spec.LoadOffline("../../docs/examples/"+example+".yaml", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := healthy()
+		e.State.Spec = file
+		report, got := e.Report(), ""
+		for _, advice := range report.Advice {
+			got += advice.Check + " "
+		}
+		if got != want || !report.Healthy {
+			t.Errorf("%s gets %q (healthy: %v), want %q", example, got, report.Healthy, want)
 		}
 	}
 }

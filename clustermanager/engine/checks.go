@@ -75,6 +75,13 @@ func (ch *Change) preflight(context.Context) error {
 		for _, problem := range ch.Facts(n.Name).Preflight(needs) {
 			problems = append(problems, n.Name+": "+problem)
 		}
+		for _, other := range ch.State().Nodes {
+			// Of two new hosts, the later name is told.
+			if (other.Name < n.Name || other.Stage != state.Planned) && ch.Facts(n.Name).SameMachine(ch.Facts(other.Name)) {
+				problems = append(problems, fmt.Sprintf("%s: it is the same machine as %s", n.Name, other.Name))
+			}
+		}
+		ch.warnings = append(ch.warnings, desired.HostWarnings(n, ch.Facts(n.Name), needs)...)
 	}
 	if len(problems) > 0 {
 		return provisioner.Refusef("preflight failed, and nothing was changed:\n  %s", strings.Join(problems, "\n  "))

@@ -222,9 +222,10 @@ func list(err error) []error {
 
 // Outcome is what to tell the user after a run.
 type Outcome struct {
-	Cluster   string
-	Nodes     int
-	Monthly   provisioner.Price
+	Cluster string
+	Nodes   int
+	Monthly provisioner.Price
+	// Balancers are those that are new.
 	Balancers []provisioner.Balancer
 	// Finished is false after a run of one phase that leaves more to do.
 	Finished bool
@@ -237,7 +238,12 @@ type Outcome struct {
 // Outcome describes the cluster as the run left it.
 func (ch *Change) Outcome() Outcome {
 	s := ch.State()
-	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Where(func(n state.Node) bool { return !n.Spare })), Monthly: s.Monthly(), Balancers: s.Balancers, Finished: s.Operation == nil, Created: ch.traits.Creates}
+	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Where(func(n state.Node) bool { return !n.Spare })), Monthly: s.Monthly(), Finished: s.Operation == nil, Created: ch.traits.Creates}
+	for _, b := range s.Balancers {
+		if old, _ := cmp.Or(ch.Before, &state.State{}).Balancer(b.Purpose); outcome.Created || old.Address != b.Address {
+			outcome.Balancers = append(outcome.Balancers, b)
+		}
+	}
 	if ch.traits.Creates && ch.SSHKeys != nil && ch.SSHKeys.Source() == ch.OwnKeyPath() {
 		outcome.OwnKey = ch.OwnKeyPath()
 	}

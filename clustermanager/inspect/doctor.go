@@ -51,6 +51,13 @@ func Doctor(ctx context.Context, env *cluster.Env, name string, bundle io.Writer
 			break
 		}
 	}
+	if c.Seen.Nodes != nil {
+		api, err := c.API(ctx)
+		if err == nil {
+			exam.Unserved, err = api.Unserved(ctx)
+		}
+		exam.APIError = err
+	}
 	_ = probes.Wait() // each keeps its own error
 	report := exam.Report()
 	if ctx.Err() != nil || bundle == nil {
@@ -73,7 +80,7 @@ func examine(ctx context.Context, c *cluster.Cluster, n state.Node, peers []stat
 	out, err := c.Machine(n).Run(ctx, script)
 	probe := doctor.ParseProbe(string(out), err)
 	if n.HasKubelet() && err == nil {
-		probe.DNS = c.Machine(n).Do(ctx, desired.New(s, spec.Values{}).DNSCheck(5*time.Second))
+		probe.DNS = c.Machine(n).Do(ctx, desired.New(s, spec.Values{}).Node(n, nil).NetworkCheck(5*time.Second))
 	}
 	return probe
 }

@@ -3,8 +3,10 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hk/hk/clustermanager/cluster"
@@ -12,6 +14,7 @@ import (
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
+	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 )
 
@@ -125,7 +128,11 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 		} else if n.HasEtcd() && c.Facts(n.Name) != nil {
 			row.Etcd = "unhealthy"
 		}
-		if trouble := c.Seen.Trouble(n); trouble != nil {
+		trouble := c.Seen.Trouble(n)
+		if faults := component.NetworkFaults(c.Facts(n.Name)); trouble == nil && len(faults) > 0 {
+			trouble = errors.New(strings.Join(faults, "; "))
+		}
+		if trouble != nil {
 			// Nodes that the autoscaler is adding or removing are the ordinary course of things.
 			row.Ready, row.Problem, status.Healthy = false, trouble.Error(), status.Healthy && (n.Spare || n.Automatic)
 		}

@@ -119,7 +119,7 @@ func (ps *Problems) balancers(c Cluster) {
 	if b := c.API.LoadBalancer; b != nil {
 		ps.balancer("api.loadBalancer", *b, c, Master)
 		if !slices.Equal(c.Access.APISources(), Access{}.APISources()) {
-			ps.addf("api.loadBalancer", "has no firewall, so it would open the API that access closes")
+			ps.addf("api.loadBalancer", "has no firewall, so it would open the API that access closes: api.hostname with dns gives one name for all masters, and keeps access")
 		}
 	}
 	if b := c.Ingress.LoadBalancer; b != nil {

@@ -51,8 +51,14 @@ func (Connect) run(ctx context.Context, t task) error {
 	if problems := facts.Preflight(needs); len(problems) > 0 {
 		return errors.New("preflight failed: " + strings.Join(problems, "; "))
 	}
-	if warning := desired.CgroupWarning(t.n); facts.HasOutdatedCgroups(needs) && !slices.Contains(t.Warned, warning) {
-		t.tell(events.Warning, warning)
+	warnings := desired.HostWarnings(t.n, facts, needs)
+	if facts.HasOutdatedCgroups(needs) {
+		warnings = append(warnings, desired.CgroupWarning(t.n))
+	}
+	for _, warning := range warnings {
+		if !slices.Contains(t.Warned, warning) {
+			t.tell(events.Warning, warning)
+		}
 	}
 	endpoint := t.n.Endpoint
 	if t.n.Host != nil && !t.n.Host.BehindNAT {

@@ -10,7 +10,7 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 )
 
-// Verify checks that DNS answers on a new node, which then counts as ready.
+// Verify checks that DNS answers the pods of a new node, which then counts as ready.
 type Verify struct{}
 
 // Plan describes the step.
@@ -30,7 +30,7 @@ func (Verify) run(ctx context.Context, t task) error {
 		}
 		fallthrough
 	default:
-		err = t.here().Do(ctx, t.desired().DNSCheck(3*time.Minute))
+		err = t.here().Do(ctx, t.desired().Node(t.n, nil).NetworkCheck(3*time.Minute))
 	}
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ func (a *app) contextAddCommand() *cobra.Command {
 			if token = strings.TrimSpace(token); token == "" {
 				return provisioner.Refusef("no token was given")
 			}
-			if err := hetzner.CheckToken(command.Context(), accountFor(token)); err != nil {
+			if err := hetzner.CheckToken(command.Context(), accountFor(provisioner.Token{Secret: token})); err != nil {
 				return err
 			}
 			if err := a.contexts().Add(args[0], token); err != nil {

@@ -37,7 +37,7 @@ func prints(t *testing.T, line, want string) {
 func tokenFor(t *testing.T, flags ...string) string {
 	t.Helper()
 	token, _ := managerFor(t, flags...).Token()
-	return token
+	return token.Secret
 }
 
 func TestOldContextsAndKeysAreRead(t *testing.T) {

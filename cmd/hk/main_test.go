@@ -142,3 +142,9 @@ func TestReportsAreOneJSONDocument(t *testing.T) {
 	}
 	refused(t, "cluster create shop", "exists already")
 }
+
+func TestACommandWithoutItsGroupIsSuggested(t *testing.T) {
+	isolate(t)
+	refused(t, "create", "Did you mean hk cluster create?")
+	refused(t, "cluster restore", "Did you mean hk cluster backup restore?")
+}

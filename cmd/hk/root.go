@@ -78,7 +78,7 @@ func group(use, short, example string, commands ...*cobra.Command) *cobra.Comman
 				return nil
 			}
 			hint := ""
-			if near := command.SuggestionsFor(args[0]); len(near) > 0 {
+			if near := suggestions(command, args[0]); len(near) > 0 {
 				hint = ". Did you mean " + strings.Join(near, " or ") + "?"
 			}
 			return fmt.Errorf("unknown command %q%s", args[0], hint)
@@ -87,6 +87,19 @@ func group(use, short, example string, commands ...*cobra.Command) *cobra.Comman
 	}
 	command.AddCommand(commands...)
 	return command
+}
+
+// suggestions returns the commands of that very name one level down, or else those of a like name.
+func suggestions(group *cobra.Command, name string) (below []string) {
+	for _, child := range group.Commands() {
+		if found, rest, _ := child.Find([]string{name}); len(rest) == 0 && found.IsAvailableCommand() && child.IsAvailableCommand() {
+			below = append(below, found.CommandPath())
+		}
+	}
+	if len(below) > 0 {
+		return below
+	}
+	return group.SuggestionsFor(name)
 }
 
 // onCluster completes a command that takes [NAME], and calls do with the cluster that is meant.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -119,27 +120,28 @@ func (a *app) makeManager(home, userHome string) error {
 	a.manager = &clustermanager.Manager{
 		Store: state.Store{Home: home}, Version: version(), Keys: keys, Defaults: defaults, OpenSSH: a.openSSH, OldClusters: a.old.Clusters,
 		Warn:  func(warning string) { ui.Warnings(a.errOut, []string{warning}) },
-		Token: func() (string, error) { return a.token(userHome) }, Client: provisioner.NewClient(),
+		Token: func() (provisioner.Token, error) { return a.token(userHome) }, Client: provisioner.NewClient(),
 	}
 	return nil
 }
 
 // token finds Hetzner's: a context that was named, HCLOUD_TOKEN, the
 // active context, and last the hcloud CLI's.
-func (a *app) token(userHome string) (string, error) {
+func (a *app) token(userHome string) (provisioner.Token, error) {
 	var err error
-	token := strings.TrimSpace(os.Getenv("HCLOUD_TOKEN"))
-	if named := a.setting("context"); named != "" || token == "" {
-		token, _, err = a.contexts().Token(named)
+	token := provisioner.Token{Secret: strings.TrimSpace(os.Getenv("HCLOUD_TOKEN")), Source: "HCLOUD_TOKEN"}
+	if name := a.setting("context"); name != "" || token.Secret == "" {
+		token.Secret, name, err = a.contexts().Token(name)
+		token.Source = fmt.Sprintf("the hk context %q", name)
 	}
 	// The active context may be in that file, and the CLI's token for another project.
-	if token == "" && err == nil && a.old.damage != nil {
+	if token.Secret == "" && err == nil && a.old.damage != nil {
 		err = cluster.ErrNoToken
 	}
-	if token == "" && err == nil {
-		token, _, err = hetzner.CLIToken(os.Getenv, userHome)
+	if token.Secret == "" && err == nil {
+		token.Secret, token.Source, err = hetzner.CLIToken(os.Getenv, userHome)
 	}
-	if token == "" && err == nil {
+	if token.Secret == "" && err == nil {
 		err = cluster.ErrNoToken
 	}
 	return token, provisioner.Refuse(err)
@@ -150,6 +152,6 @@ func (a *app) hetznerAccount() (hetzner.Account, error) {
 	return accountFor(token), err
 }
 
-func accountFor(token string) hetzner.Account {
+func accountFor(token provisioner.Token) hetzner.Account {
 	return hetzner.AccountOf(provisioner.Env{Version: version()}, token)
 }

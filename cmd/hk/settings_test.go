@@ -2,6 +2,8 @@ package main
 
 import (
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -67,15 +69,23 @@ func TestWhichTokenIsUsed(t *testing.T) {
 	}
 	token := func(flags ...string) string {
 		token, _ := managerFor(t, flags...).Token()
-		return token
+		return token.Secret + " from " + token.Source
 	}
 	t.Setenv("HCLOUD_TOKEN", "environment\n")
-	equal(t, token("--context", "named"), "named")
-	equal(t, token(), "environment")
+	equal(t, token("--context", "named"), `named from the hk context "named"`)
+	equal(t, token(), "environment from HCLOUD_TOKEN")
 	// Another token would be another project.
 	refused(t, "cluster create shop --context misspelt", "misspelt")
 	t.Setenv("HCLOUD_TOKEN", "")
-	equal(t, token(), "active")
+	equal(t, token(), `active from the hk context "active"`)
+
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error": {"code": "unauthorized", "message": "unable to authenticate"}}`, http.StatusUnauthorized)
+	}))
+	defer api.Close()
+	t.Setenv("HCLOUD_ENDPOINT", api.URL)
+	t.Setenv("HCLOUD_TOKEN", "canary")
+	refused(t, "cluster create shop --dry-run", "it came from HCLOUD_TOKEN")
 }
 
 func TestABadSettingsFileIsRefused(t *testing.T) {

@@ -61,6 +61,15 @@ func TestAKeptBalancerGoesToTheNextCluster(t *testing.T) {
 	o.equal("balancers", len(all), 0)
 }
 
+func TestAnApplyTellsTheAddressOfANewBalancer(t *testing.T) {
+	o := newOperator(t)
+	o.describe(lone)
+	o.hk(0, "cluster create"+infrastructure)
+	o.describe(lone, "ingress: {loadBalancer: {}}")
+	out, _ := o.hk(0, "cluster apply"+infrastructure)
+	o.mentions(out, "The ingress load balancer is at "+o.onlyBalancer().PublicNet.IPv4.IP.String())
+}
+
 func TestBalancersAndNetworksThatCannotBe(t *testing.T) {
 	o := newOperator(t)
 	_, addresses, _ := net.ParseCIDR("10.9.0.0/16")

@@ -74,6 +74,12 @@ func TestHKReadsCloudsYAML(t *testing.T) {
 		s.account.Auth.IdentityEndpoint, openstackapi.CredentialID, openstackapi.CredentialSecret))
 	o.atOpenStack("openstack: {cloud: bare}", "flavor: m1.medium, image: debian-13")
 	o.stops(createFromFile, "has no auth")
+	// One in the current folder comes first.
+	for text, problem := range map[string]string{"": `clouds.yaml has no entry "bare"`, "clouds: [": "clouds.yaml: ", "clouds: {bare: {auth: 7}}": "clouds.yaml: "} {
+		o.write("clouds.yaml", []byte(text))
+		o.stops(createFromFile, problem)
+	}
+	o.must(os.Remove(filepath.Join(o.home, "clouds.yaml")))
 	o.atOpenStack("openstack: {cloud: mine}", "flavor: m1.medium, image: debian-13")
 	o.hk(0, createFromFile)
 	o.mentions(fmt.Sprint(s.census()), "shop-master-03")

@@ -42,7 +42,7 @@ func (n Node) cni() node.Component {
 	return node.Component{
 		Name:     CNIName,
 		Packages: n.packages().CNI,
-		Files:    []node.File{{Path: "/etc/cni/net.d/10-hk.conflist", Content: append(must(json.MarshalIndent(config, "", "  ")), '\n')}},
+		Files:    []node.File{{Path: node.CNIConfig, Content: append(must(json.MarshalIndent(config, "", "  ")), '\n')}},
 	}
 }
 

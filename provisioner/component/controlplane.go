@@ -4,13 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
-	"github.com/hk/hk/wireguard"
 )
 
 // ControlPlane is the user's settings for it.
@@ -79,11 +77,6 @@ func (n Node) Addons() node.Script {
 	patched.Patches.Directory = "/run/hk/patches"
 	config := slices.Concat(documents(patched), []byte("---\n"), n.SharedSettings())
 	return node.Script{Text: scripts.Addons, Job: "addons", Vars: map[string]string{"config": string(config)}}
-}
-
-// DNSCheck returns the script that waits for the cluster's DNS Service, whose address kubeadm fixes.
-func (c *Cluster) DNSCheck(patience time.Duration) node.Script {
-	return node.Script{Text: scripts.DNS, Vars: map[string]string{"server": wireguard.Nth(c.Services, 10).String(), "seconds": fmt.Sprint(int(patience.Seconds()))}}
 }
 
 // SharedSettings returns the configuration that lives in the cluster itself.

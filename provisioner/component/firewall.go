@@ -67,12 +67,15 @@ func (n Node) firewall() node.Component {
 	c := node.Component{
 		Name:     FirewallName,
 		Packages: n.packages().Firewall,
-		Files:    []node.File{{Path: "/etc/hk/firewall.nft", Content: table}, unitFile("hk-firewall.service")},
-		Units:    []string{"hk-firewall.service"},
+		Files: []node.File{
+			{Path: "/etc/hk/firewall.nft", Content: table}, unitFile("hk-firewall.service"),
+			unitFile("hk-firewall-check.service"), unitFile("hk-firewall-check.timer"),
+		},
+		Units:    []string{"hk-firewall.service", "hk-firewall-check.timer"},
 		Activate: scripts.ActivateReload,
 	}
 	if !n.Facts.Is[node.FirewallIntact] {
-		c.Faults = []string{"the nftables table hk was changed or removed"}
+		c.Faults = []string{firewallLost}
 	}
 	return c
 }

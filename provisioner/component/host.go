@@ -29,7 +29,7 @@ func (n Node) host() node.Component {
 			sysctls = fmt.Appendf(sysctls, "-%s=%s\n", limit[0], limit[1])
 		}
 	}
-	wanted := map[string]string{"net.ipv4.ip_forward": "1"}
+	wanted := map[string]string{forwarding: "1"}
 	maps.Copy(wanted, n.Sysctls)
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		sysctls = fmt.Appendf(sysctls, "%s=%s\n", key, wanted[key])

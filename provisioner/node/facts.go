@@ -65,6 +65,8 @@ type Facts struct {
 	Caller     netip.Addr
 	CalledPort int
 
+	Existing Existing
+
 	// Packages has all that are installed, and Added those that hk installed.
 	Packages map[string]bool
 	Added    []string
@@ -97,6 +99,12 @@ type Facts struct {
 
 // Family returns that of the machine's distribution.
 func (f *Facts) Family() *distro.Family { return distro.Of(f.OS) }
+
+// SameMachine reports whether both are of one machine. Clones share a machine id,
+// and containers may share a boot id, but not their address as well.
+func (f *Facts) SameMachine(other *Facts) bool {
+	return f != nil && other != nil && f.BootID != "" && f.BootID == other.BootID && f.UplinkAddress == other.UplinkAddress
+}
 
 // Route is an IPv4 route other than the default.
 type Route struct {

@@ -28,6 +28,7 @@ func parseFacts(text string, began, ended time.Time) (*Facts, error) {
 		}
 		f.readMachine(kind, v)
 		f.readWork(kind, v)
+		f.Existing.read(kind, v[0])
 		if f.Mesh != nil {
 			f.Mesh.read(kind, v)
 		}

@@ -19,7 +19,9 @@ type Needs struct {
 	Master, Etcd, Kubelet bool
 	// CgroupV1 says that the user allows it, and OwnResolver that they name the pods' resolv.conf.
 	CgroupV1, OwnResolver bool
-	Ranges                []netip.Prefix
+	// MeshCNI says that the pod network is hk's own.
+	MeshCNI bool
+	Ranges  []netip.Prefix
 	// MTU is the mesh's, or zero while it is still open.
 	MTU int
 }
@@ -66,7 +68,7 @@ func (f *Facts) Preflight(needs Needs) []string {
 	for _, port := range needs.ports() {
 		check(f.Listening[port], "port %s is in use", port)
 	}
-	return problems
+	return append(problems, f.Existing.problems(needs)...)
 }
 
 // HasOutdatedCgroups reports whether the kubelet starts here only if it is told to accept cgroup v1.

@@ -68,11 +68,17 @@ func TestPreflight(t *testing.T) {
 		"listening|udp/51820":                "udp/51820 is in use",
 		"listening|tcp/6443":                 "tcp/6443 is in use",
 		"listening|tcp/2379":                 "tcp/2379 is in use",
+		"mesh-file|/etc/wireguard/wg0.key":   "wg0.key, and hk needs the name wg0",
+		"runtime-data|/var/lib/containerd":   "data in /var/lib/containerd",
+		"drop-in|/d/10-kubeadm.conf":         "10-kubeadm.conf would replace",
+		"cni-config|/d/10-calico.conflist":   "10-calico.conflist in place of",
+		"cni-config|/d/87-podman.conflist":   "",
+		"filter|ufw":                         "",
 
 		"unit|Id=containerd.service|ActiveState=active": "containerd of its own",
 	} {
 		t.Run(line, func(t *testing.T) {
-			wantProblem(t, preflight(t, fit+line, Needs{Master: true, Etcd: true, Kubelet: true}), want)
+			wantProblem(t, preflight(t, fit+line, Needs{Master: true, Etcd: true, Kubelet: true, MeshCNI: true}), want)
 		})
 	}
 }
@@ -107,4 +113,18 @@ func TestUnreachableNameserversMatterOnlyWithoutAResolvConfOfTheUsers(t *testing
 	host := strings.Replace(fit, "192.0.2.53", "2001:db8::53", 1)
 	equal(t, len(preflight(t, host, Needs{Kubelet: true})), 1)
 	equal(t, len(preflight(t, host, Needs{Kubelet: true, OwnResolver: true})), 0)
+}
+
+func TestWhatMayBeHarmlessIsOnlyAWarning(t *testing.T) {
+	for lines, want := range map[string]string{
+		"":           "",
+		"filter|ufw": "of its own (ufw)",
+		"no-forwarding|/etc/sysctl.conf\nno-forwarding|/etc/sysctl.conf": "/etc/sysctl.conf turns forwarding off",
+		"cni-config|/d/10-calico.conflist":                               "10-calico.conflist, and containerd uses the first",
+	} {
+		f, err := parseFacts(tabbed(fit+lines), time.Unix(1000, 0), time.Unix(1000, 0))
+		equal(t, err, nil)
+		wantProblem(t, f.Preflight(Needs{Kubelet: true}), "")
+		wantProblem(t, f.Existing.Warnings(Needs{Kubelet: true}), want)
+	}
 }

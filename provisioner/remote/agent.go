@@ -19,23 +19,19 @@ const (
 	agentSignTimeout = 15 * time.Second
 )
 
-// agentIdentities lists an agent's keys. An agent that does not answer has
-// none: a stale SSH_AUTH_SOCK is common, and ssh goes on without it too.
-func agentIdentities(socket string) []identity {
-	if socket == "" {
-		return nil
+// agentIdentities lists an agent's keys.
+func agentIdentities(socket string) ([]identity, error) {
+	if socket == "" || socket == "none" {
+		return nil, nil
 	}
 	keys, err := askAgent(socket, agentListTimeout, agent.ExtendedAgent.List)
-	if err != nil {
-		return nil
-	}
 	var identities []identity
 	for _, key := range keys {
 		if public, err := ssh.ParsePublicKey(key.Blob); err == nil {
 			identities = append(identities, identity{agentSigner{socket, public}, agentSource})
 		}
 	}
-	return identities
+	return identities, err
 }
 
 // askAgent connects for one request, so that Keys holds nothing open.

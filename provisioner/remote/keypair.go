@@ -6,7 +6,8 @@ import "fmt"
 // that the file at publicPath, if one is named, holds the same. It wants a
 // passphrase only for a key that hides its public half.
 func (o KeyOptions) PublicHalf(publicPath string) (string, error) {
-	ring := &keyring{home: o.Home, agent: agentIdentities(o.AgentSocket), passphrase: o.Passphrase}
+	held, _ := agentIdentities(o.AgentSocket) // the file will do without it
+	ring := &keyring{home: o.Home, agent: held, passphrase: o.Passphrase}
 	file := ring.read(expandHome(o.Path, o.Home))
 	public := file.public
 	if !file.locked || public == nil {

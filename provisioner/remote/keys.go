@@ -54,9 +54,11 @@ type Keys struct {
 
 // LoadKeys finds and unlocks the key.
 func LoadKeys(o KeyOptions) (*Keys, error) {
+	// A stale SSH_AUTH_SOCK is common, and ssh goes on without it too.
+	held, _ := agentIdentities(o.AgentSocket)
 	k := &Keys{named: expandHome(o.Path, o.Home), ring: &keyring{
 		home:       o.Home,
-		agent:      agentIdentities(o.AgentSocket),
+		agent:      held,
 		passphrase: o.Passphrase,
 		files:      map[string]*keyFile{},
 	}}
@@ -173,20 +175,30 @@ func (k *Keys) offer(r *route, own bool) (keys []identity, unusable []error) {
 			}
 		}
 	}
+	agent := k.ring.agent
+	if r.identityAgent != "" {
+		var err error
+		if agent, err = agentIdentities(r.identityAgent); err != nil {
+			unusable = append(unusable, fmt.Errorf("the keys of IdentityAgent: %w", err))
+		}
+	}
 	add(k.primary)
 	addUnlocked(k.named)
 	for _, path := range r.identityFiles {
 		// IdentityFile may name a public key, to pick one of the agent's.
-		if held, ok := k.ring.inAgent(k.ring.file(path).public); ok {
-			add(held)
+		public := k.ring.file(path).public
+		if i := slices.IndexFunc(agent, func(held identity) bool { return sameKey(held.signer.PublicKey(), public) }); i >= 0 {
+			add(agent[i])
 		} else if id, err := k.ring.identity(path); err == nil {
 			add(id)
-		} else if !errors.Is(err, errKeyMissing) {
+		} else if errors.Is(err, errKeyMissing) {
+			unusable = append(unusable, fmt.Errorf("the IdentityFile %s %w", path, errKeyMissing))
+		} else {
 			unusable = append(unusable, err)
 		}
 	}
 	if own && !r.identitiesOnly {
-		for _, held := range k.ring.agent {
+		for _, held := range agent {
 			add(held)
 		}
 		for _, path := range usualPaths(k.ring.home) {

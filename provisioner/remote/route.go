@@ -22,8 +22,10 @@ type route struct {
 
 	identityFiles  []string
 	identitiesOnly bool
-	knownHosts     []string
-	hostKeyAlias   string
+	// identityAgent is a socket or "none", or empty for the usual agent.
+	identityAgent string
+	knownHosts    []string
+	hostKeyAlias  string
 }
 
 func (r *route) address() string { return net.JoinHostPort(r.host, strconv.Itoa(r.port)) }
@@ -97,14 +99,22 @@ func resolveHop(t Target, home, defaultUser string, behind []string) (*route, er
 func (r *route) takeFiles(config *sshConfig, home, alias string) {
 	r.identitiesOnly = strings.EqualFold(config.first("identitiesonly"), "yes")
 	r.hostKeyAlias = config.first("hostkeyalias")
+	path := func(text string) string { return expandHome(expandVariables(r.expand(text, home, alias)), home) }
+	switch agent := config.first("identityagent"); {
+	case agent == "SSH_AUTH_SOCK":
+	case strings.HasPrefix(agent, "$") && !strings.HasPrefix(agent, "${"):
+		r.identityAgent = expandVariables("${" + agent[1:] + "}")
+	default:
+		r.identityAgent = path(agent)
+	}
 	for _, values := range config.settings["identityfile"] {
-		r.identityFiles = append(r.identityFiles, expandHome(r.expand(values[0], home, alias), home))
+		r.identityFiles = append(r.identityFiles, path(values[0]))
 	}
 	files := []string{filepath.Join(home, ".ssh", "known_hosts"), filepath.Join(home, ".ssh", "known_hosts2")}
 	if set := config.settings["userknownhostsfile"]; len(set) > 0 {
 		files = slices.Clone(set[0])
 		for i, file := range files {
-			files[i] = expandHome(r.expand(file, home, alias), home)
+			files[i] = path(file)
 		}
 	}
 	files = append(files, "/etc/ssh/ssh_known_hosts")

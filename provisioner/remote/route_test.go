@@ -4,6 +4,7 @@ package remote
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 )
 
@@ -101,4 +102,35 @@ func TestLoginBySSHConfig(t *testing.T) {
 	equal(t, "prompts", asked, 1)
 	equal(t, "known", o.pins.known["rack"], true)
 	equal(t, "logins at the bastion", gate.logins.Load(), 3)
+}
+
+func TestEachWayToNameAKeyInSSHConfig(t *testing.T) {
+	key := newEd25519(t)
+	socket := startAgent(t, key)
+	t.Setenv("WORK_AGENT", socket)
+	for lines, refusal := range map[string]string{
+		`IdentityAgent "` + socket + `"`: "",
+		`IdentityAgent $WORK_AGENT`:      "",
+		"IdentityAgent ${WORK_AGENT}\nIdentitiesOnly yes\nIdentityFile ~/.ssh/work.pub": "",
+		`IdentityFile "${WORK_KEYS}/my keys"`:                                           "",
+		`IdentityFile ~/.ssh/my\ keys`:                                                  "",
+		"IdentityFile ~/.ssh/cl\xe9 # Latin-1":                                          "",
+
+		`IdentityAgent none`:           "authorized_keys",
+		`IdentityAgent ~/absent.sock`:  "absent.sock",
+		`IdentityFile ${NOT_SET}/work`: "${NOT_SET}/work does not exist",
+		"I\x00d\x00e\x00n\x00t\x00":    "save it as UTF-8",
+	} {
+		o := newOperator(t)
+		s := o.serve(&server{user: "ops", authorized: signerOf(t, key).PublicKey()})
+		t.Setenv("WORK_KEYS", filepath.Dir(o.writeSSH("my keys", openSSHKey(t, key))))
+		o.writeSSH("cl\xe9", openSSHKey(t, key))
+		o.writeSSH("work.pub", publicLine(t, key))
+		o.writeSSH("config", lines+"\n")
+		if err := o.dialer().Host(own(s)).Connect(t.Context()); refusal != "" {
+			failed(t, err, nil, refusal)
+		} else if err != nil {
+			t.Errorf("%s: %v", lines, err)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -8,8 +9,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
-	"unicode"
 )
 
 const maxIncludes = 16
@@ -54,6 +55,9 @@ func (c *sshConfig) read(file string, depth int) error {
 	if err != nil {
 		return fmt.Errorf("read the SSH config: %w", err)
 	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		return fmt.Errorf("%s is not text that ssh can read: save it as UTF-8", file)
+	}
 	applies := true
 	for line := range strings.Lines(string(text)) {
 		keyword, args := splitConfigLine(line)
@@ -90,7 +94,7 @@ func (c *sshConfig) setProxy(keyword, value string) {
 
 func (c *sshConfig) include(patterns []string, depth int) error {
 	for _, pattern := range patterns {
-		if pattern = expandHome(pattern, c.home); !filepath.IsAbs(pattern) {
+		if pattern = expandHome(expandVariables(pattern), c.home); !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(c.home, ".ssh", pattern)
 		}
 		// A malformed pattern matches no file, as in ssh.
@@ -135,7 +139,7 @@ func (c *sshConfig) match(args []string) bool {
 	return true
 }
 
-// splitConfigLine splits "Keyword a b" or "Keyword=a", minding quotes and comments.
+// splitConfigLine splits "Keyword a b" or "Keyword=a", minding quotes, backslashes and comments.
 func splitConfigLine(line string) (keyword string, args []string) {
 	line = strings.TrimSpace(line)
 	end := strings.IndexAny(line, " \t=")
@@ -143,19 +147,23 @@ func splitConfigLine(line string) (keyword string, args []string) {
 		return "", nil
 	}
 	var word strings.Builder
-	var quote rune
-	for _, r := range strings.TrimLeft(line[end:], " \t=") + " " {
-		switch {
-		case quote != 0 && r == quote:
+	var quote byte
+	rest := strings.TrimLeft(line[end:], " \t=") + "\n"
+	for i := 0; i < len(rest); i++ {
+		switch c := rest[i]; {
+		case c == '\\' && (strings.IndexByte(`"'\`, rest[i+1]) >= 0 || quote == 0 && rest[i+1] == ' '):
+			i++
+			word.WriteByte(rest[i])
+		case quote != 0 && c == quote:
 			quote = 0
 		case quote != 0:
-			word.WriteRune(r)
-		case r == '"' || r == '\'':
-			quote = r
-		case r == '#' && word.Len() == 0:
+			word.WriteByte(c)
+		case c == '"' || c == '\'':
+			quote = c
+		case c == '#' && word.Len() == 0:
 			return strings.ToLower(line[:end]), args
-		case !unicode.IsSpace(r):
-			word.WriteRune(r)
+		case strings.IndexByte(" \t\r\n", c) < 0:
+			word.WriteByte(c)
 		case word.Len() > 0:
 			args = append(args, word.String())
 			word.Reset()
@@ -180,4 +188,13 @@ func matchPatterns(patterns []string, name string) bool {
 		}
 	}
 	return found
+}
+
+var variablePattern = regexp.MustCompile(`\$\{\w+\}`)
+
+// expandVariables replaces each ${NAME}. One that is not set stays, so that an error about the path shows it.
+func expandVariables(path string) string {
+	return variablePattern.ReplaceAllStringFunc(path, func(variable string) string {
+		return cmp.Or(os.Getenv(strings.Trim(variable, "${}")), variable)
+	})
 }

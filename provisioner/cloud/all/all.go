@@ -30,7 +30,8 @@ func Open(settings provisioner.Cloud, env provisioner.Env, cluster provisioner.C
 func Credentials(settings provisioner.Cloud, env provisioner.Env) (string, error) {
 	switch settings := settings.(type) {
 	case hetznerconfig.Config:
-		return env.Token()
+		token, err := env.Token()
+		return token.Secret, err
 	case openstackconfig.Config:
 		return openstack.CloudConf(settings)
 	}

@@ -19,6 +19,8 @@ import (
 // Account is how to reach one project.
 type Account struct {
 	Token string
+	// Source, if set, says where the token was found.
+	Source string
 	// Endpoint is empty for the real API.
 	Endpoint string
 	// Version is hk's, for the user agent.
@@ -28,8 +30,8 @@ type Account struct {
 }
 
 // AccountOf returns the account that an operator's token opens.
-func AccountOf(env provisioner.Env, token string) Account {
-	return Account{Token: token, Endpoint: os.Getenv("HCLOUD_ENDPOINT"), Version: env.Version, Client: env.Client}
+func AccountOf(env provisioner.Env, token provisioner.Token) Account {
+	return Account{Token: token.Secret, Source: token.Source, Endpoint: os.Getenv("HCLOUD_ENDPOINT"), Version: env.Version, Client: env.Client}
 }
 
 // API returns the SDK's client, with hk's retries and errors in the place of its own.
@@ -39,7 +41,7 @@ func (a Account) API() *hcloud.Client {
 		hcloud.WithEndpoint(cmp.Or(a.Endpoint, hcloud.Endpoint)),
 		hcloud.WithApplication("hk", a.Version),
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
-		hcloud.WithHTTPClient(cloud.API{Name: "Hetzner", Classify: classify, Secrets: []string{a.Token}}.Client(a.Client)),
+		hcloud.WithHTTPClient(cloud.API{Name: "Hetzner", Classify: a.classify, Secrets: []string{a.Token}}.Client(a.Client)),
 	)
 }
 
@@ -57,7 +59,7 @@ var advice = map[hcloud.ErrorCode]string{
 	hcloud.ErrorCodeProtected:             "%s; lift its protection in the Hetzner Console first",
 }
 
-func classify(f cloud.Failure, body []byte) cloud.Failure {
+func (a Account) classify(f cloud.Failure, body []byte) cloud.Failure {
 	var reply struct {
 		Error struct {
 			Code    hcloud.ErrorCode
@@ -72,6 +74,9 @@ func classify(f cloud.Failure, body []byte) cloud.Failure {
 		f.Code, f.Class, f.Message = string(e.Code), cmp.Or(classes[e.Code], f.Class), fmt.Sprintf("%s (%s)", e.Message, e.Code)
 		for _, field := range cloud.Where(e.Details.Fields, func(field hcloud.ErrorDetailsInvalidInputField) bool { return len(field.Messages) > 0 }) {
 			f.Message += fmt.Sprintf("; %s: %s", field.Name, strings.Join(field.Messages, ", "))
+		}
+		if a.Source != "" && (e.Code == hcloud.ErrorCodeUnauthorized || e.Code == hcloud.ErrorCodeForbidden) {
+			f.Message += "; it came from " + a.Source
 		}
 		f.Message = fmt.Sprintf(cmp.Or(advice[e.Code], "%s"), f.Message)
 	}

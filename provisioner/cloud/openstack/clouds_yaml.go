@@ -31,13 +31,18 @@ func overlay(file, named, name string, into *clouds.Cloud) (bool, error) {
 			Clouds map[string]yaml.Node
 			Public map[string]yaml.Node `yaml:"public-clouds"`
 		}
-		err = cmp.Or(err, yaml.Unmarshal(text, &all))
+		err, found := cmp.Or(err, yaml.Unmarshal(text, &all)), false
 		for _, entries := range []map[string]yaml.Node{all.Clouds, all.Public} {
-			if entry, has := entries[name]; has {
-				return true, entry.Decode(into)
+			if entry, has := entries[name]; has && err == nil {
+				found, err = true, entry.Decode(into)
 			}
 		}
-		return false, err
+		if err != nil {
+			return false, fmt.Errorf("%s: %w", path, err)
+		} else if !found && file == "clouds.yaml" {
+			return false, fmt.Errorf("%s has no entry %q under clouds", path, name)
+		}
+		return found, nil
 	}
 	return false, nil
 }

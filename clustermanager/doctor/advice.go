@@ -1,0 +1,40 @@
+package doctor
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/hk/hk/clustermanager/spec"
+)
+
+// advise names what works as it was asked to, and is unwise in production.
+func (e Exam) advise(r *Report) {
+	advise := func(check, problem, remedy string) {
+		r.Advice = append(r.Advice, Finding{check, []string{}, problem, remedy})
+	}
+	c := e.State.Spec
+	if c.Count(spec.Master) == 1 {
+		advise("masters", "the cluster has one master, and no API while that is down", "give it three, with "+e.command("add-master")+" or in the cluster file")
+	}
+	if c.Backups.Schedule == "" {
+		advise("backups", "no backups are scheduled", "set backups.schedule and backups.s3, and apply")
+	} else if c.Backups.S3 == (spec.S3{}) {
+		advise("backups", "the scheduled backups are only on the masters, and are lost with them", "set backups.s3, and apply")
+	}
+	everyone := func(source netip.Prefix) bool { return source.Bits() == 0 }
+	if slices.ContainsFunc(c.Access.SSHSources(), everyone) {
+		advise("access", "SSH is open to everyone", "list your ranges in access.ssh, or set access.mode to mesh, and apply")
+	}
+	if c.API.LoadBalancer != nil {
+		advise("access", "the API is open to everyone, through its load balancer", "use api.hostname with dns in the balancer's place, which goes with access.api")
+	} else if slices.ContainsFunc(c.Access.APISources(), everyone) {
+		advise("access", "the API is open to everyone", "list your ranges in access.api, or set access.mode to mesh, and apply")
+	}
+	if claims := e.Unserved.Claims; len(claims) > 0 {
+		advise("storage", "no StorageClass provides a volume for these claims: "+strings.Join(claims, ", "), "install a storage addon that hk cluster addon list shows, or name a class that exists")
+	}
+	if services := e.Unserved.Services; len(services) > 0 {
+		advise("services", "these Services of the type LoadBalancer have no address: "+strings.Join(services, ", "), "put them behind an ingress controller and ingress.loadBalancer, or install a controller that gives them one")
+	}
+}
