@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -51,9 +50,6 @@ func BenchmarkAutoscale(b *testing.B) {
 		time.Sleep(5 * time.Second) // for what the last one has left to do
 		c.add(pool, work)
 		o.awaitRest(pool, servers)
-		if *traces != "" {
-			fmt.Println(o.kubectl("get", "events", "-A", "--sort-by", "metadata.resourceVersion", "-o", "custom-columns=:lastTimestamp,:eventTime,:involvedObject.name,:reason"), daemon.said())
-		}
 		o.kubectl("delete", "pod", pool, "--ignore-not-found")
 		o.must("scale", "--pool", pool, "--count", "0", "--yes")
 	}

@@ -25,7 +25,7 @@ func TestUsedHosts(t *testing.T) {
 
 	o.step("preflight names what the owner has left", func(o *operator) {
 		const dropIn = "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf"
-		left := []string{"/etc/cni/net.d/10-calico.conflist", "/etc/wireguard/wg0.key", dropIn, "/var/lib/containerd/meta.db"}
+		left := []string{"/etc/cni/net.d/10-calico.conflist", "/etc/wireguard/wg0.key", dropIn, "/var/lib/containerd/io.containerd.metadata.v1.bolt/meta.db"}
 		for _, path := range left {
 			o.put(worker.Name, path, "[Service]\nExecStart=\n")
 		}
@@ -33,6 +33,7 @@ func TestUsedHosts(t *testing.T) {
 		o.contains(o.exits(2, create...), left[0], left[1], dropIn, "data in /var/lib/containerd", "zwin: it is the same machine as "+master.Name)
 		o.asBefore(worker, before)
 		o.on(worker.Name, "rm "+strings.Join(left, " "))
+		o.on(master.Name, "mkdir -p /var/lib/containerd/lost+found")
 		undo()
 	})
 
@@ -80,9 +81,10 @@ func TestUsedHosts(t *testing.T) {
 	o.step("advice is no finding", func(o *operator) {
 		o.kubectl("create", "service", "loadbalancer", "front", "--tcp", "80")
 		o.create("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
-		o.contains(o.must("doctor"), "findings: 0", "default/data", "default/front")
+		o.put(worker.Name, "/etc/cni/net.d/05-cilium.conflist", "{}")
+		o.contains(o.must("doctor"), "findings: 0", "05-cilium.conflist", "turns forwarding off", "default/data", "default/front")
 		var report struct{ Advice []struct{ Check string } }
 		labCheck(o.T, json.Unmarshal([]byte(o.hk("cluster", "doctor", "-o", "json").stdout), &report))
-		o.equal("the advice", fmt.Sprint(report.Advice), "[{masters} {backups} {access} {access} {storage} {services}]")
+		o.equal("the advice", fmt.Sprint(report.Advice), "[{masters} {backups} {access} {access} {network} {network} {storage} {services}]")
 	})
 }

@@ -17,7 +17,7 @@ resolves() {
 	fi
 }
 
-works_in_pod() {
+reaches_cluster() {
 	local master
 	resolves || return
 	[[ $masters ]] || return 0
@@ -29,7 +29,8 @@ works_in_pod() {
 # in_pod PID: joins this process's new namespace to that of PID, and waits there.
 # The CNI plugin is not used for it, since that turns forwarding on.
 in_pod() {
-	ip link add eth0 up type veth peer name veth-hk-test netns "$1"
+	# udev would replace an address that the kernel chose, perhaps after it has been looked up.
+	ip link add eth0 up type veth peer name veth-hk-test address 02:68:6b:00:00:01 netns "$1"
 	nsenter -t "$1" -n ip -batch - <<-END
 		link set veth-hk-test up
 		address add $gateway/32 dev veth-hk-test
@@ -39,7 +40,7 @@ in_pod() {
 		address add $pod/32 dev eth0
 		route add default via $gateway dev eth0 onlink
 	END
-	await "$seconds" "cluster DNS" works_in_pod || exit 3
+	await "$seconds" "cluster DNS" reaches_cluster || exit 3
 }
 
 if [[ -z $pod ]]; then
@@ -47,11 +48,11 @@ if [[ -z $pod ]]; then
 	exit
 fi
 exec 9>/run/hk-probe.lock
-flock 9
+flock -w 30 9 || die "another hk is testing this node"
 # The link ends with its namespace, but the kernel takes its time over that.
 ip link delete veth-hk-test 2>/dev/null || true
 unshare -n bash -euo pipefail -s <<<"$(declare -p server seconds pod gateway masters && declare -f); in_pod $$" && exit
 (($? == 3)) || die "a network namespace could not be set up to test the pods' traffic"
-why=$(resolves) || die "$why, to the node or to its pods"
+why=$(reaches_cluster) || die "$why, to the node or to its pods"
 (($(</proc/sys/net/ipv4/ip_forward))) || die "its pods are cut off, since net.ipv4.ip_forward is 0"
 die "the node reaches the cluster and its pods do not: a packet filter of the host's own, such as ufw or firewalld, must let it forward their packets"

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
 )
 
 // advise names what works as it was asked to, and is unwise in production.
 func (e Exam) advise(r *Report) {
-	advise := func(check, problem, remedy string) {
-		r.Advice = append(r.Advice, Finding{check, []string{}, problem, remedy})
+	advise := func(check, problem, remedy string, nodes ...string) {
+		r.Advice = append(r.Advice, Finding{check, append([]string{}, nodes...), problem, remedy})
 	}
 	c := e.State.Spec
 	if c.Count(spec.Master) == 1 {
@@ -30,6 +31,15 @@ func (e Exam) advise(r *Report) {
 		advise("access", "the API is open to everyone, through its load balancer", "use api.hostname with dns in the balancer's place, which goes with access.api")
 	} else if slices.ContainsFunc(c.Access.APISources(), everyone) {
 		advise("access", "the API is open to everyone", "list your ranges in access.api, or set access.mode to mesh, and apply")
+	}
+	for _, n := range e.State.Where(func(n state.Node) bool { return n.HasKubelet() && e.Seen.Facts[n.Name] != nil }) {
+		existing := e.Seen.Facts[n.Name].Existing
+		for _, file := range existing.NoForwarding {
+			advise("network", file+" turns forwarding off at each boot, and outranks hk's setting", "remove that line", n.Name)
+		}
+		if files := existing.PreferredCNIConfigs(); len(files) > 0 && c.Network.PodNetwork() == spec.MeshCNI {
+			advise("network", "containerd uses "+files[0]+" in place of hk's pod network", "remove it, unless it is that of a plugin such as Multus, which you installed", n.Name)
+		}
 	}
 	if claims := e.Unserved.Claims; len(claims) > 0 {
 		advise("storage", "no StorageClass provides a volume for these claims: "+strings.Join(claims, ", "), "install a storage addon that hk cluster addon list shows, or name a class that exists")

@@ -78,7 +78,7 @@ func (ch *Change) preflight(context.Context) error {
 		for _, other := range ch.State().Nodes {
 			// Of two new hosts, the later name is told.
 			if (other.Name < n.Name || other.Stage != state.Planned) && ch.Facts(n.Name).SameMachine(ch.Facts(other.Name)) {
-				problems = append(problems, fmt.Sprintf("%s: it is the same machine as %s", n.Name, other.Name))
+				problems = append(problems, fmt.Sprintf("%s: it is the same machine as %s: list it once, and to rename a host, remove it first", n.Name, other.Name))
 			}
 		}
 		ch.warnings = append(ch.warnings, desired.HostWarnings(n, ch.Facts(n.Name), needs)...)

@@ -10,7 +10,7 @@ import (
 // CNIConfig is the file of hk's own pod network. containerd takes the first of its folder.
 const CNIConfig = "/etc/cni/net.d/10-hk.conflist"
 
-// Existing is what the owner has on a machine that hk has not set up yet.
+// Existing is what the owner has on a machine. Once hk has set it up, only CNIConfigs and NoForwarding are looked for.
 type Existing struct {
 	// CNIConfigs are pod networks' files, and MeshFiles those of a wg0.
 	CNIConfigs, MeshFiles []string
@@ -52,16 +52,22 @@ func (e Existing) problems(needs Needs) (problems []string) {
 			problems = append(problems, fmt.Sprintf(format, strings.Join(paths, " and ")))
 		}
 	}
-	each(e.MeshFiles, "it has %s, and hk needs the name wg0 for its mesh: give yours another name")
-	if needs.Kubelet {
+	if !needs.Ordered {
+		each(e.MeshFiles, "it has %s, and hk needs the name wg0 for its mesh: give yours another name")
+	}
+	if !needs.Ordered && (needs.Kubelet || needs.Containerd) {
 		each(e.RuntimeData, "it has data in %s, which hk would take over, and delete with the node: move it away or remove it")
 		each(e.DropIns, "%s would replace the command of hk's unit: remove that, or the package that it came with, such as kubeadm")
 	}
 	if needs.Kubelet && needs.MeshCNI {
-		earlier := slices.DeleteFunc(slices.Clone(e.CNIConfigs), func(file string) bool { return path.Base(file) >= path.Base(CNIConfig) })
-		each(earlier, "containerd would use %s in place of hk's pod network: remove what another pod network has left there")
+		each(e.PreferredCNIConfigs(), "containerd would use %s in place of hk's pod network: remove what another pod network has left there")
 	}
 	return problems
+}
+
+// PreferredCNIConfigs returns those that containerd takes before CNIConfig.
+func (e Existing) PreferredCNIConfigs() []string {
+	return slices.DeleteFunc(slices.Clone(e.CNIConfigs), func(file string) bool { return path.Base(file) >= path.Base(CNIConfig) })
 }
 
 // Warnings returns what may stop the node's traffic, and may as well be harmless.

@@ -19,6 +19,8 @@ type Needs struct {
 	Master, Etcd, Kubelet bool
 	// CgroupV1 says that the user allows it, and OwnResolver that they name the pods' resolv.conf.
 	CgroupV1, OwnResolver bool
+	// Containerd says that a hook needs it, and Ordered that the whole machine is hk's.
+	Containerd, Ordered bool
 	// MeshCNI says that the pod network is hk's own.
 	MeshCNI bool
 	Ranges  []netip.Prefix
@@ -58,7 +60,7 @@ func (f *Facts) Preflight(needs Needs) []string {
 	check(f.Is[Kubernetes], "it is a Kubernetes node already (see /etc/kubernetes)")
 	check(f.Is[EtcdData], "it holds etcd data in /var/lib/hk-etcd")
 	check(f.Mesh != nil, "it has a wg0 interface already")
-	check(needs.Kubelet && f.Units["containerd.service"].Active, "it runs a containerd of its own (Docker's, perhaps), which hk would replace")
+	check((needs.Kubelet || needs.Containerd) && f.Units["containerd.service"].Active, "it runs a containerd of its own (Docker's, perhaps), which hk would replace")
 	for _, route := range f.Routes {
 		for _, r := range needs.Ranges {
 			// Two halves of the internet are how VPNs write a default route.

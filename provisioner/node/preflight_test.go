@@ -128,3 +128,10 @@ func TestWhatMayBeHarmlessIsOnlyAWarning(t *testing.T) {
 		wantProblem(t, f.Existing.Warnings(Needs{Kubelet: true}), want)
 	}
 }
+
+func TestContainerdsDataIsTheOwnersOnlyOnTheirOwnHost(t *testing.T) {
+	used := fit + "runtime-data|/var/lib/containerd"
+	wantProblem(t, preflight(t, used, Needs{Etcd: true}), "")
+	wantProblem(t, preflight(t, used, Needs{Etcd: true, Containerd: true}), "data in /var/lib/containerd")
+	wantProblem(t, preflight(t, used, Needs{Kubelet: true, Ordered: true}), "")
+}
