@@ -130,7 +130,8 @@ func (o *operator) checkReferences(module string) {
 	}
 	body, declared := file.Body.(*hclsyntax.Body), map[string]int{}
 	for _, block := range body.Blocks {
-		declared[strings.TrimPrefix(block.Type+"."+strings.Join(block.Labels, "."), "resource.")]++
+		kind := strings.Replace(block.Type, "variable", "var", 1)
+		declared[strings.TrimPrefix(kind+"."+strings.Join(block.Labels, "."), "resource.")]++
 	}
 	_ = hclsyntax.VisitAll(body, func(n hclsyntax.Node) hcl.Diagnostics {
 		if ref, is := n.(*hclsyntax.ScopeTraversalExpr); is && len(ref.Traversal) > 1 {
