@@ -160,7 +160,7 @@ func (ch *Change) makePlan(ctx context.Context) error {
 	case ch.traits.Scope == state.SafeRepairs:
 		ch.plan.OnlySafe()
 	case !ch.whole():
-		ch.plan.Narrow(ch.State(), ch.Seen)
+		ch.plan.Narrow(ch.State(), ch.Seen, ch.Before.Operation != nil)
 	}
 	if err := ch.checkOnlyScales(); err != nil {
 		return err

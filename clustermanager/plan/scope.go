@@ -18,12 +18,13 @@ import (
 // A worker affects only peers, and a master or etcd member also the balancers
 // and API servers. A node with a smaller MTU lowers every node's. In an unfinished upgrade, the control plane gets the new
 // version before a node joins with it or an API server is set up anew.
-// The nodes that the autoscaler adds meanwhile belong to every operation.
-func (p *Plan) Narrow(s *state.State, seen cluster.Observation) {
+// The nodes that the autoscaler adds meanwhile belong to every operation,
+// and the spares that an interrupted one has left unfinished to the one that resumes.
+func (p *Plan) Narrow(s *state.State, seen cluster.Observation, resumes bool) {
 	own, automatic, kept, spare, stopped := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	moving, ordering, joining, scaling := false, false, false, false
 	for _, n := range s.Nodes {
-		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name)
+		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name) || resumes && p.finishesSpare(s, n)
 		automatic[n.Name], kept[n.Name] = n.Automatic && n.InMotion(), n.Automatic && !n.InMotion()
 		spare[n.Name], stopped[n.Name] = n.Spare, n.Stopped
 		scaling = scaling || n.Automatic

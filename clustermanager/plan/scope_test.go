@@ -86,7 +86,7 @@ func TestNarrow(t *testing.T) {
 				ready("m", spec.Master, ""), ready("e", spec.Etcd, state.Voter), ready("w", spec.Worker, ""), c.subject,
 			}}
 			p := drifted(s)
-			p.Narrow(s, cluster.Observation{})
+			p.Narrow(s, cluster.Observation{}, false)
 			for node, want := range map[string]string{"": c.cluster, "m": c.master, "e": c.etcd, "w": c.worker} {
 				if got := stepsOn(p, node); got != want {
 					t.Errorf("%q gets %q, want %q", node, got, want)
@@ -116,7 +116,7 @@ func TestNarrowOverRandomChanges(t *testing.T) {
 			s.Nodes, s.Operation.Control = append(s.Nodes, n), s.Operation.Control || n.InMotion() && n.IsControl()
 		}
 		whole, p := drifted(s), drifted(s)
-		p.Narrow(s, cluster.Observation{})
+		p.Narrow(s, cluster.Observation{}, false)
 
 		moving := slices.ContainsFunc(s.Nodes, state.Node.InMotion)
 		for i, step := range whole.Graph {

@@ -50,3 +50,17 @@ func (p *planner) spareNames() map[string]bool {
 	}
 	return names
 }
+
+// finishesSpare reports whether a spare can join already, and has yet to get its images or be stopped.
+func (p *Plan) finishesSpare(s *state.State, n state.Node) bool {
+	does := func(action any) bool {
+		return slices.ContainsFunc(p.Graph, func(s step) bool { return s.Node == n.Name && s.Does(action) })
+	}
+	switch {
+	case !n.Waiting() || does(steps.Start{}):
+		return false
+	case does(steps.SpareImages{}): // an image that cannot be had must not fail each run of the autoscaler
+		return !s.Operation.Traits().Disposable
+	}
+	return does(steps.Stop{})
+}
