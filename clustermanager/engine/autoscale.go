@@ -83,7 +83,8 @@ func (ch *Change) act(actions ...autoscale.Action) error {
 // words tell of the failure, without secrets.
 func (ch *Change) giveUp(n state.Node, cause error, words string) error {
 	a := autoscale.Action{Verb: autoscale.Remove, Pool: n.Pool, Nodes: []string{n.Name}, Reason: autoscale.Failed, Cause: fmt.Sprintf("a step failed (%.300s)", words)}
-	switch subject := subjectOf(n, cause); {
+	subject := subjectOf(n, cause)
+	switch {
 	case n.Leaving:
 		a.Verb = autoscale.Keep
 		return ch.act(a)
@@ -99,7 +100,7 @@ func (ch *Change) giveUp(n state.Node, cause error, words string) error {
 	}
 	return ch.Live.Update(func(s *state.State) {
 		// Its place is free at once if the cloud has said that it made nothing.
-		if s.Scaling.BackOff(subjectOf(n, cause), a.Cause, time.Now()); n.Server == nil && errors.Is(cause, provisioner.ErrSoldOut) {
+		if s.Scaling.BackOff(subject, a.Cause, time.Now()); n.Server == nil && errors.Is(cause, provisioner.ErrSoldOut) {
 			s.Nodes = slices.DeleteFunc(s.Nodes, func(other state.Node) bool { return other.Name == n.Name })
 		}
 	})
@@ -117,7 +118,7 @@ func subjectOf(n state.Node, cause error) state.Subject {
 // automatic reports whether a step is on a node that the autoscaler adds or removes.
 func automatic(s *state.State, step *graph.Step) bool {
 	n := s.Node(step.Node)
-	return n != nil && n.Automatic && n.InMotion()
+	return n != nil && n.Autoscaling()
 }
 
 // checkOnlyScales keeps the autoscaler from a restart that somebody's unfinished upgrade still needs.

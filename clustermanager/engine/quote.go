@@ -80,10 +80,11 @@ func (ch *Change) doWithout(nodes []state.Node, cause error, backOff bool) error
 
 // keepMonthlyLimit refuses orders that would raise the cluster's price above it.
 func (ch *Change) keepMonthlyLimit() error {
-	limit, after := ch.State().Spec.Autoscale.Cents(), ch.monthlyAfter()
+	limit := ch.State().Spec.Autoscale.Cents()
 	if limit == 0 || len(ch.quotes) == 0 {
 		return nil
 	}
+	after := ch.monthlyAfter()
 	if ch.headroom = max(limit-after.Cents, 0) / int64(len(ch.quotes)); after.Cents <= max(limit, ch.Before.Monthly().Cents) {
 		return nil
 	}

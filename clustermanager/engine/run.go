@@ -142,7 +142,7 @@ func (r *run) rounds(ctx context.Context) []error {
 
 func (r *run) finish(s *state.State) {
 	for i, n := range s.Nodes {
-		s.Nodes[i].Automatic = n.Automatic && n.InMotion()
+		s.Nodes[i].Automatic = n.Autoscaling()
 	}
 	if r.options.Phase == "" && r.whole() {
 		// A restore ends an upgrade over several minors at the one that it has reached.
@@ -240,7 +240,7 @@ func (ch *Change) Outcome() Outcome {
 	s := ch.State()
 	outcome := Outcome{Cluster: s.Spec.Name, Nodes: len(s.Where(func(n state.Node) bool { return !n.Spare })), Monthly: s.Monthly(), Finished: s.Operation == nil, Created: ch.traits.Creates}
 	for _, b := range s.Balancers {
-		if old, _ := cmp.Or(ch.Before, &state.State{}).Balancer(b.Purpose); outcome.Created || old.Address != b.Address {
+		if old, _ := ch.Before.Balancer(b.Purpose); outcome.Created || old.Address != b.Address {
 			outcome.Balancers = append(outcome.Balancers, b)
 		}
 	}

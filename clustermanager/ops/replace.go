@@ -16,12 +16,12 @@ func ReplaceNode(node string) engine.Request {
 			return err
 		}
 		pool, _ := d.Spec.Pool(n.Pool)
-		size, hasSpare := d.Before.PoolSize(n.Pool), len(d.Before.Spares(n.Pool)) > 0
+		size, spares := d.Before.PoolSize(n.Pool), len(d.Before.Spares(n.Pool))
 		switch {
-		case pool.Provider() == "" && hasSpare && !n.Spare && !n.Leaving:
+		case pool.Provider() == "" && spares > 0 && !n.Spare && !n.Leaving:
 			removeHost(d, n)
 			d.Hints.Sizes[n.Pool] = size
-		case d.Env.Daemon && pool.Autoscale != nil && (size+len(d.Before.Spares(n.Pool)) >= pool.Size() || d.Spec.Autoscale.MonthlyLimit > 0):
+		case d.Env.Daemon && pool.Autoscale != nil && (size+spares >= pool.Size() || d.Spec.Autoscale.MonthlyLimit > 0):
 			// A successor that came first could pass a limit. The autoscaler adds one if it is needed.
 			d.Hints.Remove, d.Hints.Sizes[n.Pool] = node, size-1
 		default:

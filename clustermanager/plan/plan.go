@@ -33,8 +33,8 @@ type Plan struct {
 	Warnings []string
 	// Rescue says that it only opens a way to the masters. It runs without the lease, and is followed by another.
 	Rescue bool
-	// spares has their names.
-	spares map[string]bool
+	// waiting has the spares that are finished.
+	waiting map[string]bool
 }
 
 // Make plans a cluster. Each line adds steps, and only those that are needed.
@@ -77,7 +77,7 @@ func Make(in Input) (Plan, error) {
 	p.stopSpares()      // those that wait turned off
 	p.rotate()          // a root secret's next stage; then hk plans again
 
-	return Plan{Graph: p.graph, Warnings: p.warnings, spares: p.spareNames()}, nil
+	return Plan{Graph: p.graph, Warnings: p.warnings, waiting: p.waitingSpares()}, nil
 }
 
 // The phases that a run can be limited to.

@@ -21,12 +21,11 @@ import (
 // The nodes that the autoscaler adds meanwhile belong to every operation,
 // and the spares that an interrupted one has left unfinished to the one that resumes.
 func (p *Plan) Narrow(s *state.State, seen cluster.Observation, resumes bool) {
-	own, automatic, kept, spare, stopped := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	own, nodes := map[string]bool{}, map[string]state.Node{}
 	moving, ordering, joining, scaling := false, false, false, false
 	for _, n := range s.Nodes {
 		own[n.Name] = n.InMotion() || slices.Contains(s.Operation.Pending, n.Name) || resumes && p.finishesSpare(s, n)
-		automatic[n.Name], kept[n.Name] = n.Automatic && n.InMotion(), n.Automatic && !n.InMotion()
-		spare[n.Name], stopped[n.Name] = n.Spare, n.Stopped
+		nodes[n.Name] = n
 		scaling = scaling || n.Automatic
 		moving = moving || n.InMotion()
 		ordering = ordering || n.Provider != "" && n.Stage == state.Planned
@@ -35,10 +34,10 @@ func (p *Plan) Narrow(s *state.State, seen cluster.Observation, resumes bool) {
 	upgrading := s.Upgrade != nil && (joining || s.Operation.Control)
 	addon := ofAddon(s)
 	dropped, _ := p.Graph.Keep(func(step *graph.Step) bool {
-		switch of := steps.ComponentOf(step); {
-		case stopped[step.Node] && !own[step.Node]:
+		switch of, n := steps.ComponentOf(step), nodes[step.Node]; {
+		case n.Stopped && !own[step.Node]:
 			return false
-		case automatic[step.Node], kept[step.Node] && step.Does(steps.Resume{}), spare[step.Node] && own[step.Node]:
+		case n.Autoscaling(), n.Automatic && step.Does(steps.Resume{}), n.Spare && own[step.Node]:
 			return true
 		case scaling && step.Does(steps.Peers{}, steps.Publish{}), scaling && ordering && step.Does(steps.Prepare{}):
 			return true

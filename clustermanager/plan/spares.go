@@ -43,7 +43,7 @@ func (p *planner) stopSpares() {
 	}
 }
 
-func (p *planner) spareNames() map[string]bool {
+func (p *planner) waitingSpares() map[string]bool {
 	names := map[string]bool{}
 	for _, t := range where(p.tracks, isSpare) {
 		names[t.Name] = t.Waiting()

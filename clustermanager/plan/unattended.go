@@ -18,7 +18,7 @@ func (p *Plan) OnlySafe() (safe, unsafe []string) {
 	}
 	held := map[*graph.Step]bool{}
 	for _, s := range p.Graph {
-		held[s] = !s.Meeting() && !s.Does(harmless...) && !p.spares[s.Node] || s.Disrupts() || s.Does(steps.Balance{}) && s.Has(graph.Create) || steps.PrecedesRemoval(s) ||
+		held[s] = !s.Meeting() && !s.Does(harmless...) && !p.waiting[s.Node] || s.Disrupts() || s.Does(steps.Balance{}) && s.Has(graph.Create) || steps.PrecedesRemoval(s) ||
 			slices.ContainsFunc(s.Needs, func(need *graph.Step) bool { return held[need] })
 	}
 	dropped, _ := p.Graph.Keep(func(s *graph.Step) bool { return !held[s] })

@@ -157,6 +157,9 @@ func (n Node) InMotion() bool {
 	return n.Leaving || n.Stage != Ready && !n.Waiting() || n.Etcd == Entering || n.Etcd == Exiting
 }
 
+// Autoscaling reports whether it is being added or removed by hk's own decision.
+func (n Node) Autoscaling() bool { return n.Automatic && n.InMotion() }
+
 // ActualRoles returns its roles, with etcd where it really is.
 func (n Node) ActualRoles() []spec.Role {
 	if n.IsBastion() {

@@ -65,8 +65,8 @@ func (k *keyring) identity(path string) (identity, error) {
 	return identity{signer, path}, err
 }
 
-func (k *keyring) inAgent(public ssh.PublicKey) (identity, bool) {
-	for _, held := range k.agent {
+func inAgent(agent []identity, public ssh.PublicKey) (identity, bool) {
+	for _, held := range agent {
 		if sameKey(held.signer.PublicKey(), public) {
 			return held, true
 		}
@@ -95,7 +95,7 @@ func (k *keyring) read(path string) *keyFile {
 		return f
 	}
 	// A key on a security token can be used through the agent only.
-	if held, ok := k.inAgent(publicBeside(path)); ok {
+	if held, ok := inAgent(k.agent, publicBeside(path)); ok {
 		return openKeyFile(held.signer)
 	}
 	remedy := "use an ed25519, ECDSA or RSA key in OpenSSH or PEM form, or add it to ssh-agent"
@@ -109,7 +109,7 @@ func (k *keyring) encrypted(path string, text []byte, public ssh.PublicKey) *key
 	if public == nil {
 		public = publicBeside(path)
 	}
-	if held, ok := k.inAgent(public); ok {
+	if held, ok := inAgent(k.agent, public); ok {
 		return openKeyFile(held.signer)
 	}
 	return &keyFile{public: public, locked: true, open: sync.OnceValues(func() (ssh.Signer, error) {

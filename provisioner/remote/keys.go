@@ -122,7 +122,7 @@ func (k *Keys) wanted(line string, also []string) (identity, error) {
 			}
 		}
 	}
-	if held, ok := k.ring.inAgent(want); ok {
+	if held, ok := inAgent(k.ring.agent, want); ok {
 		return held, nil
 	}
 	if len(locked) > 0 {
@@ -186,9 +186,8 @@ func (k *Keys) offer(r *route, own bool) (keys []identity, unusable []error) {
 	addUnlocked(k.named)
 	for _, path := range r.identityFiles {
 		// IdentityFile may name a public key, to pick one of the agent's.
-		public := k.ring.file(path).public
-		if i := slices.IndexFunc(agent, func(held identity) bool { return sameKey(held.signer.PublicKey(), public) }); i >= 0 {
-			add(agent[i])
+		if held, ok := inAgent(agent, k.ring.file(path).public); ok {
+			add(held)
 		} else if id, err := k.ring.identity(path); err == nil {
 			add(id)
 		} else if errors.Is(err, errKeyMissing) {
