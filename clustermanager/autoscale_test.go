@@ -78,7 +78,7 @@ func TestAnAutoscaledPoolsSizeIsNoDrift(t *testing.T) {
 		s.checkRefused(adding(spec.Worker), "allows 0 to 3")
 		s.must(applying(edited(elastic(1, noSpares), func(c *spec.Cluster) { c.Pools[1].Autoscale.Max = 2 }))(s))
 		s.checkShape("master-01:etcd worker-01 worker-02")
-		if format := s.state().Format; format != state.ElasticFormat {
+		if format := s.state().Format; format != state.Format {
 			s.t.Errorf("an older hk would open this state, of format %d", format)
 		}
 	})

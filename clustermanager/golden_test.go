@@ -17,6 +17,7 @@ import (
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/spec"
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 )
 
@@ -91,7 +92,7 @@ func awaited(step *graph.Step) (names []string) {
 }
 
 func TestNodeFilesAreAsRecorded(t *testing.T) {
-	for _, name := range []string{"plain", "tuned"} {
+	for _, name := range []string{"plain", "tuned", "new"} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("PASSWORD", "test-only")
 			cryptotest.SetGlobalRandom(t, 1) // for the cluster's id
@@ -102,6 +103,9 @@ func TestNodeFilesAreAsRecorded(t *testing.T) {
 			simulate(t, newHome(t), moment{}, func(s *sim) {
 				change, err := s.hk.Create(s.t.Context(), file, engine.Options{})
 				s.must(err)
+				if name != "new" { // the others stand for clusters of the last release
+					s.must(change.Live.Update(func(s *state.State) { s.Defaults = state.Defaults{} }))
+				}
 				checkPinned(s.t, name+" request", change.State().Operation.Request, "the same command no longer resumes an unfinished create")
 				s.must(s.run(change, nil))
 				golden.Assert(s.t, s.nodeFiles(), "clusters/"+name+".txt")

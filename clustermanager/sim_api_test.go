@@ -88,7 +88,7 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 			return s.listReleases()
 		}
 		return s.listSecrets(r.URL.Query().Get("fieldSelector"))
-	case "GET /apis/networking.k8s.io/v1/networkpolicies":
+	case "GET /apis/networking.k8s.io/v1/networkpolicies", "GET /apis/networking.k8s.io/v1/namespaces/kube-system/networkpolicies":
 		return &networkingv1.NetworkPolicyList{}
 	case "GET /apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager":
 		renewed := time.Now().Truncate(2 * time.Second)
@@ -109,7 +109,7 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 }
 
 func (s *sim) answerNodes(verb, name string, body []byte) runtime.Object {
-	sent := &corev1.Node{}
+	sent, toStatus := &corev1.Node{}, strings.HasSuffix(name, "/status")
 	if len(body) > 0 && verb != http.MethodDelete {
 		if !decoded(body, sent) {
 			return failure(http.StatusBadRequest, metav1.StatusReasonBadRequest)
@@ -138,6 +138,9 @@ func (s *sim) answerNodes(verb, name string, body []byte) runtime.Object {
 	case stored != nil && stored.ResourceVersion != sent.ResourceVersion:
 		return failure(http.StatusConflict, metav1.StatusReasonConflict)
 	}
+	if stored := s.nodes[name]; stored != nil && !toStatus {
+		sent.Status = stored.Status
+	}
 	version, _ := strconv.Atoi(sent.ResourceVersion)
 	sent.ResourceVersion, s.nodes[name] = strconv.Itoa(version+1), sent
 	s.did(name, "has its Node written")
@@ -147,7 +150,7 @@ func (s *sim) answerNodes(verb, name string, body []byte) runtime.Object {
 // withStatus adds what the node's kubelet reports.
 func (w *world) withStatus(stored *corev1.Node) *corev1.Node {
 	object := *stored
-	object.Status = corev1.NodeStatus{}
+	object.Status = corev1.NodeStatus{Addresses: stored.Status.Addresses}
 	if m := w.named(object.Name); m.up() && m.joined() && m.units[kubeletUnit].Active && m.current(kubeletCert) && w.balance(m) != nil {
 		object.Status.NodeInfo = corev1.NodeSystemInfo{BootID: m.bootID(), KubeletVersion: "v" + m.kubelet}
 		object.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("2"), "pods": resource.MustParse("110")}

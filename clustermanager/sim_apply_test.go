@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
 )
@@ -108,6 +109,12 @@ func (s *script) activate(units []string) error {
 			return errors.New("wg0 has no key or no MTU")
 		}
 		s.m.mesh, s.m.mtu, s.m.routes = netip.MustParsePrefix(s.Vars["address"]).Addr(), s.Vars["mtu"], strings.Fields(s.Vars["routes"])
+	case scripts.ActivatePolicyGuard:
+		if enforced := s.releases["kube-system/"+catalogue.PolicyEnforcer].status == deployed; len(units) == 0 && enforced {
+			s.t.Errorf("%s loses its guard while the enforcer could write its rules again", s.m.Node)
+		} else if len(units) > 0 && s.m.joined() && !enforced {
+			s.t.Errorf("the pods of %s are cut off, since it gets its guard before there is an enforcer", s.m.Node)
+		}
 	case scripts.ActivateReload, scripts.ActivateRestart:
 	default:
 		s.t.Errorf("the simulator has no model of this script:\n%s", s.Vars["activate"])

@@ -71,6 +71,7 @@ func (s *sim) operator(who person, home string) *Manager {
 		Reach: func(target remote.Target, pins remote.Pins) cluster.Host {
 			return simHost{s, who.public(), target, pins}
 		},
+		Defaults:    cluster.Defaults{Switches: map[string]spec.Switch{"network.policy": spec.Off, "storage.local": spec.Off, "metrics.server": spec.Off}},
 		NameService: simZone{s},
 		Provide: func(c provisioner.Cluster, pools provisioner.Pools) provisioner.Provider {
 			return simCloud{s, c, pools}

@@ -48,6 +48,8 @@ type world struct {
 	held bool
 	// cgroupV1 gives every machine the old cgroups.
 	cgroupV1 bool
+	// cannotQueue gives every machine a kernel that cannot enforce NetworkPolicy.
+	cannotQueue bool
 	// uplinks has the MTU of each machine whose network has less than 1500.
 	uplinks map[string]string
 

@@ -11,11 +11,11 @@ spec: {template: {spec: {containers: [{name: coredns, readinessProbe: {periodSec
 PATCH
 proxy_config() { kubectl -n kube-system get configmap kube-proxy --ignore-not-found -o 'jsonpath={.data}'; }
 proxy_generation() { kubectl -n kube-system get daemonset kube-proxy --ignore-not-found -o 'jsonpath={.metadata.generation}'; }
-# explain_pods APP WHAT: fails with the state of the app's pods that are not ready, and the last warning about each.
+# explain_pods APPS WHAT: fails with the state of those apps' pods that are not ready, and the last warning about each.
 explain_pods() {
 	local pod ready phase node warning
 	say "$2"
-	kubectl -n kube-system get pods -l "k8s-app=$1" --no-headers \
+	kubectl -n kube-system get pods -l "k8s-app in ($1)" --no-headers \
 		-o 'custom-columns=A:.metadata.name,B:.status.containerStatuses[0].ready,C:.status.phase,D:.spec.nodeName' |
 		while read -r pod ready phase node; do
 			[[ $ready != true ]] || continue
@@ -43,4 +43,4 @@ elif [[ $generation && $generation != "$(proxy_generation)" ]]; then
 fi
 [[ -z $podless ]] || exit 0
 say "waiting for CoreDNS"
-kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2 || explain_pods kube-dns "CoreDNS has not started"
+kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2 || explain_pods kube-dns,kube-network-policies "CoreDNS has not started"

@@ -24,6 +24,9 @@ if [[ -f /var/lib/hk/applied/kubelet ]]; then
 	systemctl stop kubepods.slice 2>/dev/null || true
 	folders+=(/etc/kubernetes /var/lib/kubelet /var/log/pods /var/log/containers /var/log/kubernetes /var/lib/cni /run/cni)
 	drop_service_rules
+	[[ ! -f /var/lib/hk/applied/policy-guard ]] || drop_policy_rules
+	# The kubelet writes this, to have the time for a graceful shutdown.
+	rm -f /etc/systemd/logind.conf.d/99-kubelet.conf
 fi
 for folder in "${folders[@]}"; do
 	[[ -d $folder ]] || continue
@@ -54,6 +57,6 @@ if [[ -s /var/lib/hk/packages ]]; then
 	done
 fi
 rmdir /opt/containerd/{bin,lib} /opt/containerd /opt/cni/bin /opt/cni /etc/cni/net.d /etc/cni /etc/containerd/certs.d/* /etc/containerd/{certs.d,conf.d} /etc/containerd \
-	/etc/needrestart/conf.d /etc/needrestart /etc/systemd/networkd.conf.d /etc/systemd/system/wg-quick@wg0.service.d 2>/dev/null || true
+	/etc/needrestart/conf.d /etc/needrestart /etc/systemd/{networkd,logind}.conf.d /etc/systemd/system/{wg-quick@wg0,kubelet}.service.d 2>/dev/null || true
 systemctl daemon-reload
 rm -rf /var/lib/hk

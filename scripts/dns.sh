@@ -2,10 +2,15 @@
 # Waits until the cluster's DNS Service at $server answers, which takes kube-proxy,
 # the mesh and a pod. With a $pod address, it asks from a network namespace that is
 # wired as a pod's is, behind $gateway, and also pings one of the $masters from there.
-: "${server:?}" "${seconds:?}" "${pod=}" "${gateway=}" "${masters=}"
+# Where a NetworkPolicy may keep it from CoreDNS, it asks the API's Service at $api instead.
+: "${server:?}" "${seconds:?}" "${api=}" "${pod=}" "${gateway=}" "${masters=}"
 
 resolves() {
 	local header
+	if [[ $api ]]; then
+		answers "https://$api/readyz"
+		return
+	fi
 	exec 3<>"/dev/udp/$server/53"
 	# One question: the address of kube-dns.kube-system.svc.cluster.local. printf
 	# would end the datagram at a byte \12, so no label may be ten letters long.
@@ -51,8 +56,9 @@ exec 9>/run/hk-probe.lock
 flock -w 30 9 || die "another hk is testing this node"
 # The link ends with its namespace, but the kernel takes its time over that.
 ip link delete veth-hk-test 2>/dev/null || true
-unshare -n bash -euo pipefail -s <<<"$(declare -p server seconds pod gateway masters && declare -f); in_pod $$" && exit
+unshare -n bash -euo pipefail -s <<<"$(declare -p server seconds api pod gateway masters && declare -f); in_pod $$" && exit
 (($? == 3)) || die "a network namespace could not be set up to test the pods' traffic"
 why=$(reaches_cluster) || die "$why, to the node or to its pods"
+[[ ! -e /run/hk-policy-guard ]] || die "its pods' connections are held until NetworkPolicy is enforced: look at its kube-network-policies pod in kube-system"
 (($(</proc/sys/net/ipv4/ip_forward))) || die "its pods are cut off, since net.ipv4.ip_forward is 0"
 die "the node reaches the cluster and its pods do not: a packet filter of the host's own, such as ufw or firewalld, must let it forward their packets"

@@ -26,6 +26,12 @@ fact machine "$HOSTTYPE" "$(nproc)" "$memory" "$((disk))"
 [[ ! -d /run/systemd/system ]] || fact is systemd
 [[ ! -f /sys/fs/cgroup/cgroup.controllers ]] || fact is cgroup2
 if [[ -d /sys/module/wireguard ]] || modprobe -qn wireguard 2>/dev/null; then fact is kernel-wireguard; fi
+# A kernel with the queue built in has no module to find, and shows it in /proc.
+if [[ -d /sys/module/nft_queue ]] || modprobe -qn nft_queue 2>/dev/null; then
+	fact is queues-packets
+elif [[ -e /proc/net/netfilter/nfnetlink_queue ]] && { ! has nft || nft -c 'table inet hk-check { chain c { queue; }; }' 2>/dev/null; }; then
+	fact is queues-packets
+fi
 [[ ! -e /run/systemd/container ]] || fact is container
 ! has curl || fact is curl
 [[ ! -f /var/lib/hk/cluster ]] || fact owner "$(</var/lib/hk/cluster)"
@@ -111,6 +117,7 @@ fi
 if [[ -f /run/hk-firewall.rules ]] && nft list table inet hk 2>/dev/null | cmp -s - /run/hk-firewall.rules; then
 	fact is firewall
 fi
+[[ ! -e /run/hk-policy-guard ]] || fact is holds-pods
 
 if has wg && [[ -s /etc/wireguard/wg0.key ]]; then fact mesh-key "$(wg pubkey </etc/wireguard/wg0.key)"; fi
 if [[ -d /sys/class/net/wg0 ]]; then

@@ -3,7 +3,7 @@
 # $chart at $version from $repository. Further arguments are the URLs of OCI
 # mirrors. Those and $file_mirror are tried first, and get no password.
 : "${helm:?}" "${name:?}" "${namespace:?}" "${timeout:?}"
-: "${staged=}" "${repository=}" "${chart=}" "${version=}" "${ca=}" "${username=}" "${password=}" "${values=}" "${secret_values=}" "${label=}" "${file_mirror=}" "${delete_data=}"
+: "${staged=}" "${repository=}" "${chart=}" "${version=}" "${ca=}" "${username=}" "${password=}" "${values=}" "${secret_values=}" "${label=}" "${file_mirror=}" "${delete_data=}" "${no_wait=}"
 work=$(mktemp -d -p /run/hk) # in memory, since values may be secret
 trap 'rm -rf "$work" "$staged"' EXIT
 export KUBECONFIG=/etc/kubernetes/admin.conf HOME=$work HELM_NAMESPACE=$namespace HELM_REPOSITORY_CACHE=$work/cache
@@ -96,9 +96,10 @@ if [[ $had ]]; then
 	lost=$(without <(echo "$next") <<<"$had" | xargs)
 	[[ -z $lost ]] || die "this would delete $lost, which needs --delete-data: the addon $name is as it was"
 fi
-say "waiting for $name to be ready"
+wait=(--wait --wait-for-jobs)
+if [[ $no_wait ]]; then wait=(); else say "waiting for $name to be ready"; fi
 if ! "$helm" upgrade "$name" "$source" --install --create-namespace --reset-values --force-conflicts --labels "$label" \
-	"${given[@]}" --wait --wait-for-jobs --timeout "$timeout" --hide-notes >&2; then
+	"${given[@]}" "${wait[@]}" --timeout "$timeout" --hide-notes >&2; then
 	[[ $(revisions version | tail -n 1) != "$latest" ]] || exit 1
 	explain_pods >&2 || true
 	undo >&2

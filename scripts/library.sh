@@ -231,3 +231,11 @@ drop_service_rules() {
 	done
 	nft delete table ip kube-proxy 2>/dev/null || true
 }
+
+# drop_policy_rules: lets pods' packets pass without the NetworkPolicy enforcer, which leaves its rules behind.
+drop_policy_rules() {
+	local table
+	systemctl stop hk-policy-guard.service 2>/dev/null || true
+	for table in hk-policy kube-network-policies; do nft delete table inet "$table" 2>/dev/null || true; done
+	rm -f /run/hk-policy-guard
+}

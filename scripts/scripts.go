@@ -51,6 +51,8 @@ var (
 	Peers string
 	//go:embed way-out.sh
 	NATGateway string
+	//go:embed policy-guard.sh
+	PolicyGuard string
 	//go:embed trial.sh
 	Trial string
 	//go:embed ping.sh
@@ -111,6 +113,8 @@ var (
 	ActivateControlPlane string
 	//go:embed activate/operators.sh
 	ActivateOperators string
+	//go:embed activate/policy-guard.sh
+	ActivatePolicyGuard string
 	//go:embed activate/hook.sh
 	ActivateHook string
 )

@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 	"sync"
 	"text/template"
@@ -27,6 +28,11 @@ const (
 	DexCertificate = "dex-certificate"
 	// DexClient is the id of the client that Dex's entry sets up.
 	DexClient = "kubernetes"
+
+	// New clusters get these three unasked.
+	PolicyEnforcer  = "kube-network-policies"
+	LocalStorage    = "local-storage"
+	ResourceMetrics = "resource-metrics"
 )
 
 // Entry is one addon. A cluster's state keeps a copy, so that a newer hk changes nothing by itself.
@@ -50,7 +56,28 @@ type Entry struct {
 	// CNI marks a pod network, or a part of one.
 	CNI            bool `json:"cni,omitempty"`
 	EnforcesPolicy bool `json:"enforcesPolicy,omitempty"`
+	// FailsClosed has each node hold its pods' new connections while the addon does not run there.
+	FailsClosed bool `json:"failsClosed,omitempty"`
+	// DefaultStorage says that it brings a default StorageClass.
+	DefaultStorage bool `json:"defaultStorage,omitempty"`
+	// ReplacedBy is a part of the name of the addons, or of their charts, that a default one makes way for.
+	ReplacedBy string `json:"replacedBy,omitempty"`
+	// Tested says that it has run in the lab.
+	Tested bool `json:"tested,omitempty"`
 }
+
+var imageKey = regexp.MustCompile(`\bimage: (\S+)`)
+
+// Images returns those that its Manifest names.
+func (e Entry) Images() (images []string) {
+	for _, match := range imageKey.FindAllStringSubmatch(e.Manifest, -1) {
+		images = append(images, match[1])
+	}
+	return images
+}
+
+// HoldsSecret reports whether an entry's Manifest needs the secret Facts.
+func HoldsSecret(name string, e Entry) bool { return name == DexCertificate || CloudOf(name, e) != "" }
 
 // CloudOf returns the provider whose credentials an entry holds, or "". Clusters have stored Token's without the key.
 func CloudOf(name string, e Entry) string {
@@ -87,6 +114,11 @@ type Facts struct {
 	// MTU is wg0's.
 	MTU                            int
 	IngressBalancer, ProxyProtocol bool
+	// OtherDefaultStorage says that an entry with DefaultStorage is in use.
+	OtherDefaultStorage bool
+	// MetricsEndpoints has etcd's members, if the control plane offers its metrics on the mesh.
+	MetricsEndpoints []netip.Addr
+	NoKubeProxy      bool
 	// Token, Certificate and Key are secret, and only for a Manifest.
 	Token, Certificate, Key []byte
 }

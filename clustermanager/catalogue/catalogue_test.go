@@ -2,6 +2,7 @@ package catalogue
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 func TestEveryEntryIsWhole(t *testing.T) {
 	some := Facts{Cluster: "shop", Location: "fsn1", Pods: netip.MustParsePrefix("10.244.0.0/14"), MTU: 1420, IngressBalancer: true, ProxyProtocol: true}
+	some.MetricsEndpoints, some.NoKubeProxy = []netip.Addr{some.Pods.Addr()}, true
 	for name, e := range All() {
 		sources := fmt.Sprint(e.Chart.Version != "", e.File.SHA256 != "", e.Manifest != "")
 		if e.About == "" || e.Namespace == "" || strings.Count(sources, "true") != 1 {
@@ -24,8 +26,9 @@ func TestEveryEntryIsWhole(t *testing.T) {
 		}
 		for _, facts := range []Facts{some, {Pods: some.Pods}} {
 			text, err := Render(e.Values+e.Manifest, facts)
-			if err == nil {
-				_, err = yaml.YAMLToJSONStrict(text)
+			for document := range strings.SplitSeq(string(text), "\n---\n") {
+				_, invalid := yaml.YAMLToJSONStrict([]byte(document))
+				err = errors.Join(err, invalid)
 			}
 			if err != nil {
 				t.Errorf("%s: %v", name, err)

@@ -55,6 +55,8 @@ type Defaults struct {
 	Versions release.Versions
 	Mirrors  spec.Mirrors
 	Kubelet  spec.Fields
+	// Switches are those of a new cluster's default addons, by their keys in the cluster file.
+	Switches map[string]spec.Switch
 }
 
 // Login returns the operator's name on this machine.

@@ -40,6 +40,8 @@ type Observation struct {
 	Releases map[string]kube.Release
 	// HasPolicies says that there are NetworkPolicies, and nothing to enforce them.
 	HasPolicies bool
+	// RestrictsDNS says that kube-system has one, which may let only pods reach CoreDNS.
+	RestrictsDNS bool
 	// Volumes has those on the nodes that are leaving. It is nil if the API could not say.
 	Volumes map[string][]kube.Volume
 	// Movable has the replacements of which the API says that no volume holds them in their location.

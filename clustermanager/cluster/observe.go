@@ -131,8 +131,10 @@ func (c *Cluster) ObserveAPI(ctx context.Context) {
 	if err == nil && len(c.State().Spec.Operators) > 0 {
 		c.Seen.Admins, err = api.Admins(ctx)
 	}
-	if c.Seen.HasPolicies = false; err == nil && c.State().IgnoresPolicies() {
-		c.Seen.HasPolicies, err = api.HasPolicies(ctx)
+	if c.Seen.HasPolicies, c.Seen.RestrictsDNS = false, false; err == nil && c.State().IgnoresPolicies() {
+		c.Seen.HasPolicies, err = api.HasPolicies(ctx, "")
+	} else if err == nil {
+		c.Seen.RestrictsDNS, err = api.HasPolicies(ctx, "kube-system")
 	}
 	if err == nil && c.State().Helm != "" {
 		c.Seen.Releases, err = api.Releases(ctx)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/hk/hk/clustermanager/kube"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/release"
@@ -42,6 +44,7 @@ func New(s *state.State, values spec.Values) State {
 		Backups:      backups(s, values),
 		Revoked:      s.Revoked,
 		Helm:         s.Helm,
+		FailsClosed:  s.FailsClosed(), TunesKubelet: s.Defaults.Kubelet,
 	}
 	for _, operator := range s.Spec.Operators {
 		for _, key := range operator.Keys() {
@@ -109,7 +112,8 @@ func (w State) Node(n state.Node, facts *node.Facts) component.Node {
 		Name: n.Name, Allocation: n.Allocation, Address: n.Address, Arch: n.Arch,
 		SSHPorts: slices.Compact(slices.Sorted(slices.Values(facts.SSHPorts))),
 		IsMaster: n.IsMaster(), IsEtcd: n.KeepsEtcd(), IsWorker: n.IsWorker(),
-		KubeletSettings: settings.Kubelet, Packages: settings.Packages, Sysctls: settings.Sysctls,
+		KubeletSettings: w.kubelet(n, provisioner.Size{CPUs: facts.CPUs, MemoryMiB: facts.MemoryMiB}),
+		Packages:        settings.Packages, Sysctls: settings.Sysctls,
 		AutomaticUpdates: settings.AutomaticUpdates, Exposure: Exposure(n.Access),
 	}
 	pool, _ := w.state.Spec.Pool(n.Pool)
@@ -166,6 +170,9 @@ func (w State) Marks(n state.Node) kube.Marks {
 		marks.Labels["topology.kubernetes.io/region"] = labelValue(n.Location)
 		marks.Labels["topology.kubernetes.io/zone"] = labelValue(n.Location)
 	}
+	if w.state.Defaults.Kubelet {
+		marks.Internal, marks.External = []netip.Addr{n.Allocation.Address}, publicAddresses(n)
+	}
 	if n.IsWorker() {
 		marks.Labels["node-role.kubernetes.io/worker"] = ""
 	}
@@ -185,6 +192,17 @@ func (w State) Marks(n state.Node) kube.Marks {
 		}
 	}
 	return marks
+}
+
+// publicAddresses returns those at which the internet reaches a node.
+func publicAddresses(n state.Node) []netip.Addr {
+	if n.Hidden() || n.Host != nil && n.Host.BehindNAT {
+		return nil
+	}
+	carrierNAT := netip.MustParsePrefix("100.64.0.0/10")
+	return slices.DeleteFunc([]netip.Addr{Target{}.Address(n)}, func(a netip.Addr) bool {
+		return !a.IsGlobalUnicast() || a.IsPrivate() || carrierNAT.Contains(a)
+	})
 }
 
 var notInLabel = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)

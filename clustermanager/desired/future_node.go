@@ -61,7 +61,7 @@ func (w State) allocatable(n state.Node, size provisioner.Size) corev1.ResourceL
 		KubeReserved, SystemReserved corev1.ResourceList
 		EvictionHard                 map[string]string
 	}
-	text, _ := json.Marshal(w.Settings(n).Kubelet)
+	text, _ := json.Marshal(w.kubelet(n, size))
 	_ = json.Unmarshal(text, &settings) // the kubelet would not start either
 	memory := int64(size.MemoryMiB) << 20
 	// The system and the kubelet's threshold take about a fifth of a disk. One of unknown size rules out no pod.

@@ -18,15 +18,15 @@ import (
 // Facts returns what the catalogue's templates know, but for secrets.
 func (w State) Facts() catalogue.Facts {
 	c := w.state.Spec
-	facts := catalogue.Facts{Cluster: c.Name, Pods: w.Pods, Services: w.Services, MTU: w.MTU, Location: c.Home()}
+	facts := catalogue.Facts{Cluster: c.Name, Pods: w.Pods, Services: w.Services, MTU: w.MTU, Location: c.Home(), OtherDefaultStorage: w.state.HasOtherDefaultStorage()}
 	if balancer := c.Ingress.LoadBalancer; balancer != nil {
 		facts.IngressBalancer, facts.ProxyProtocol = true, balancer.ProxyProtocol
 	}
 	return facts
 }
 
-// Release returns an addon as Helm gets it. A manifest of the catalogue's has no
-// Files yet, since those must be fetched or hold secrets.
+// Release returns an addon as Helm gets it. A manifest of the catalogue's that
+// must be fetched, or holds a secret, has no Files yet.
 func (w State) Release(a spec.Addon) (component.Release, error) {
 	entry, facts := w.state.Catalogue[a.Name], w.Facts()
 	var defaults spec.Fields
@@ -41,6 +41,11 @@ func (w State) Release(a spec.Addon) (component.Release, error) {
 	}
 	if !a.Manifest.IsZero() {
 		r.Files = component.ManifestChart(a.Name, w.values.Content(a.Manifest))
+	} else if entry.Manifest != "" && !catalogue.HoldsSecret(a.Name, entry) {
+		if text, err = catalogue.Render(entry.Manifest, facts); err != nil {
+			return component.Release{}, fmt.Errorf("the manifest of %s: %w", a.Name, err)
+		}
+		r.Files, r.NoWait = component.ManifestChart(a.Name, text), entry.FailsClosed
 	}
 
 	whole, err := json.Marshal(r)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 )
@@ -41,8 +42,14 @@ func (e Exam) advise(r *Report) {
 			advise("network", "containerd uses "+files[0]+" in place of hk's pod network", "remove it, unless it is that of a plugin such as Multus, which you installed", n.Name)
 		}
 	}
+	for _, d := range c.DefaultAddons() {
+		if _, has := e.State.Addons().Find(d.Name); !has && e.State.SwitchOf(d) == "" && !e.State.Replaced(d.Name) {
+			advise("addons", "it lacks "+d.Name+", which new clusters have: "+strings.TrimSuffix(catalogue.All()[d.Name].About, "."),
+				"set "+d.Key+" to on and apply, or to off to do without")
+		}
+	}
 	if claims := e.Unserved.Claims; len(claims) > 0 {
-		advise("storage", "no StorageClass provides a volume for these claims: "+strings.Join(claims, ", "), "install a storage addon that hk cluster addon list shows, or name a class that exists")
+		advise("storage", "no StorageClass provides a volume for these claims: "+strings.Join(claims, ", "), "set storage.local to on, install a storage addon that hk cluster addon list shows, or name a class that exists")
 	}
 	if services := e.Unserved.Services; len(services) > 0 {
 		advise("services", "these Services of the type LoadBalancer have no address: "+strings.Join(services, ", "), "put them behind an ingress controller and ingress.loadBalancer, or install a controller that gives them one")

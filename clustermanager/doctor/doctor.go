@@ -38,7 +38,7 @@ type Exam struct {
 // Finding is one fault.
 type Finding struct {
 	// Check is node, network, mesh, mtu, etcd, api, balancer, dns, clock, disk, certificates or backups.
-	// That of advice is masters, backups, access, network, storage or services.
+	// That of advice is masters, backups, access, network, addons, storage or services.
 	Check   string   `json:"check"`
 	Nodes   []string `json:"nodes"`
 	Problem string   `json:"problem"`
@@ -117,7 +117,7 @@ func (e Exam) judgeNode(r *Report, n state.Node) {
 		r.add("balancer", "no API server answers behind its balancer: "+probe.Balancer, "repair the masters and the mesh first, then run "+e.command("apply"), n.Name)
 	}
 	if probe.DNS != nil {
-		r.add("dns", "it fails the test of cluster DNS: "+lastLine(probe.DNS), "repair the network and the mesh first, then look at the coredns and kube-proxy pods in kube-system", n.Name)
+		r.add("dns", "it fails the test of cluster DNS: "+LastLine(probe.DNS), "repair the network and the mesh first, then look at the coredns and kube-proxy pods in kube-system", n.Name)
 	}
 }
 
@@ -144,8 +144,8 @@ func (e Exam) judgeEtcd(r *Report) {
 	}
 }
 
-// lastLine is where a script says why it failed.
-func lastLine(err error) string {
+// LastLine is where a script says why it failed.
+func LastLine(err error) string {
 	text := strings.TrimSpace(err.Error())
 	return strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
 }

@@ -131,7 +131,7 @@ func (ch *Change) checkCredentials(context.Context) error {
 // makePlan checks the nodes that the state asks for, prices them, and plans.
 func (ch *Change) makePlan(ctx context.Context) error {
 	ch.ObserveNodes(ctx, cluster.EveryNode) // own hosts that are new
-	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.checkCredentials, ch.observeVolumes, ch.observeMovable, ch.quote, ch.pinChecksums} {
+	for _, check := range []func(context.Context) error{ch.preflight, ch.checkCgroups, ch.checkQueues, ch.checkCredentials, ch.observeVolumes, ch.observeMovable, ch.quote, ch.pinChecksums} {
 		if err := check(ctx); err != nil {
 			return err
 		}

@@ -107,6 +107,23 @@ func (ch *Change) checkCgroups(context.Context) error {
 	return nil
 }
 
+// checkQueues stops a change that would have NetworkPolicy enforced on a node whose kernel cannot do that.
+func (ch *Change) checkQueues(context.Context) error {
+	if !ch.changesAddons() || !ch.State().FailsClosed() {
+		return nil
+	}
+	var problems []string
+	for _, n := range ch.State().Where(func(n state.Node) bool { return n.HasKubelet() && !n.Leaving && ch.Facts(n.Name) != nil }) {
+		if !ch.Has(n.Name, node.QueuesPackets) {
+			problems = append(problems, n.Name+": "+node.QueueProblem)
+		}
+	}
+	if len(problems) > 0 {
+		return provisioner.Refusef("%s", strings.Join(problems, "\n"))
+	}
+	return nil
+}
+
 // pinChecksums fetches the sums that the state lacks, which also shows that the
 // versions exist before money is spent. One that hk cannot reach from here is
 // left for a node to fetch.

@@ -74,8 +74,8 @@ func (ch *Change) draft(ctx context.Context, r Request) error {
 		}
 		s.Releases = append(slices.Clip(s.Releases), ch.unrecordedReleases()...)
 		s.PinAddons(d.RepinnedAddons...)
-		if s.Spec.Elastic() {
-			s.Format = state.ElasticFormat
+		if s.Spec.HasNewerKeys() {
+			s.Format = state.Format
 		}
 		d.Mark(s)
 	}); err != nil {

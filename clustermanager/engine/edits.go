@@ -31,6 +31,11 @@ func editable(c spec.Cluster) map[string]string {
 			values["pool "+pool.Name+", host "+host.Name] = "name: " + host.Name
 		}
 	}
+	for _, d := range c.DefaultAddons() {
+		if section, key, _ := strings.Cut(d.Key, "."); *d.Switch != "" {
+			values[section] = key + ": " + string(*d.Switch)
+		}
+	}
 	for _, a := range c.Addons {
 		entry, _ := json.Marshal(a)
 		values["addon "+a.Name] = "- " + string(entry)

@@ -20,6 +20,8 @@ type Addon struct {
 	Revision int    `json:"revision"`
 	Version  string `json:"version"`
 	About    string `json:"about"`
+	// Tested says that it is the catalogue's, and has run in hk's lab.
+	Tested bool `json:"tested"`
 }
 
 // ListAddons lists a cluster's, if one is named, and then the rest of the catalogue.
@@ -36,13 +38,14 @@ func ListAddons(ctx context.Context, env *cluster.Env, name string) ([]Addon, er
 		}
 		for _, a := range c.State().Addons() {
 			seen := c.Seen.Releases[desired.Record(a).Key()]
-			addons = append(addons, Addon{a.Name, a.In(), cmp.Or(seen.Status, "missing"), seen.Revision, a.Chart.Version, cmp.Or(c.State().Catalogue[a.Name].About, a.Source())})
+			entry := c.State().Catalogue[a.Name]
+			addons = append(addons, Addon{a.Name, a.In(), cmp.Or(seen.Status, "missing"), seen.Revision, a.Chart.Version, cmp.Or(entry.About, a.Source()), entry.Tested})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(catalogue.All())) {
 		entry := catalogue.All()[name]
-		if !entry.CNI && entry.Manifest == "" && !slices.ContainsFunc(addons, func(a Addon) bool { return a.Name == name }) {
-			addons = append(addons, Addon{name, entry.Namespace, "available", 0, entry.Chart.Version, entry.About})
+		if !entry.CNI && !catalogue.HoldsSecret(name, entry) && !slices.ContainsFunc(addons, func(a Addon) bool { return a.Name == name }) {
+			addons = append(addons, Addon{name, entry.Namespace, "available", 0, entry.Chart.Version, entry.About, entry.Tested})
 		}
 	}
 	return addons, nil

@@ -42,7 +42,7 @@ func ListAssets(env *cluster.Env, name string, file *spec.Cluster, architectures
 		architectures = []string{"amd64"}
 	}
 
-	assets := Assets{Images: s.Versions.Images()}
+	assets := Assets{Images: slices.Concat(s.Versions.Images(), s.AddonImages())}
 	wants := desired.New(s, spec.Values{})
 	for _, n := range s.Nodes {
 		for _, n.Arch = range architectures {
@@ -77,7 +77,7 @@ func sketch(env *cluster.Env, name string, file *spec.Cluster, options engine.Op
 		return nil, err
 	}
 	nodes, err := topology.Reconcile(*file, nil, topology.Hints{})
-	s := &state.State{Spec: *file, Versions: versions, Nodes: nodes}
+	s := &state.State{Spec: *file, Defaults: state.NewDefaults(*file, env.Defaults.Switches), Versions: versions, Nodes: nodes}
 	s.PinAddons()
 	return s, err
 }

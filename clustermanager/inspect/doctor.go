@@ -80,7 +80,7 @@ func examine(ctx context.Context, c *cluster.Cluster, n state.Node, peers []stat
 	out, err := c.Machine(n).Run(ctx, script)
 	probe := doctor.ParseProbe(string(out), err)
 	if n.HasKubelet() && err == nil {
-		probe.DNS = c.Machine(n).Do(ctx, desired.New(s, spec.Values{}).Node(n, nil).NetworkCheck(5*time.Second))
+		probe.DNS = c.Machine(n).Do(ctx, desired.New(s, spec.Values{}).Node(n, nil).NetworkCheck(5*time.Second, c.Seen.RestrictsDNS))
 	}
 	return probe
 }

@@ -9,8 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/doctor"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
@@ -80,7 +83,33 @@ func ReadStatus(ctx context.Context, env *cluster.Env, name string) (Status, err
 	if err := c.Observe(ctx, func() error { cloudErr = c.ObserveClouds(ctx); return nil }); err != nil {
 		return Status{}, err
 	}
-	return summariseStatus(c, cloudErr), nil
+	status := summariseStatus(c, cloudErr)
+	status.checkPodNetwork(ctx, c)
+	return status, ctx.Err()
+}
+
+// checkPodNetwork tries from each node that seems ready whether its pods reach the cluster.
+func (status *Status) checkPodNetwork(ctx context.Context, c *cluster.Cluster) {
+	wants := desired.New(c.State(), spec.Values{})
+	var checks errgroup.Group
+	checks.SetLimit(100)
+	for i := range status.Nodes {
+		// Where anything else is wrong, such as the node that has CoreDNS, it would blame them all.
+		if row, n := &status.Nodes[i], c.State().Node(status.Nodes[i].Name); status.Healthy && row.Ready && n.HasKubelet() {
+			checks.Go(func() error {
+				ctx, cancel := context.WithTimeout(ctx, time.Minute)
+				defer cancel()
+				err := c.Machine(*n).Do(ctx, wants.Node(*n, nil).NetworkCheck(8*time.Second, c.Seen.RestrictsDNS))
+				if err != nil {
+					row.Ready, row.Problem = false, doctor.LastLine(err)
+				}
+				return err
+			})
+		}
+	}
+	if checks.Wait() != nil {
+		status.Healthy = false
+	}
 }
 
 // summariseStatus sums up the last observation.
@@ -97,7 +126,7 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the DNS records were not looked at: %v", err))
 	}
 	if c.Seen.HasPolicies {
-		status.Warnings = append(status.Warnings, "there are NetworkPolicies, and nothing that hk installed enforces them: run hk cluster addon install kube-network-policies")
+		status.Warnings = append(status.Warnings, "there are NetworkPolicies, and nothing that hk installed enforces them: set network.policy to on, or run hk cluster addon install kube-network-policies")
 	}
 	if end := s.Versions.EndOfLife(time.Now()); end != "" {
 		status.Warnings = append(status.Warnings, end)

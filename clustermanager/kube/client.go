@@ -51,9 +51,9 @@ func (c *Client) HasAddons(ctx context.Context) (bool, error) {
 	return err == nil, ignoreNotFound(err)
 }
 
-// HasPolicies reports whether any NetworkPolicy exists.
-func (c *Client) HasPolicies(ctx context.Context) (bool, error) {
-	list, err := c.api.NetworkingV1().NetworkPolicies("").List(ctx, metav1.ListOptions{Limit: 1})
+// HasPolicies reports whether a namespace has a NetworkPolicy. The empty name stands for all of them.
+func (c *Client) HasPolicies(ctx context.Context, namespace string) (bool, error) {
+	list, err := c.api.NetworkingV1().NetworkPolicies(namespace).List(ctx, metav1.ListOptions{Limit: 1})
 	return err == nil && len(list.Items) > 0, err
 }
 

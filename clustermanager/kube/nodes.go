@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ type Marks struct {
 	PodRange, ProviderID string
 	Labels               map[string]string
 	Taints               []spec.Taint
+	// Internal and External are its addresses. Without an Internal one, the kubelet sets them.
+	Internal, External []netip.Addr
 	// Size is the room that a new Node has until its kubelet reports. A kubelet that starts
 	// and reads a Node without room rejects its static pods for good, the control plane too.
 	Size provisioner.Size
@@ -66,7 +69,14 @@ func (c *Client) Node(ctx context.Context, name string) (Node, error) {
 // Mark puts the marks on a Node. It makes one that does not exist yet, so that
 // no pod is placed there before its taints are.
 func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
-	err := c.update(ctx, name, func(object *corev1.Node) bool { return len(mark(object, marks)) > 0 })
+	var readdressed bool
+	err := c.update(ctx, name, func(object *corev1.Node) bool {
+		readdressed = len(setAddresses(object.DeepCopy(), marks)) > 0
+		return len(mark(object, marks)) > 0
+	})
+	if err == nil && readdressed {
+		return c.updateAddresses(ctx, name, marks)
+	}
 	if apierrors.IsNotFound(err) {
 		object := Marked(name, marks)
 		object.Status.Capacity = corev1.ResourceList{
@@ -75,6 +85,7 @@ func (c *Client) Mark(ctx context.Context, name string, marks Marks) error {
 			corev1.ResourcePods:   *resource.NewQuantity(DefaultMaxPods, resource.DecimalSI),
 		}
 		object.Status.Allocatable = object.Status.Capacity
+		setAddresses(object, marks)
 		_, err = c.api.CoreV1().Nodes().Create(ctx, object, metav1.CreateOptions{FieldManager: "hk"})
 	}
 	return err
@@ -127,7 +138,10 @@ func (n Node) Fits(marks Marks) bool {
 }
 
 // Lacks returns a phrase for each way in which the Node departs from the marks.
-func (n Node) Lacks(marks Marks) []string { return mark(n.Object.DeepCopy(), marks) }
+func (n Node) Lacks(marks Marks) []string {
+	object := n.Object.DeepCopy()
+	return append(mark(object, marks), setAddresses(object, marks)...)
+}
 
 // mark changes the object, and says what it did.
 func mark(object *corev1.Node, marks Marks) []string {
@@ -165,7 +179,7 @@ func mark(object *corev1.Node, marks Marks) []string {
 		}
 	}
 	object.Spec.Taints = slices.DeleteFunc(object.Spec.Taints, func(has corev1.Taint) bool {
-		stale := slices.Contains(before.Taints, id(has)) && !slices.Contains(now.Taints, id(has))
+		stale := (slices.Contains(before.Taints, id(has)) || has.Key == uninitialised && marks.Internal != nil) && !slices.Contains(now.Taints, id(has))
 		if stale {
 			changes = append(changes, "no taint "+id(has))
 		}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -22,6 +23,14 @@ func InstallAddon(addon spec.Addon) engine.Request {
 	return changeAddons("install "+addon.Name, func(d *engine.Draft) error {
 		d.RepinnedAddons = append([]string{addon.Name}, catalogue.All()[addon.Name].Requires...)
 		_, has := d.Before.Addons().Find(addon.Name)
+		if on := switchOf(d, addon.Name); on != nil && addon.Catalogued() {
+			if d.Before.Replaced(addon.Name) && addon.Name != catalogue.PolicyEnforcer {
+				return provisioner.Refusef("%s has an addon that does the job of %s: uninstall that first", d.Spec.Name, addon.Name)
+			} else if *on == spec.Off {
+				*on = spec.On
+				has = !d.Before.Replaced(addon.Name)
+			}
+		}
 		switch i := slices.Index(d.Spec.Addons.Names(), addon.Name); {
 		case i >= 0:
 			d.Spec.Addons[i] = d.Spec.Addons[i].With(addon)
@@ -44,9 +53,22 @@ func UninstallAddon(addon string) engine.Request {
 		} else if addon == d.Spec.Network.CNI {
 			return provisioner.Refusef("%s is the pod network, which a cluster keeps", addon)
 		}
+		if on := switchOf(d, addon); on != nil && cmp.Or(*on, d.Before.Defaults.Addons[addon]) == spec.On {
+			*on = spec.Off
+		}
 		d.Spec.Addons = slices.DeleteFunc(d.Spec.Addons, func(a spec.Addon) bool { return a.Name == addon })
 		return nil
 	})
+}
+
+// switchOf returns that of a default addon in the draft, and nil for any other.
+func switchOf(d *engine.Draft, addon string) *spec.Switch {
+	for _, known := range d.Spec.DefaultAddons() {
+		if known.Name == addon {
+			return known.Switch
+		}
+	}
+	return nil
 }
 
 func changeAddons(words string, edit func(*engine.Draft) error) engine.Request {

@@ -51,6 +51,12 @@ func Create(ctx context.Context, env *cluster.Env, wanted spec.Cluster, options 
 	case existing.Operation.Request != r.Words:
 		err = provisioner.Refusef("%s was begun with other settings and is not finished: go on with hk cluster apply %[1]s, change it with hk cluster apply -f FILE, or delete it", wanted.Name)
 	default:
+		// A node may have failed preflight for a default addon, which the operator has turned off since.
+		for _, d := range wanted.DefaultAddons() {
+			if existing.Defaults.Addons[d.Name] == spec.On && env.Defaults.Switches[d.Key] == spec.Off {
+				existing.Defaults.Addons[d.Name] = spec.Off
+			}
+		}
 		c.Live = state.NewLive(existing)
 		err = c.LoadKeys(&wanted)
 	}
@@ -82,7 +88,10 @@ func newState(ctx context.Context, c *cluster.Cluster, wanted spec.Cluster, opti
 	if err := cmp.Or(err, versions.Check()); err != nil {
 		return provisioner.Refuse(err)
 	}
-	s := &state.State{Format: state.Format, ID: cluster.RandomID(20), Phase: state.Initialising, Spec: wanted, Versions: versions, Providers: desired.ProvidersOf(wanted, nil)}
+	s := &state.State{
+		Format: state.Format, ID: cluster.RandomID(20), Phase: state.Initialising, Spec: wanted, Versions: versions,
+		Defaults: state.NewDefaults(wanted, c.Defaults.Switches), Providers: desired.ProvidersOf(wanted, nil),
+	}
 	for _, provider := range s.Providers {
 		if ids, err := c.FindIDs(ctx, provider, s); err != nil {
 			return err

@@ -32,6 +32,19 @@ func (p *planner) installPodNetwork(after step) step {
 	return p.all(after, p.install(p.State.Addons().Needed(p.State.Spec.Network.CNI), p.all(after, p.helmReady())))
 }
 
+// enforcePolicy comes before any pod needs the network, which nodes hold shut until the enforcer runs.
+func (p *planner) enforcePolicy() step {
+	if !p.State.FailsClosed() || !p.seesReleases() {
+		return nil
+	}
+	enforcer := p.State.Addons().Needed(catalogue.PolicyEnforcer)
+	installed := p.install(enforcer, p.all(p.helmReady(), p.etcd))
+	for _, t := range where(p.tracks, func(t *track) bool { return t.HasKubelet() && t.view.GuardsLate() }) {
+		p.apply(t, component.PolicyGuardName, AddonsPhase, installed, t.packaged)
+	}
+	return installed
+}
+
 func (p *planner) installCharts() {
 	if p.Values.Unread != nil {
 		p.warnf("the addons were not checked: %v", p.Values.Unread)
@@ -45,18 +58,29 @@ func (p *planner) installCharts() {
 		ready = p.add(nil, steps.Uninstall{Release: r.Key()}.Plan(p.Seen.Releases).In(AddonsPhase), ready)
 	}
 	all := p.State.Addons()
-	network := all.Needed(p.State.Spec.Network.CNI).Names()
-	p.install(slices.DeleteFunc(all, func(a spec.Addon) bool { return slices.Contains(network, a.Name) }), ready)
+	earlier := all.Needed(p.State.Spec.Network.CNI).Names()
+	if p.State.FailsClosed() {
+		earlier = append(earlier, all.Needed(catalogue.PolicyEnforcer).Names()...)
+	} else {
+		for _, t := range where(p.tracks, (*track).HasKubelet) {
+			p.apply(t, component.PolicyGuardName, AddonsPhase, ready)
+		}
+	}
+	p.install(slices.DeleteFunc(all, func(a spec.Addon) bool { return slices.Contains(earlier, a.Name) }), ready)
 }
 
 // install adds a step for each addon that needs one, after those that it requires.
 func (p *planner) install(addons spec.Addons, ready step) step {
 	installed := map[string]step{}
 	var all []step
-	for _, a := range addons {
+	for _, a := range addons.Needed(append([]string{catalogue.LocalStorage}, addons.Names()...)...) {
 		needs := []step{ready}
 		for _, name := range a.Requires {
 			needs = append(needs, installed[name])
+		}
+		// Of two default StorageClasses the newer one counts, and that should be the user's.
+		if a.Name != catalogue.ResourceMetrics {
+			needs = append(needs, installed[catalogue.LocalStorage])
 		}
 		s := steps.Install{Addon: a.Name}.Plan(p.State, p.wants, p.Seen.Releases).In(AddonsPhase)
 		if len(s.Changes) == 0 {
@@ -99,6 +123,12 @@ func ofAddon(s *state.State) func(*graph.Step) bool {
 		installed = append(installed, spec.Addon{Name: r.Name, Requires: r.Requires})
 	}
 	going := installed.Needed(name).Names()
+	// A default addon makes way for another, and comes back when that goes.
+	for _, d := range s.Spec.DefaultAddons() {
+		if s.SwitchOf(d) == spec.On && d.Name != catalogue.PolicyEnforcer {
+			needed, going = append(needed, d.Name), append(going, d.Name)
+		}
+	}
 	return func(step *graph.Step) bool {
 		switch action := step.Action.(type) {
 		case steps.Install:
@@ -107,6 +137,9 @@ func ofAddon(s *state.State) func(*graph.Step) bool {
 			return slices.Contains(going, path.Base(action.Release))
 		case steps.Download, steps.Packages:
 			return len(needed) > 0
+		}
+		if steps.ComponentOf(step) == component.PolicyGuardName {
+			return name == catalogue.PolicyEnforcer
 		}
 		return name == catalogue.Dex && (step.Does(steps.Prepare{}, steps.Addons{}) || steps.ComponentOf(step) == component.FirewallName || steps.ComponentOf(step) == component.ControlPlaneName)
 	}

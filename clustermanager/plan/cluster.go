@@ -124,6 +124,7 @@ func (p *planner) join() {
 }
 
 func (p *planner) installAddons() {
+	enforcer := p.enforcePolicy()
 	stale := p.State.Published != node.Sum(p.wants.SharedSettings())
 	if stale || p.Seen.Nodes != nil && !p.Seen.HasAddons {
 		s := steps.Addons{}.Plan(p.State.Published == "").In(AddonsPhase)
@@ -137,10 +138,10 @@ func (p *planner) installAddons() {
 			// After the joins, so that CoreDNS's pods are spread over the nodes, but while the later control planes start.
 			s.After = points(p.tracks, func(t *track) step { return t.registered })
 		}
-		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled, turns)
+		p.addons = p.add(nil, s, p.established, p.etcd, p.rolled, turns, enforcer)
 	}
 
-	p.addons = p.installPodNetwork(p.addons)
+	p.addons = p.all(p.installPodNetwork(p.addons), enforcer)
 	for _, t := range where(p.tracks, notSpare) {
 		ready := t.working
 		if t.HasKubelet() {

@@ -88,6 +88,9 @@ func (p *planner) installRuntime() {
 			t.imaged = p.add(t, steps.Images{}.Plan(p.State.Versions.Kubernetes).In(Provision), t.runtime)
 		}
 		t.kubelet = p.all(p.apply(t, component.CNIName, Network, t.reached, p.mtu), p.apply(t, component.KubeletName, Provision, t.downloaded, t.provisioned))
+		if p.State.FailsClosed() && !t.view.GuardsLate() {
+			t.kubelet = p.all(t.kubelet, p.apply(t, component.PolicyGuardName, Network, t.provisioned))
+		}
 	}
 	// Nodes that are leaving must find new masters too, to be drained.
 	for _, t := range where(p.serving(), (*track).HasKubelet) {

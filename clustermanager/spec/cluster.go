@@ -22,6 +22,8 @@ type Cluster struct {
 	Autoscale  AutoscaleLimits `json:"autoscale,omitzero"`
 	Nodes      Settings        `json:"nodes,omitzero"`
 	Network    Network         `json:"network,omitzero"`
+	Storage    Storage         `json:"storage,omitzero"`
+	Metrics    Metrics         `json:"metrics,omitzero"`
 	API        API             `json:"api,omitzero"`
 	Ingress    Ingress         `json:"ingress,omitzero"`
 	DNS        *DNS            `json:"dns,omitempty"`
@@ -57,6 +59,8 @@ type Network struct {
 	MTU int `json:"mtu,omitempty"`
 	// CNI is the pod network.
 	CNI string `json:"cni,omitempty"`
+	// Policy says whether hk has NetworkPolicy enforced, on a pod network that does not.
+	Policy Switch `json:"policy,omitempty"`
 }
 
 // EtcdMembers is the size of the etcd cluster.
@@ -126,4 +130,9 @@ type Proxy struct {
 	Password Secret `json:"password,omitzero"`
 	// NoProxy is reached directly, as are the cluster's own ranges and names.
 	NoProxy []string `json:"noProxy,omitempty"`
+}
+
+// HasNewerKeys reports whether it uses any that an hk which reads only the first format of state would drop.
+func (c Cluster) HasNewerKeys() bool {
+	return c.Elastic() || c.DNS != nil || c.Network.Policy != "" || c.Storage != Storage{} || c.Metrics != Metrics{}
 }

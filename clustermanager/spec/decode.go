@@ -67,6 +67,12 @@ func (d *decoder) value(at keyPath, n *yaml.Node, v reflect.Value) {
 		d.scalar(at, n, v)
 		*target = Folder(d.absolute(string(*target)))
 		return
+	case *Switch:
+		var err error
+		if *target, err = ParseSwitch(n.Value); err != nil || n.Kind != yaml.ScalarNode {
+			d.refuse(at, n, "expected on or off")
+		}
+		return
 	case *Fields:
 		d.fields(at, n, target)
 		return

@@ -28,6 +28,7 @@ func (t keyDocTable) find(path string) keyDoc {
 func keyDocs() keyDocTable {
 	roles := []string{string(Master), string(Etcd), string(Worker), string(Bastion)}
 	stages := []string{string(StagePackages), string(StageNetwork), string(StageRuntime), string(StageJoin)}
+	onOff, asCreated := []string{string(On), string(Off)}, "as the cluster [was created](addons.md#default-addons), which is `on` for a new one"
 	balancerType := keyDoc{meaning: "Its type, at Hetzner.", fallback: "`lb11`"}
 	balancerLocation := keyDoc{meaning: "Where it is, at Hetzner. Fixed.", fallback: "the first location of its targets' first pool"}
 	docs := keyDocTable{
@@ -127,7 +128,14 @@ func keyDocs() keyDocTable {
 		"network.pods":     {meaning: "Pod addresses: a /24 for each node. Fixed.", fallback: "`" + defaultPods + "`"},
 		"network.services": {meaning: "Service addresses: from a /12 to a /27. Fixed.", fallback: "`" + defaultServices + "`"},
 		"network.cni":      {meaning: "The [pod network](addons.md#pod-networks). Fixed.", fallback: "`mesh`", choices: podNetworks()},
+		"network.policy":   {meaning: "Enforces [NetworkPolicy](addons.md#networkpolicy) on a pod network that does not.", fallback: asCreated, choices: onOff},
 		"network.mtu":      {meaning: "The MTU of `wg0`, from 1200 to 8920.", fallback: "from the smallest underlay"},
+
+		"storage":              {meaning: "What serves volume claims."},
+		"storage.local":        {meaning: "Gives claims [folders on the nodes' disks](addons.md#storage), as the StorageClass `local-path`.", fallback: asCreated, choices: onOff},
+		"metrics":              {meaning: "What the cluster tells of itself."},
+		"metrics.server":       {meaning: "Runs metrics-server, for `kubectl top` and HorizontalPodAutoscalers.", fallback: asCreated, choices: onOff},
+		"metrics.controlPlane": {meaning: "Offers the metrics of etcd, the scheduler, the controller manager and kube-proxy [on the mesh](addons.md#metrics).", fallback: "`false`"},
 
 		"api":                       {meaning: "How people reach the Kubernetes API."},
 		"api.hostname":              {meaning: "A DNS name for the masters, or for their balancer. With `dns`, hk keeps its records."},

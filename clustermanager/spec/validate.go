@@ -56,6 +56,7 @@ func (c Cluster) problems() Problems {
 	ps.operators(c.Operators)
 	ps.backups(c.Backups)
 	ps.addons(c)
+	ps.defaultAddons(c)
 	ps.clouds(c)
 	ps.infrastructure(c)
 	ps.privateNetwork(c)

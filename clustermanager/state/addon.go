@@ -38,13 +38,13 @@ func (s *State) PinAddons(anew ...string) {
 			}
 		}
 	}
-	pin(append(s.Spec.Addons.Names(), s.Spec.Network.CNI))
+	pin(slices.Concat(s.Spec.Addons.Names(), s.defaultAddons(), []string{s.Spec.Network.CNI}))
 	if s.Catalogue = pinned; len(s.Addons()) > 0 {
 		s.Helm = cmp.Or(s.Helm, release.HelmVersion)
 	}
 }
 
-// Addons returns all that should run: the spec's, its pod network, and what
+// Addons returns all that should run: the spec's, the default ones, its pod network, and what
 // those require. What comes from the catalogue is filled in, but for its values.
 func (s *State) Addons() spec.Addons {
 	all := slices.Clone(s.Spec.Addons)

@@ -17,11 +17,11 @@ import (
 	"github.com/hk/hk/provisioner/remote"
 )
 
-// The versions of the stored form. A cluster has ElasticFormat only once it uses the autoscaler,
-// since an older hk would take its spares for unfinished nodes, and its autoscaled nodes for surplus.
+// The versions of the stored form. A cluster keeps FirstFormat for as long as an hk that knows
+// only that one would do it no harm, by dropping the settings and the spares that it does not know.
 const (
-	Format        = 1
-	ElasticFormat = 2
+	FirstFormat = 1
+	Format      = 2
 )
 
 // Phase says whether the cluster may still be initialised.
@@ -44,7 +44,8 @@ type State struct {
 	ID        string `json:"id"`
 	Phase     Phase  `json:"phase"`
 
-	Spec spec.Cluster `json:"spec"`
+	Spec     spec.Cluster `json:"spec"`
+	Defaults Defaults     `json:"defaults,omitzero"`
 	// Edits are what commands changed in Spec since a file was last applied.
 	Edits []Edit `json:"edits,omitempty"`
 	// AuthorizedKey is the public key that the cluster was made with. It counts until Spec lists operators.
@@ -202,8 +203,8 @@ func Decode(data []byte) (*State, error) {
 	if err := json.Unmarshal(data, &head); err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	if head.Format > ElasticFormat {
-		return nil, fmt.Errorf("it has format %d, and this hk reads only up to %d: get a newer hk", head.Format, ElasticFormat)
+	if head.Format > Format {
+		return nil, fmt.Errorf("it has format %d, and this hk reads only up to %d: get a newer hk", head.Format, Format)
 	}
 	s := &State{}
 	if err := json.Unmarshal(data, s); err != nil {

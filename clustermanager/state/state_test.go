@@ -73,7 +73,7 @@ func TestFormat2OpensWhole(t *testing.T) {
 	stored, err := os.ReadFile("testdata/format-2.json")
 	must(t, err)
 	s := openWhole(t, stored)
-	if spare := s.Node("shop-worker-04"); s.Format != ElasticFormat || !spare.Waiting() || !spare.Stopped || s.PoolSize("worker") != 3 || s.Scaling.Backoffs[0].Type != "cx23" {
+	if spare := s.Node("shop-worker-04"); s.Format != Format || !spare.Waiting() || !spare.Stopped || s.PoolSize("worker") != 3 || s.Scaling.Backoffs[0].Type != "cx23" {
 		t.Errorf("read as %+v, with %+v", spare, s.Scaling)
 	}
 }

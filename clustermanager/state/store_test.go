@@ -38,7 +38,7 @@ func TestADamagedStateIsNeverNoCluster(t *testing.T) {
 		"unknown phase": {strings.Replace(whole, `"established"`, `"done"`, 1), "damaged"},
 		"bad address":   {strings.Replace(whole, `"10.240.0.1"`, `"10.240.0"`, 1), "damaged"},
 		"another's":     {strings.Replace(whole, `"shop"`, `"blog"`, 1), "that of the cluster blog"},
-		"newer":         {fmt.Sprintf(`{"format": %d, "nodes": "of another shape"}`, ElasticFormat+1), "get a newer hk"},
+		"newer":         {fmt.Sprintf(`{"format": %d, "nodes": "of another shape"}`, Format+1), "get a newer hk"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			store, _ := stored(t)

@@ -73,6 +73,7 @@ var purposes = map[string]string{
 	component.ContainerdName:   "containerd, which runs its containers",
 	component.CNIName:          "its part of the pod network",
 	component.BalancerName:     "a local proxy to the API servers",
+	component.PolicyGuardName:  "a guard that holds its pods' connections while NetworkPolicy is not enforced",
 	component.KubeletName:      "the kubelet",
 	component.ControlPlaneName: "a control plane",
 }

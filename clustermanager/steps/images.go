@@ -15,5 +15,5 @@ func (a Images) Plan(kubernetes string) graph.Step {
 }
 
 func (Images) run(ctx context.Context, t task) error {
-	return t.here().PullImages(ctx, t.view().Images(), []string{t.State().Versions.CoreDNSImage()}, t.State().Spec.Mirrors.Images, t.n.Arch)
+	return t.here().PullImages(ctx, t.view().Images(), append(t.State().AddonImages(), t.State().Versions.CoreDNSImage()), t.State().Spec.Mirrors.Images, t.n.Arch)
 }

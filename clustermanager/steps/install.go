@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/hk/hk/clustermanager/catalogue"
 	"github.com/hk/hk/clustermanager/desired"
@@ -34,6 +35,8 @@ func (a Install) Plan(cluster *state.State, wants desired.State, releases map[st
 	switch seen, exists := releases[desired.Record(addon).Key()]; {
 	case !exists && cloud != "":
 		s.Changes = graph.Create.Of("a Secret with hk's " + cloud + " token, which the cluster's administrators and some nodes can then read")
+	case !exists && cluster.Catalogue[a.Addon].Images() != nil:
+		s.Changes = graph.Create.Of("addon " + a.Addon + ": " + strings.TrimSuffix(cluster.Catalogue[a.Addon].About, "."))
 	case !exists:
 		s.Changes = graph.Create.Of("addon " + a.Addon + ": " + addon.Source())
 	case seen.Status != "deployed":

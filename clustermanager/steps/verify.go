@@ -30,7 +30,7 @@ func (Verify) run(ctx context.Context, t task) error {
 		}
 		fallthrough
 	default:
-		err = t.here().Do(ctx, t.view().NetworkCheck(3*time.Minute))
+		err = t.here().Do(ctx, t.view().NetworkCheck(3*time.Minute, t.Seen.RestrictsDNS))
 	}
 	if err != nil {
 		return err

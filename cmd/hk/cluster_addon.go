@@ -31,9 +31,13 @@ func (a *app) addonCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rows := [][]string{{"ADDON", "NAMESPACE", "STATUS", "VERSION", "ABOUT"}}
+			rows := [][]string{{"ADDON", "NAMESPACE", "STATUS", "VERSION", "TESTED", "ABOUT"}}
 			for _, addon := range addons {
-				rows = append(rows, []string{addon.Name, addon.Namespace, addon.Status, addon.Version, addon.About})
+				tested := "not run"
+				if addon.Tested {
+					tested = "in the lab"
+				}
+				rows = append(rows, []string{addon.Name, addon.Namespace, addon.Status, addon.Version, tested, addon.About})
 			}
 			return a.report(addons, func() error { return ui.Table(a.out, rows) })
 		},

@@ -31,7 +31,7 @@ func settingKeys() []string {
 	return []string{
 		"cluster", "context", "output", "verbose", "ssh.private-key", "kubernetes.version",
 		"components.containerd", "components.runc", "components.cni", "components.etcd",
-		"mirrors.files", "mirrors.images", "nodes.kubelet", "webhook",
+		"mirrors.files", "mirrors.images", "nodes.kubelet", "network.policy", "storage.local", "metrics.server", "webhook",
 	}
 }
 
@@ -102,10 +102,17 @@ func (a *app) makeManager(home, userHome string) error {
 			Kubernetes: a.setting("kubernetes.version"), Etcd: a.setting("components.etcd"),
 			Containerd: a.setting("components.containerd"), Runc: a.setting("components.runc"), CNI: a.setting("components.cni"),
 		},
-		Mirrors: spec.Mirrors{Files: a.setting("mirrors.files"), Images: a.setting("mirrors.images")},
+		Mirrors:  spec.Mirrors{Files: a.setting("mirrors.files"), Images: a.setting("mirrors.images")},
+		Switches: map[string]spec.Switch{},
 	}
 	if err := yaml.Unmarshal([]byte(a.setting("nodes.kubelet")), &defaults.Kubelet); err != nil {
 		return provisioner.Refusef("the setting nodes.kubelet is not a JSON or YAML object: %w", err)
+	}
+	for _, d := range new(spec.Cluster).DefaultAddons() {
+		var err error
+		if defaults.Switches[d.Key], err = spec.ParseSwitch(a.setting(d.Key)); err != nil {
+			return provisioner.Refusef("the setting %s: %w", d.Key, err)
+		}
 	}
 	keys := remote.KeyOptions{Path: a.setting("ssh.private-key"), Home: userHome, AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
 	if keys.Path != "" && !strings.HasPrefix(keys.Path, "~") {

@@ -48,6 +48,8 @@ func variables() map[string]string {
 		"HK_MIRRORS_FILES":       "http://" + filesAddress,
 		"HK_MIRRORS_IMAGES":      "http://" + registryAddress,
 		"HK_NODES_KUBELET":       "{" + kubeletDefaults + "}",
+		// Ordinary machines share a kernel that may not queue packets.
+		"HK_NETWORK_POLICY": "off",
 	}
 }
 

@@ -56,7 +56,8 @@ func Serve(ctx context.Context) error {
 		Image: func(ctx context.Context, name string, vm bool) (string, error) {
 			recipe, err := imageRecipe(name, vm)
 			if err == nil && vm {
-				err = installQEMU(ctx)
+				_, err = build(catalog.PolicyEnforcer)
+				err = errors.Join(err, installQEMU(ctx))
 			}
 			if err != nil {
 				return "", err

@@ -38,6 +38,7 @@ const (
 	CNIName          = "cni"
 	EtcdName         = "etcd"
 	BalancerName     = "balancer"
+	PolicyGuardName  = "policy-guard"
 	KubeletName      = "kubelet"
 	ControlPlaneName = "control-plane"
 )
@@ -59,11 +60,14 @@ type Cluster struct {
 	Rules, BalancerRules    []provisioner.Rule
 	ImageMirror, FileMirror string
 	// CNI is the pod network, as the spec names it.
-	CNI          string
-	Registries   []Registry
-	Proxy        Proxy
-	ControlPlane ControlPlane
-	Backups      Backups
+	CNI string
+	// FailsClosed has nodes hold their pods' connections while NetworkPolicy is not enforced.
+	// TunesKubelet is false in a cluster from before hk did.
+	FailsClosed, TunesKubelet bool
+	Registries                []Registry
+	Proxy                     Proxy
+	ControlPlane              ControlPlane
+	Backups                   Backups
 	// Helm is its version, in a cluster that has had addons.
 	Helm      string
 	Operators []OperatorKey
@@ -122,7 +126,7 @@ func (n Node) Components() []node.Component {
 		all = append(all, n.registries(), n.containerd())
 	}
 	if kubelet {
-		all = append(all, n.cni(), n.balancer(), n.swap(), n.kubelet())
+		all = append(all, n.cni(), n.balancer(), n.swap(), n.policyGuard(), n.kubelet())
 	}
 	if n.IsEtcd {
 		all = append(all, n.etcd())

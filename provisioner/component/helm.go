@@ -29,6 +29,8 @@ type Release struct {
 	Values                     map[string]json.RawMessage
 	SecretValues               []byte
 	Timeout                    time.Duration `json:"-"`
+	// NoWait is for one that each node waits for by itself, so that a dead node blocks nothing.
+	NoWait bool `json:"-"`
 	// Digest changes when anything that Helm is given does.
 	Digest string `json:"-"`
 }
@@ -77,6 +79,9 @@ func (n Node) Install(r Release, staged string) node.Script {
 		"staged": staged, "chart": r.Chart, "version": r.Version, "label": DigestLabel + "=" + r.Digest,
 		"values": string(values), "secret_values": string(r.SecretValues),
 	})
+	if r.NoWait {
+		script.Vars["no_wait"] = "yes"
+	}
 	if r.Repository == "" {
 		return script
 	}

@@ -37,6 +37,9 @@ func (n Node) kubelet() node.Component {
 		Idle:     !n.Facts.Is[node.Joined],
 		Activate: scripts.ActivateKubelet,
 	}
+	if n.TunesKubelet {
+		c.Packages = n.packages().Shutdown
+	}
 	// A master's kubeadm belongs to its control plane, which is upgraded before any kubelet.
 	if !n.IsMaster {
 		c.Downloads = append(c.Downloads, n.Versions.Kube("kubeadm", n.Arch))

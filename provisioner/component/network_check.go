@@ -25,13 +25,20 @@ func NetworkFaults(f *node.Facts) (faults []string) {
 	if _, off := f.Sysctls[forwarding]; off {
 		faults = append(faults, forwarding+" is off, so its pods are cut off")
 	}
+	if f.Is[node.HoldsPods] && f.Is[node.Joined] {
+		faults = append(faults, "the NetworkPolicy enforcer does not run, so its pods' new connections are held")
+	}
 	return faults
 }
 
 // NetworkCheck returns the script that waits for the cluster's DNS Service, whose address
 // kubeadm fixes. On hk's own pod network it asks as a pod, and otherwise as the node.
-func (n Node) NetworkCheck(patience time.Duration) node.Script {
+// Neither is a pod that a NetworkPolicy could name, so where one restricts DNS it asks the API's Service.
+func (n Node) NetworkCheck(patience time.Duration, restrictsDNS bool) node.Script {
 	vars := map[string]string{"server": wireguard.Nth(n.Services, 10).String(), "seconds": fmt.Sprint(int(patience.Seconds()))}
+	if restrictsDNS {
+		vars["api"] = wireguard.Nth(n.Services, 1).String()
+	}
 	if n.onMesh() {
 		// No pod is given the first address of the range.
 		first := n.Allocation.Pods.Masked().Addr()

@@ -21,6 +21,7 @@ var debian = Family{
 		Containerd:    []string{"apparmor", "libseccomp2"},
 		CNI:           []string{"iptables"},
 		Balancer:      []string{"haproxy"},
+		Shutdown:      []string{"dbus"},
 		Backups:       []string{"age", "curl", "gzip", "tar"},
 	},
 	TimeDaemons:  []string{"systemd-timesyncd", "chrony", "ntp", "ntpd-rs", "ntpsec", "openntpd"},

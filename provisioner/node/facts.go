@@ -23,6 +23,10 @@ const (
 	KernelWireGuard Trait = "kernel-wireguard"
 	Curl            Trait = "curl"
 	DefaultRoute    Trait = "default-route"
+	// QueuesPackets: its kernel can hand packets to a program, as the NetworkPolicy enforcer needs.
+	QueuesPackets Trait = "queues-packets"
+	// HoldsPods: its pods' new connections are dropped, until the enforcer runs.
+	HoldsPods Trait = "holds-pods"
 	// Container: it shares a kernel, and with that a clock, with another machine.
 	Container Trait = "container"
 	// OwnTimeDaemon: it has a package that installing systemd-timesyncd would remove.

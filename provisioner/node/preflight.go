@@ -23,7 +23,9 @@ type Needs struct {
 	Containerd, Ordered bool
 	// MeshCNI says that the pod network is hk's own.
 	MeshCNI bool
-	Ranges  []netip.Prefix
+	// Policy says that hk has NetworkPolicy enforced.
+	Policy bool
+	Ranges []netip.Prefix
 	// MTU is the mesh's, or zero while it is still open.
 	MTU int
 }
@@ -46,6 +48,7 @@ func (f *Facts) Preflight(needs Needs) []string {
 		check(f.MemoryMiB < least.MemoryMiB, "it has %d MiB of memory, and a master needs %d", f.MemoryMiB, least.MemoryMiB)
 	}
 	check(f.HasOutdatedCgroups(needs) && !needs.CgroupV1, "%s", CgroupV1Problem(needs.KubernetesMinor))
+	check(needs.Kubelet && needs.Policy && !f.Is[QueuesPackets], "%s", QueueProblem)
 	check(needs.Kubelet && !needs.OwnResolver && len(f.Nameservers) > 0 && len(f.PodNameservers()) == 0,
 		"its nameservers %v are all on loopback or IPv6, which pods cannot reach: name an IPv4 one in /etc/resolv.conf, use systemd-resolved, or set resolvConf under nodes.kubelet", f.Nameservers)
 	if most := wireguard.MTU(f.UplinkMTU); f.UplinkMTU > 0 {
@@ -72,6 +75,10 @@ func (f *Facts) Preflight(needs Needs) []string {
 	}
 	return append(problems, f.Existing.problems(needs)...)
 }
+
+// QueueProblem says what to do about a machine that lacks QueuesPackets.
+const QueueProblem = "its kernel cannot queue packets (nft_queue), so NetworkPolicy cannot be enforced there: " +
+	"give it one that can, or do without, by network.policy: off in the cluster file or HK_NETWORK_POLICY=off for create"
 
 // HasOutdatedCgroups reports whether the kubelet starts here only if it is told to accept cgroup v1.
 func (f *Facts) HasOutdatedCgroups(needs Needs) bool {
@@ -103,6 +110,9 @@ func (n Needs) ports() []string {
 	ports := []string{fmt.Sprintf("udp/%d", wireguard.Port)}
 	if n.Kubelet {
 		ports = append(ports, "tcp/10250", "tcp/16443")
+	}
+	if n.Kubelet && n.Policy {
+		ports = append(ports, "tcp/9080")
 	}
 	if n.Master {
 		ports = append(ports, "tcp/6443", "tcp/10257", "tcp/10259")

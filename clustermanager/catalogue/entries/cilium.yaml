@@ -16,6 +16,9 @@ values: |
   devices: wg0
   # That of the network underneath: Cilium subtracts any overhead itself.
   MTU: {{ .MTU }}
+  {{- if .NoKubeProxy }}
+  kubeProxyReplacement: true
+  {{- end }}
   k8sServiceHost: 127.0.0.1
   k8sServicePort: 16443
   operator:

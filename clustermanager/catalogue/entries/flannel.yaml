@@ -2,6 +2,7 @@ about: Flannel as the pod network, routed over the mesh.
 namespace: kube-flannel
 chart: {repository: https://flannel-io.github.io/flannel, name: flannel, version: v0.28.9}
 cni: true
+tested: true
 values: |
   podCidr: {{ .Pods }}
   flannel:

@@ -2,6 +2,7 @@ about: Hetzner volumes as the default StorageClass, hcloud-volumes.
 namespace: kube-system
 chart: {repository: https://charts.hetzner.cloud, name: hcloud-csi, version: 2.22.1}
 requires: [hcloud-token]
+defaultStorage: true
 values: |
   # Both need Hetzner's metadata service, which other machines lack.
   controller:

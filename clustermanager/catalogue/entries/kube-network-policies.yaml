@@ -1,9 +1,59 @@
-about: Enforces NetworkPolicy on a pod network that does not.
+about: Enforces NetworkPolicy on a pod network that does not, and fails closed.
 namespace: kube-system
-file:
-  url: https://raw.githubusercontent.com/kubernetes-sigs/kube-network-policies/v1.1.1/install.yaml
-  sha256: 5491e0364d32e74807bc80abcf4264a2e9b9a98c6d4a96cf55dc7770fae1aa19
-  edits:
-    # A release's manifest still names the image of the release before.
-    - {old: 'kube-network-policies:v1.1.0', new: 'kube-network-policies:v1.1.1'}
 enforcesPolicy: true
+failsClosed: true
+tested: true
+packages: [bash-static]
+manifest: |
+  apiVersion: v1
+  kind: ServiceAccount
+  metadata: {name: kube-network-policies}
+  ---
+  apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata: {name: "hk:kube-network-policies"}
+  rules:
+    - {apiGroups: [""], resources: [pods, namespaces], verbs: [list, watch]}
+    - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+  ---
+  apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata: {name: "hk:kube-network-policies"}
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "hk:kube-network-policies"}
+  subjects: [{kind: ServiceAccount, name: kube-network-policies, namespace: kube-system}]
+  ---
+  apiVersion: apps/v1
+  kind: DaemonSet
+  metadata: {name: kube-network-policies}
+  spec:
+    selector: {matchLabels: {app: kube-network-policies}}
+    template:
+      metadata: {labels: {app: kube-network-policies, k8s-app: kube-network-policies}}
+      spec:
+        serviceAccountName: kube-network-policies
+        priorityClassName: system-node-critical
+        hostNetwork: true
+        tolerations: [{operator: Exists}]
+        containers:
+          - name: kube-network-policies
+            image: registry.k8s.io/networking/kube-network-policies:v1.2.0
+            # On SIGTERM it would remove its rules, and so allow everything. The signal ends
+            # the node's own shell instead, after which the kernel kills it.
+            command: [/hk/bash, -c, 'trap exit TERM; /bin/netpol "$@" & wait $!', enforcer]
+            args: [--fail-open=false, --nfqueue-id=98, --hostname-override=$(NODE), --metrics-bind-address=127.0.0.1:9080]
+            env:
+              - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+              # The node's own balancer, which works before kube-proxy does.
+              - {name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}
+              - {name: KUBERNETES_SERVICE_PORT, value: "16443"}
+            resources: {requests: {cpu: 50m, memory: 50Mi}}
+            securityContext: {privileged: true}
+            volumeMounts:
+              - {name: shell, mountPath: /hk/bash, readOnly: true}
+              # From containerd it learns a pod's address before the pod starts.
+              - {name: nri, mountPath: /var/run/nri}
+              - {name: netns, mountPath: /var/run/netns, mountPropagation: HostToContainer}
+        volumes:
+          - {name: shell, hostPath: {path: /bin/bash-static, type: File}}
+          - {name: nri, hostPath: {path: /var/run/nri}}
+          - {name: netns, hostPath: {path: /var/run/netns}}

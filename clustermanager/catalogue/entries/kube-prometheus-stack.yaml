@@ -4,15 +4,18 @@ namespace: monitoring
 chart: {repository: https://prometheus-community.github.io/helm-charts, name: kube-prometheus-stack, version: 88.5.3}
 timeout: 10m
 values: |
-  # etcd runs outside Kubernetes, and the other three serve metrics on loopback only.
+  # These four serve metrics on loopback only, unless metrics.controlPlane is set.
+  {{- $offered := gt (len .MetricsEndpoints) 0 }}
   kubeEtcd:
-    enabled: false
+    enabled: {{ $offered }}
+    # etcd runs outside Kubernetes.
+    endpoints: [{{ range .MetricsEndpoints }}"{{ . }}", {{ end }}]
   kubeControllerManager:
-    enabled: false
+    enabled: {{ $offered }}
   kubeScheduler:
-    enabled: false
+    enabled: {{ $offered }}
   kubeProxy:
-    enabled: false
+    enabled: {{ and $offered (not .NoKubeProxy) }}
   kubelet:
     serviceMonitor:
       # The cluster's CA signs the kubelets' serving certificates.

@@ -6,6 +6,7 @@ chart: {repository: https://charts.longhorn.io, name: longhorn, version: 1.12.1}
 timeout: 15m
 # ReadWriteMany volumes are mounted over NFS.
 packages: [open-iscsi, nfs-common]
+defaultStorage: true
 values: |
   networkPolicies:
     # In this version they can block a node's own iSCSI connection, and then no volume attaches.

@@ -43,6 +43,8 @@ type Catalog struct {
 	Images map[string]cache.Recipe
 	// Runtime is what a cluster of any version needs.
 	Runtime []cache.Recipe
+	// PolicyEnforcer is the image that only VMs can run.
+	PolicyEnforcer cache.Recipe
 	// ConformanceImages has the keys of those that ConformanceTests pull.
 	ConformanceImages []string
 	// Kubernetes is keyed by version.
@@ -57,6 +59,7 @@ func NewCatalog(store cache.Store) *Catalog {
 	c.addRuntimeFiles()
 	c.addHelm()
 	c.addTestImage()
+	c.addDefaultAddons()
 	c.addFlannel()
 	c.addConformance()
 	for _, k := range kubernetesReleases() {

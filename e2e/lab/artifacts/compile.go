@@ -34,6 +34,8 @@ type program struct {
 	tags    string
 	ldflags string
 	cgo     bool
+	// toolchain is the Go that it needs, if that is newer than hk's own.
+	toolchain string
 }
 
 func etcdProgram() cache.Recipe { return program{name: "etcd"}.recipe() }
@@ -65,7 +67,7 @@ func cniProgram() cache.Recipe {
 }
 
 func (p program) recipe() cache.Recipe {
-	inputs := []string{fmt.Sprintf("%+v", p)}
+	inputs := []string{fmt.Sprintf("{name:%s packages:%v tests:%t tags:%s ldflags:%s cgo:%t}%s", p.name, p.packages, p.tests, p.tags, p.ldflags, p.cgo, p.toolchain)}
 	for _, suffix := range []string{".mod", ".go"} {
 		if text, err := modules.ReadFile("modules/" + p.name + suffix); err == nil {
 			inputs = append(inputs, string(text))
@@ -112,6 +114,9 @@ func (p program) build(ctx context.Context, dir string) error {
 		cgo = "CGO_ENABLED=1"
 	}
 	cmd.Env = slices.Concat(os.Environ(), []string{cgo, "GOOS=linux", "GOARCH=" + arch, "GOWORK=off", "GOGC=400", "GOMEMLIMIT=3GiB"})
+	if p.toolchain != "" {
+		cmd.Env = append(cmd.Env, "GOTOOLCHAIN="+p.toolchain)
+	}
 	if err := command.Run(cmd); err != nil {
 		return err
 	}
