@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Publishes the cluster's kubeadm $config, and installs or updates kube-proxy and CoreDNS.
 # With $podless set there is no pod network yet, so CoreDNS cannot start.
-: "${config:?}" "${podless=}"
+# $addons is kubeadm's name for those to install, and $corefile is the user's, if there is one.
+: "${config:?}" "${podless=}" "${addons=all}" "${corefile=}"
 export KUBECONFIG=/etc/kubernetes/admin.conf
 file=/run/hk/addons.yaml
 printf '%s' "$config" | replace "$file" 600
@@ -26,12 +27,24 @@ explain_pods() {
 	exit 1
 }
 
+coredns() { kubectl -n kube-system "$1" configmap coredns "${@:2}"; }
+# set_corefile TEXT OWNER: the owner is "user", or empty for kubeadm's own.
+set_corefile() {
+	printf '%s\n' "$1" | coredns create --from-file Corefile=/dev/stdin --dry-run=client -o yaml |
+		kubectl annotate --local -f - "hk/corefile=$2" -o yaml | kubectl replace -f - >&2
+}
+
 await 120 "the API" answers https://127.0.0.1:16443/readyz
 before=$(proxy_config)
 generation=$(proxy_generation)
 kubeadm init phase upload-config kubeadm --config "$file" >&2
 kubeadm init phase bootstrap-token --skip-token-print --config "$file" >&2 # for its roles
-kubeadm init phase addon all --config "$file" >&2
+old_corefile=$(coredns get --ignore-not-found -o 'jsonpath={.data.Corefile}')
+old_owner=$(coredns get --ignore-not-found -o 'jsonpath={.metadata.annotations.hk/corefile}')
+# kubeadm writes its own only where there is none, and would try to migrate the user's.
+[[ -z $old_owner ]] || coredns delete >&2
+kubeadm init phase addon "$addons" --config "$file" >&2
+[[ -z $corefile ]] || set_corefile "${corefile%$'\n'}" user
 if [[ $before && $before != "$(proxy_config)" ]]; then
 	kubectl -n kube-system rollout restart daemonset kube-proxy >&2
 	say "waiting for kube-proxy to restart"
@@ -41,6 +54,20 @@ elif [[ $generation && $generation != "$(proxy_generation)" ]]; then
 	say "waiting for kube-proxy to be updated"
 	kubectl -n kube-system rollout status daemonset kube-proxy --timeout 2m >&2 || say "some nodes still have the old kube-proxy"
 fi
+if [[ $corefile$old_owner ]]; then
+	# By its sum, so that the pods also restart after a run that was cut short before this.
+	sum=$(coredns get -o 'jsonpath={.data.Corefile}' | sha256sum)
+	kubectl -n kube-system patch deployment coredns -p "{\"spec\":{\"template\":{\"metadata\":{\"annotations\":{\"hk/corefile\":\"${sum:0:16}\"}}}}}" >&2
+fi
 [[ -z $podless ]] || exit 0
+if [[ $corefile && $old_corefile && $old_corefile != "$(printf %s "$corefile")" ]]; then
+	say "waiting for CoreDNS to start with the new Corefile"
+	if ! kubectl -n kube-system rollout status deployment coredns --timeout 90s >&2; then
+		kubectl -n kube-system logs -l k8s-app=kube-dns --tail 1 >&2 || true
+		set_corefile "$old_corefile" "$old_owner"
+		kubectl -n kube-system rollout restart deployment coredns >&2
+		die "CoreDNS did not start with the new Corefile, so it has its old one again. Correct kubernetes.coreDNS.corefile, and apply that"
+	fi
+fi
 say "waiting for CoreDNS"
 kubectl -n kube-system rollout status deployment coredns --timeout 5m >&2 || explain_pods kube-dns,kube-network-policies "CoreDNS has not started"

@@ -126,7 +126,7 @@ func (c *Cluster) ObserveAPI(ctx context.Context) {
 	}
 	api, err := c.API(ctx)
 	if err == nil {
-		c.Seen.HasAddons, err = api.HasAddons(ctx)
+		c.Seen.HasAddons, err = api.HasAddons(ctx, !c.State().Spec.Kubernetes.KubeProxy.Disabled)
 	}
 	if err == nil && len(c.State().Spec.Operators) > 0 {
 		c.Seen.Admins, err = api.Admins(ctx)

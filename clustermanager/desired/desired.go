@@ -87,10 +87,17 @@ func controlPlane(c spec.Cluster, values spec.Values) component.ControlPlane {
 	if c.API.Hostname != "" {
 		names = slices.Concat([]string{c.API.Hostname}, names)
 	}
+	// The host component sets the conntrack limit, where the kernel lets it.
+	proxy := spec.Fields{"conntrack": json.RawMessage(`{"maxPerCore":0}`)}
+	if c.Metrics.ControlPlane {
+		proxy["metricsBindAddress"] = json.RawMessage(`"0.0.0.0:10249"`)
+	}
 	return component.ControlPlane{
-		APIServer: flags, ControllerManager: k.ControllerManager.Flags, Scheduler: k.Scheduler.Flags,
-		// The host component sets the conntrack limit, where the kernel lets it.
-		KubeProxy:      spec.Fields{"conntrack": json.RawMessage(`{"maxPerCore":0}`)}.Merge(k.KubeProxy.Config),
+		APIServer: flags, ControllerManager: k.ControllerManager.Flags, Scheduler: k.Scheduler.Flags, Etcd: c.Etcd.Flags,
+		KubeProxy:      proxy.Merge(k.KubeProxy.Config),
+		NoKubeProxy:    k.KubeProxy.Disabled,
+		OffersMetrics:  c.Metrics.ControlPlane,
+		Corefile:       values.Content(k.CoreDNS.Corefile),
 		Names:          names,
 		EncryptSecrets: !k.Encryption.Disabled,
 		AuditPolicy:    values.Content(k.Audit.Policy),
@@ -145,6 +152,9 @@ func (w State) Node(n state.Node, facts *node.Facts) component.Node {
 	}
 	for _, f := range settings.Files {
 		c.Files = append(c.Files, node.File{Path: f.Path, Content: w.values.Content(f.Content), Mode: f.Perm(), Secret: f.Content.IsSecret()})
+	}
+	for _, r := range settings.Runtimes {
+		c.Runtimes = append(c.Runtimes, component.Runtime(r))
 	}
 	for _, h := range settings.Hooks {
 		hook := component.Hook{

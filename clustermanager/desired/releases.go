@@ -18,7 +18,13 @@ import (
 // Facts returns what the catalogue's templates know, but for secrets.
 func (w State) Facts() catalogue.Facts {
 	c := w.state.Spec
-	facts := catalogue.Facts{Cluster: c.Name, Pods: w.Pods, Services: w.Services, MTU: w.MTU, Location: c.Home(), OtherDefaultStorage: w.state.HasOtherDefaultStorage()}
+	facts := catalogue.Facts{Cluster: c.Name, Pods: w.Pods, Services: w.Services, MTU: w.MTU, Location: c.Home()}
+	facts.OtherDefaultStorage, facts.NoKubeProxy = w.state.HasOtherDefaultStorage(), c.Kubernetes.KubeProxy.Disabled
+	for _, member := range w.Etcd {
+		if c.Metrics.ControlPlane {
+			facts.MetricsEndpoints = append(facts.MetricsEndpoints, member.Address)
+		}
+	}
 	if balancer := c.Ingress.LoadBalancer; balancer != nil {
 		facts.IngressBalancer, facts.ProxyProtocol = true, balancer.ProxyProtocol
 	}

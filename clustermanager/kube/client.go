@@ -43,9 +43,9 @@ func New(ca pki.Pair, dial func(ctx context.Context) (net.Conn, error)) (*Client
 }
 
 // HasAddons reports whether CoreDNS and kube-proxy are installed.
-func (c *Client) HasAddons(ctx context.Context) (bool, error) {
+func (c *Client) HasAddons(ctx context.Context, kubeProxy bool) (bool, error) {
 	_, err := c.api.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
-	if err == nil {
+	if err == nil && kubeProxy {
 		_, err = c.api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
 	}
 	return err == nil, ignoreNotFound(err)

@@ -2,6 +2,8 @@
 package spec
 
 import (
+	"slices"
+
 	clouds "github.com/hk/hk/provisioner/cloud/all/config"
 )
 
@@ -63,8 +65,10 @@ type Network struct {
 	Policy Switch `json:"policy,omitempty"`
 }
 
-// EtcdMembers is the size of the etcd cluster.
+// EtcdMembers is the size of the etcd cluster, and its members' settings.
 type EtcdMembers struct {
+	// Flags are named without their dashes.
+	Flags map[string]string `json:"flags,omitempty"`
 	// Members overrides hk's choice, and may then borrow masters and workers.
 	Members int `json:"members,omitempty"`
 }
@@ -134,5 +138,7 @@ type Proxy struct {
 
 // HasNewerKeys reports whether it uses any that an hk which reads only the first format of state would drop.
 func (c Cluster) HasNewerKeys() bool {
-	return c.Elastic() || c.DNS != nil || c.Network.Policy != "" || c.Storage != Storage{} || c.Metrics != Metrics{}
+	return c.Elastic() || c.DNS != nil || c.Network.Policy != "" || c.Storage != Storage{} || c.Metrics != Metrics{} ||
+		len(c.Etcd.Flags) > 0 || c.Kubernetes.CoreDNS != CoreDNS{} ||
+		len(c.Nodes.Runtimes) > 0 || slices.ContainsFunc(c.Pools, func(p Pool) bool { return len(p.Runtimes) > 0 })
 }

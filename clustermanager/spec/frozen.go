@@ -23,6 +23,7 @@ func Frozen(live, next Cluster) error {
 	changed("network.cni", live.Network.PodNetwork(), next.Network.PodNetwork(), "every pod has its address and routes from it")
 	changed("kubernetes.encryption.disabled", live.Kubernetes.Encryption.Disabled, next.Kubernetes.Encryption.Disabled,
 		"masters would disagree on how to read the Secrets that are stored")
+	changed("kubernetes.kubeProxy.disabled", live.Kubernetes.KubeProxy.Disabled, next.Kubernetes.KubeProxy.Disabled, "every connection to a Service would break in between")
 
 	changed("infrastructure", cmp.Or(live.Infrastructure, Managed), cmp.Or(next.Infrastructure, Managed), "resources are marked as hk's or as someone else's when they are made")
 	if live.DNS != nil && next.DNS != nil {

@@ -39,6 +39,7 @@ func keyDocs() keyDocTable {
 		"deletionProtection": {meaning: "Makes hk refuse to delete the cluster.", fallback: "`false`"},
 
 		"etcd":         {meaning: "The etcd cluster."},
+		"etcd.flags":   {meaning: "More flags for etcd, named without their dashes, such as `quota-backend-bytes`. Members restart in turn, and the first that refuses one gets its old flags back."},
 		"etcd.members": {meaning: "How many members it has: 1, 3, 5 or 7. They go to nodes with the `etcd` role first, then to masters, then to workers.", fallback: "the largest odd number of `etcd` nodes, else of masters, at most 5"},
 
 		"kubernetes":                         {meaning: "The version and the control plane's settings."},
@@ -51,6 +52,9 @@ func keyDocs() keyDocTable {
 		"kubernetes.scheduler.flags":         {meaning: "More flags for the scheduler, named without their dashes."},
 		"kubernetes.kubeProxy":               {meaning: "kube-proxy."},
 		"kubernetes.kubeProxy.config":        {meaning: "KubeProxyConfiguration fields, except `apiVersion`, `kind` and `clusterCIDR`."},
+		"kubernetes.kubeProxy.disabled":      {meaning: "Runs no kube-proxy, for a `network.cni` of `cilium` or `none`. Fixed.", fallback: "`false`"},
+		"kubernetes.coreDNS":                 {meaning: "The cluster's DNS server."},
+		"kubernetes.coreDNS.corefile":        {meaning: "Its whole configuration, with the plugins `kubernetes`, `health` and `ready`. If CoreDNS does not start with it, the old one is put back.", fallback: "kubeadm's"},
 		"kubernetes.oidc":                    {meaning: "Makes the API server accept the tokens of an OpenID Connect issuer."},
 		"kubernetes.oidc.issuerURL":          {meaning: "The issuer's `https://` URL. Needed with any other OIDC key."},
 		"kubernetes.oidc.clientID":           {meaning: "The audience that tokens must name. Needed with any other OIDC key."},
@@ -121,6 +125,10 @@ func keyDocs() keyDocTable {
 		"nodes.hooks[].container":         {meaning: "Runs privileged on the host's network, with the host's files at `/host`. Only after `runtime`, or before or after `join`."},
 		"nodes.hooks[].container.image":   {meaning: "The image to run."},
 		"nodes.hooks[].container.command": {meaning: "The program and its arguments.", fallback: "the image's"},
+		"nodes.runtimes":                  {meaning: "More runtimes for containerd, each with a `type` or a `binary`. You install the programs, and make a RuntimeClass."},
+		"nodes.runtimes[].name":           {meaning: "The `handler` of the RuntimeClass. `runc` changes the default runtime."},
+		"nodes.runtimes[].type":           {meaning: "Its shim, such as `io.containerd.runsc.v1` for gVisor."},
+		"nodes.runtimes[].binary":         {meaning: "A program that takes the place of runc, such as `/usr/bin/nvidia-container-runtime`."},
 		"nodes.automaticUpdates":          {meaning: "Turns unattended-upgrades on or off.", fallback: "as the image has it"},
 
 		"network":          {meaning: "The cluster's IPv4 ranges, which overlap neither each other nor a host's address."},

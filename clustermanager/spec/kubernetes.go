@@ -8,6 +8,7 @@ type Kubernetes struct {
 	ControllerManager Component  `json:"controllerManager,omitzero"`
 	Scheduler         Component  `json:"scheduler,omitzero"`
 	KubeProxy         KubeProxy  `json:"kubeProxy,omitzero"`
+	CoreDNS           CoreDNS    `json:"coreDNS,omitzero"`
 	OIDC              OIDC       `json:"oidc,omitzero"`
 	Audit             Audit      `json:"audit,omitzero"`
 	Encryption        Encryption `json:"encryption,omitzero"`
@@ -23,6 +24,14 @@ type Component struct {
 type KubeProxy struct {
 	// Config has KubeProxyConfiguration fields.
 	Config Fields `json:"config,omitempty"`
+	// Disabled leaves Services to the pod network. It is fixed once the cluster exists.
+	Disabled bool `json:"disabled,omitempty"`
+}
+
+// CoreDNS is the cluster's DNS server.
+type CoreDNS struct {
+	// Corefile takes the place of kubeadm's.
+	Corefile Content `json:"corefile,omitzero"`
 }
 
 // OIDC makes the API server accept an issuer's tokens.

@@ -20,6 +20,7 @@ func (c Cluster) SettingsFor(pool string, roles []Role) Settings {
 		CloudInit:        cmp.Or(own.CloudInit, all.CloudInit),
 		Files:            mergeLists(all.Files, own.Files, func(f File) string { return f.Path }),
 		Hooks:            mergeLists(all.Hooks, own.Hooks, func(h Hook) string { return h.Name }),
+		Runtimes:         mergeLists(all.Runtimes, own.Runtimes, func(r Runtime) string { return r.Name }),
 		AutomaticUpdates: cmp.Or(own.AutomaticUpdates, all.AutomaticUpdates),
 	}
 }

@@ -16,12 +16,21 @@ type Settings struct {
 	Packages []string          `json:"packages,omitempty"`
 	Sysctls  map[string]string `json:"sysctls,omitempty"`
 	// CloudInit is more user data (#cloud-config or a #! script) for new servers.
-	CloudInit Content `json:"cloudInit,omitzero"`
-	Files     []File  `json:"files,omitempty"`
-	Hooks     []Hook  `json:"hooks,omitempty"`
+	CloudInit Content   `json:"cloudInit,omitzero"`
+	Files     []File    `json:"files,omitempty"`
+	Hooks     []Hook    `json:"hooks,omitempty"`
+	Runtimes  []Runtime `json:"runtimes,omitempty"`
 	// AutomaticUpdates turns unattended-upgrades on or off. Left out, the node
 	// stays as its image has it.
 	AutomaticUpdates *bool `json:"automaticUpdates,omitempty"`
+}
+
+// Runtime is one more of containerd's, which a RuntimeClass names as its handler.
+type Runtime struct {
+	Name string `json:"name"`
+	// Type is its shim. The default is runc's, which runs Binary in the place of runc.
+	Type   string `json:"type,omitempty"`
+	Binary string `json:"binary,omitempty"`
 }
 
 // File is a file asset.

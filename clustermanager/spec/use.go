@@ -43,6 +43,7 @@ func (c Cluster) uses() []use {
 	}
 	add("kubernetes.oidc.ca", c.Kubernetes.OIDC.CA, checked(checkCertificates))
 	add("kubernetes.audit.policy", c.Kubernetes.Audit.Policy, preparePolicy)
+	add("kubernetes.coreDNS.corefile", c.Kubernetes.CoreDNS.Corefile, asText(checkCorefile))
 	for i, p := range c.Pools {
 		settings(keyPath("pools").index(i), p.Settings)
 	}
@@ -116,6 +117,16 @@ func asText(check func([]byte) error) func([]byte) ([]byte, error) {
 func checkScript(data []byte) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return errors.New("is empty")
+	}
+	return nil
+}
+
+// checkCorefile asks for the plugins that Services' names and the pods' probes need.
+func checkCorefile(data []byte) error {
+	for _, plugin := range []string{"kubernetes", "health", "ready"} {
+		if !regexp.MustCompile(`(?m)^\s*` + plugin + `\b`).Match(data) {
+			return fmt.Errorf("lacks the plugin %s: begin with the Corefile in the ConfigMap coredns of kube-system (for a path, write {fromFile: PATH})", plugin)
+		}
 	}
 	return nil
 }

@@ -40,6 +40,8 @@ func (c Cluster) problems() Problems {
 	}
 	ps.check("name", validDNSLabel(c.Name, maxName))
 	ps.kubernetes(c.Kubernetes)
+	ps.kubeProxy(c)
+	ps.etcdFlags(c.Etcd.Flags)
 	ps.check("ssh.privateKey", validKeyPath(c.SSH.PrivateKey))
 	ps.pools(c)
 	ps.topology(c)

@@ -32,16 +32,43 @@ func (ps *Problems) kubernetes(k Kubernetes) {
 	ps.oidc(at.key("oidc"), k.OIDC)
 }
 
+func (ps *Problems) kubeProxy(c Cluster) {
+	const at keyPath = "kubernetes.kubeProxy.disabled"
+	switch cni := c.Network.PodNetwork(); {
+	case !c.Kubernetes.KubeProxy.Disabled:
+	case cni != "cilium" && cni != NoCNI:
+		ps.addf(at, "needs a pod network that serves Services itself: set network.cni to cilium or none")
+	case len(c.Kubernetes.KubeProxy.Config) > 0:
+		ps.addf(at, "leaves nothing for kubernetes.kubeProxy.config to set")
+	}
+}
+
+// etcd's flags for what hk decides: who a member is, where it listens, whom it trusts and where its data is.
+var ownedEtcdFlag = regexp.MustCompile(`^(name|(data|wal)-dir|config-file|force-new-cluster.*|(listen|advertise|discovery|initial-(cluster|advertise)).*|.*(cert-file|key-file|ca-file|cert-auth|auto-tls))$`)
+
+func (ps *Problems) etcdFlags(flags map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		at := keyPath("etcd.flags").key(name)
+		if ps.check(at, cmp.Or(validFlagSpelling(name), validLine(flags[name]))); ownedEtcdFlag.MatchString(name) {
+			ps.check(at, errOwned)
+		}
+	}
+}
+
 func (ps *Problems) flags(at keyPath, c Component) {
 	for _, name := range slices.Sorted(maps.Keys(c.Flags)) {
 		ps.check(at.key("flags").key(name), cmp.Or(validFlagName(name), validArgument(c.Flags[name])))
 	}
 }
 
-func validFlagName(name string) error {
+func validFlagSpelling(name string) error {
 	if bare := strings.TrimLeft(name, "-"); bare != name {
 		return fmt.Errorf("write the flag without its dashes: %s", quote(bare))
 	}
+	return matches(flagPattern, name, "a flag name: use lower-case letters, digits and '-'")
+}
+
+func validFlagName(name string) error {
 	switch name {
 	case "advertise-address", "secure-port", "client-ca-file", "tls-cert-file", "tls-private-key-file", "allocate-node-cidrs", "cluster-signing-cert-file", "kubelet-certificate-authority":
 		return errOwned
@@ -60,7 +87,7 @@ func validFlagName(name string) error {
 	case strings.HasPrefix(name, "oidc-"):
 		return fmt.Errorf("%w: use kubernetes.oidc", errOwned)
 	}
-	return matches(flagPattern, name, "a flag name: use lower-case letters, digits and '-'")
+	return validFlagSpelling(name)
 }
 
 var errOwned = errors.New("is set by hk")

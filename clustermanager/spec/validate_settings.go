@@ -17,6 +17,7 @@ var (
 	packagePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
 	sysctlPattern  = regexp.MustCompile(`^[a-z][a-z0-9_]*([./][A-Za-z0-9_-]+)+$`)
 	modePattern    = regexp.MustCompile(`^0?[0-7]{3}$`)
+	shimPattern    = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)+$`)
 	imagePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@-]*$`)
 )
 
@@ -39,11 +40,28 @@ func (ps *Problems) settings(at keyPath, s Settings) {
 		ps.check(at.key("sysctls").key(key), validSysctl(key, s.Sysctls[key]))
 	}
 	ps.files(at.key("files"), s.Files)
+	ps.runtimes(at.key("runtimes"), s.Runtimes)
 	hooks := unique{}
 	for i, h := range s.Hooks {
 		at := at.key("hooks").index(i)
 		ps.check(at.key("name"), cmp.Or(validDNSLabel(h.Name, maxNodeName), hooks.claim(h.Name, at)))
 		ps.hook(at, h)
+	}
+}
+
+func (ps *Problems) runtimes(at keyPath, runtimes []Runtime) {
+	names := unique{}
+	for i, r := range runtimes {
+		at := at.index(i)
+		ps.check(at.key("name"), cmp.Or(validDNSLabel(r.Name, maxNodeName), names.claim(r.Name, at)))
+		switch {
+		case (r.Type == "") == (r.Binary == ""):
+			ps.addf(at, "needs either a type, as gVisor does, or a binary that takes the place of runc, as NVIDIA's does")
+		case r.Type != "":
+			ps.check(at.key("type"), matches(shimPattern, r.Type, "a shim such as io.containerd.runsc.v1"))
+		case !path.IsAbs(r.Binary) || !isLine(r.Binary):
+			ps.addf(at.key("binary"), "%s is not an absolute path", quote(r.Binary))
+		}
 	}
 }
 

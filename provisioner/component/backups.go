@@ -2,7 +2,6 @@ package component
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,12 +118,7 @@ func (b Backups) environment(n Node) []byte {
 		vars["rank"] = strconv.Itoa(max(slices.IndexFunc(n.Masters, n.isSelf), 0))
 		vars["bucket"], vars["prefix"] = b.S3.url(), b.S3.Key("")
 	}
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
-	var env []byte
-	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		env = fmt.Appendf(env, "%s=\"%s\"\n", name, escape.Replace(vars[name]))
-	}
-	return env
+	return environmentFile(vars)
 }
 
 // IsOn reports whether a master has these very settings.

@@ -7,9 +7,11 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"text/template"
 
@@ -110,6 +112,7 @@ type Node struct {
 	AutomaticUpdates *bool
 	Files            []node.File
 	Hooks            []Hook
+	Runtimes         []Runtime
 }
 
 // Components returns all that the node should have.
@@ -201,6 +204,15 @@ func render(name string, data any) []byte {
 
 func unitFile(name string) node.File {
 	return node.File{Path: "/etc/systemd/system/" + name, Content: must(templates.ReadFile("templates/" + name))}
+}
+
+// environmentFile returns variables as systemd reads them.
+func environmentFile(vars map[string]string) (text []byte) {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		text = fmt.Appendf(text, "%s=\"%s\"\n", name, escape.Replace(vars[name]))
+	}
+	return text
 }
 
 // unreadable has the characters that JSON may hold as they are, and YAML may not.

@@ -33,20 +33,30 @@ type containerdConfig struct {
 }
 
 type containerdRuntime struct {
-	Type    string `toml:"runtime_type"`
-	Options struct {
-		SystemdCgroup bool
-	} `toml:"options"`
+	Type    string       `toml:"runtime_type"`
+	Options *runcOptions `toml:"options,omitempty"`
 }
+
+type runcOptions struct {
+	SystemdCgroup bool
+	BinaryName    string `toml:",omitempty"`
+}
+
+// Runtime is one of containerd's. Without a Type it has runc's shim, which runs Binary if there is one.
+type Runtime struct{ Name, Type, Binary string }
 
 func (n Node) containerd() node.Component {
 	config := containerdConfig{Version: 3, Imports: []string{"/etc/containerd/conf.d/*.toml"}}
 	config.Plugins.Images.Pinned.Sandbox = n.Versions.PauseImage()
 	config.Plugins.Images.Registry.ConfigPath = registryFolder
 	config.Plugins.Runtime.CNI.BinDirs = []string{"/opt/cni/bin"}
-	runc := containerdRuntime{Type: "io.containerd.runc.v2"}
-	runc.Options.SystemdCgroup = true
-	config.Plugins.Runtime.Containerd.Runtimes = map[string]containerdRuntime{"runc": runc}
+	runtimes := map[string]containerdRuntime{}
+	for _, r := range append([]Runtime{{Name: "runc"}}, n.Runtimes...) {
+		if runtimes[r.Name] = (containerdRuntime{Type: r.Type}); r.Type == "" {
+			runtimes[r.Name] = containerdRuntime{"io.containerd.runc.v2", &runcOptions{SystemdCgroup: true, BinaryName: r.Binary}}
+		}
+	}
+	config.Plugins.Runtime.Containerd.Runtimes = runtimes
 
 	return node.Component{
 		Name: ContainerdName,

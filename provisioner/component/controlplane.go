@@ -13,12 +13,14 @@ import (
 
 // ControlPlane is the user's settings for it.
 type ControlPlane struct {
-	APIServer, ControllerManager, Scheduler map[string]string
-	KubeProxy                               map[string]json.RawMessage
+	APIServer, ControllerManager, Scheduler, Etcd map[string]string
+	KubeProxy                                     map[string]json.RawMessage
 	// Names are for the API's certificate.
-	Names               []string
-	EncryptSecrets      bool
-	AuditPolicy, OIDCCA []byte
+	Names                         []string
+	EncryptSecrets                bool
+	AuditPolicy, OIDCCA, Corefile []byte
+	// OffersMetrics has them served on the mesh, as well as on loopback.
+	OffersMetrics, NoKubeProxy bool
 }
 
 const (
@@ -76,13 +78,21 @@ func (n Node) Addons() node.Script {
 	patched := n.initConfiguration()
 	patched.Patches.Directory = "/run/hk/patches"
 	config := slices.Concat(documents(patched), []byte("---\n"), n.SharedSettings())
-	return node.Script{Text: scripts.Addons, Job: "addons", Vars: map[string]string{"config": string(config)}}
+	vars := map[string]string{"config": string(config), "corefile": string(n.ControlPlane.Corefile)}
+	if n.ControlPlane.NoKubeProxy {
+		vars["addons"] = "coredns"
+	}
+	return node.Script{Text: scripts.Addons, Job: "addons", Vars: vars}
 }
 
 // SharedSettings returns the configuration that lives in the cluster itself.
 func (c *Cluster) SharedSettings() []byte {
 	proxy := ownFields("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", c.ControlPlane.KubeProxy)
-	return documents(c.clusterConfiguration(c.etcdEndpoints()), proxy)
+	settings := documents(c.clusterConfiguration(c.etcdEndpoints()), proxy)
+	if corefile := c.ControlPlane.Corefile; len(corefile) > 0 {
+		settings = fmt.Appendf(settings, "# Corefile %s\n", node.Sum(corefile))
+	}
+	return settings
 }
 
 func (c *Cluster) etcdEndpoints() []string {
@@ -116,11 +126,17 @@ func (c *Cluster) clusterConfiguration(etcd []string) clusterConfiguration {
 	config.Networking.PodSubnet, config.Networking.ServiceSubnet = c.Pods.String(), c.Services.String()
 	config.Etcd.External = externalEtcd{etcd, etcdFolder + "ca.crt", etcdFolder + "apiserver.crt", etcdFolder + "apiserver.key"}
 	config.DNS.ImageTag = "v" + c.Versions.CoreDNS
+	config.Proxy.Disabled = c.ControlPlane.NoKubeProxy
+	// Their probes and hk's own checks need loopback. The node's firewall keeps the outside from the rest.
+	var listening map[string]string
+	if c.ControlPlane.OffersMetrics {
+		listening = map[string]string{"bind-address": "0.0.0.0"}
+	}
 	// hk alone hands out pod ranges, since the mesh routes by them.
-	config.ControllerManager.ExtraArgs = arguments(c.ControlPlane.ControllerManager, map[string]string{
+	config.ControllerManager.ExtraArgs = arguments(listening, c.ControlPlane.ControllerManager, map[string]string{
 		"allocate-node-cidrs": "false", "cluster-signing-cert-file": "/etc/kubernetes/pki/signer.crt",
 	})
-	config.Scheduler.ExtraArgs = arguments(c.ControlPlane.Scheduler)
+	config.Scheduler.ExtraArgs = arguments(listening, c.ControlPlane.Scheduler)
 	return config
 }
 

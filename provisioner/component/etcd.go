@@ -2,6 +2,8 @@ package component
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hk/hk/provisioner/etcd"
@@ -14,12 +16,18 @@ import (
 const etcdFolder = "/etc/hk/etcd/"
 
 func (n Node) etcd() node.Component {
+	// Of two lines for one variable, systemd takes the later.
+	flags := map[string]string{}
+	for name, value := range n.ControlPlane.Etcd {
+		flags["ETCD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = value
+	}
 	return node.Component{
 		Name:      EtcdName,
 		Downloads: []release.File{n.Versions.EtcdFile(n.Arch)},
-		Files:     []node.File{{Path: etcdFolder + "etcd.env", Content: render("etcd.env", n)}, unitFile("etcd.service")},
+		Files:     []node.File{{Path: etcdFolder + "etcd.env", Content: append(render("etcd.env", n), environmentFile(flags)...)}, unitFile("etcd.service")},
 		Units:     []string{"etcd.service"},
 		Activate:  scripts.ActivateEtcd,
+		Vars:      map[string]string{"flags": strings.Join(slices.Sorted(maps.Keys(n.ControlPlane.Etcd)), " ")},
 		Restarts:  "etcd",
 	}
 }
@@ -29,7 +37,6 @@ func (n Node) etcd() node.Component {
 // lasting files, so that a change of membership restarts nobody.
 func (n Node) Bootstrap(members []Member) node.Component {
 	c, cluster := n.etcd(), "new"
-	c.Vars = map[string]string{}
 	if !n.Initialising {
 		cluster, c.Vars["learner"] = "existing", "yes"
 	}

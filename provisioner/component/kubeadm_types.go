@@ -103,6 +103,9 @@ type clusterConfiguration struct {
 	DNS struct {
 		ImageTag string `json:"imageTag"`
 	} `json:"dns"`
+	Proxy struct {
+		Disabled bool `json:"disabled"`
+	} `json:"proxy,omitzero"`
 	APIServer         controlPlanePart `json:"apiServer"`
 	ControllerManager controlPlanePart `json:"controllerManager"`
 	Scheduler         controlPlanePart `json:"scheduler"`

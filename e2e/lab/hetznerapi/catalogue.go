@@ -1,6 +1,7 @@
 package hetznerapi
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -116,11 +117,19 @@ func (s *Server) images() []schema.Image {
 		}
 	}
 	all := []schema.Image{debian(121, "12", "x86"), debian(122, "12", "arm"), debian(131, "13", "x86"), debian(132, "13", "arm")}
-	return slices.DeleteFunc(all, func(i schema.Image) bool { return slices.Contains(s.faults.withdrawn, *i.Name) })
+	snapshot := debian(Snapshot, "13", "x86")
+	snapshot.Type, snapshot.Name, snapshot.ImageSize, snapshot.DiskSize = "snapshot", nil, new(float32(1.5)), 40
+	return slices.DeleteFunc(append(all, snapshot), func(i schema.Image) bool { return slices.Contains(s.faults.withdrawn, nameOf(i)) })
 }
 
+// Snapshot is the id of the one that every project has.
+const Snapshot = 9001
+
+// nameOf is empty for a snapshot.
+func nameOf(i schema.Image) string { return *cmp.Or(i.Name, new("")) }
+
 func (s *Server) viewImage(i schema.Image) *schema.Image {
-	if slices.Contains(s.faults.withdrawn, *i.Name) {
+	if slices.Contains(s.faults.withdrawn, nameOf(i)) {
 		return nil
 	}
 	return &i
@@ -149,7 +158,7 @@ func (s *Server) listServerTypes(c *call) (reply, error) {
 
 func (s *Server) listImages(c *call) (reply, error) {
 	rows := slices.DeleteFunc(s.images(), func(i schema.Image) bool {
-		return !c.wants("name", *i.Name) || !c.wants("architecture", i.Architecture) ||
+		return !c.wants("name", nameOf(i)) || !c.wants("architecture", i.Architecture) ||
 			!c.wants("type", i.Type) || !c.wants("status", i.Status)
 	})
 	return page(s, c, "images", rows, itself)

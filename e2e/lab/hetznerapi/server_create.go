@@ -82,7 +82,7 @@ func (s *Server) draftServer(p *project, req serverRequest) (*server, error) {
 	if srv.record, err = p.servers.draft(s.nextID(), req.Name, req.Labels); err != nil {
 		return nil, err
 	}
-	srv.host = Host{ID: srv.id, Name: srv.name, Image: *srv.image.Name, UserData: req.UserData, Hidden: hidden}
+	srv.host = Host{ID: srv.id, Name: srv.name, Image: "debian-" + *srv.image.OSVersion, UserData: req.UserData, Hidden: hidden}
 	for _, srv.host.Network = range req.Networks {
 		if srv.host.Private, err = p.seat(srv.host.Network, srv.location); err != nil {
 			return nil, err
@@ -124,7 +124,7 @@ func (s *Server) chooseProduct(srv *server, req serverRequest) (err error) {
 		return invalid("server_type", "server type %d is deprecated", srv.offer.id)
 	}
 	for _, image := range s.images() {
-		if names(req.Image, image.ID, *image.Name) && image.Architecture == srv.offer.arch {
+		if names(req.Image, image.ID, nameOf(image)) && image.Architecture == srv.offer.arch {
 			srv.image = image
 			return nil
 		}

@@ -1,7 +1,9 @@
 package hetzner
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -23,11 +25,15 @@ func (d *driver) Catalogue(ctx context.Context) (cloud.Catalogue, error) {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) { d.prices, err = d.priceList.Get(ctx, d.readPrices); return err })
 	g.Go(func() (err error) { types, err = d.client.ServerType.All(ctx); return err })
+	kinds := []hcloud.ImageType{hcloud.ImageTypeSystem}
+	if slices.ContainsFunc(slices.Collect(maps.Values(d.pools)), func(p provisioner.Pool) bool { return imageNamed(p.Servers().Image).ID != 0 }) {
+		kinds = append(kinds, hcloud.ImageTypeSnapshot)
+	}
 	g.Go(func() (err error) {
 		// A cluster may have started with one that is deprecated now.
 		images, err = d.client.Image.AllWithOpts(ctx, hcloud.ImageListOpts{
 			ListOpts: hcloud.ListOpts{PerPage: 50}, IncludeDeprecated: true,
-			Type: []hcloud.ImageType{hcloud.ImageTypeSystem}, Status: []hcloud.ImageStatus{hcloud.ImageStatusAvailable},
+			Type: kinds, Status: []hcloud.ImageStatus{hcloud.ImageStatusAvailable},
 		})
 		return err
 	})
@@ -36,7 +42,13 @@ func (d *driver) Catalogue(ctx context.Context) (cloud.Catalogue, error) {
 		c.Types = append(c.Types, d.prices.describe(t, time.Now()))
 	}
 	for _, image := range images {
-		c.Images = append(c.Images, cloud.Image{ID: image.Name, Name: image.Name, Arch: goArch(image.Architecture)})
+		c.Images = append(c.Images, cloud.Image{ID: imageName(image), Name: imageName(image), Arch: goArch(image.Architecture), MinDiskGiB: int(image.DiskSize)})
+	}
+	c.Fit = func(_ string, t provisioner.Type, image cloud.Image) error {
+		if image.MinDiskGiB > t.DiskGiB {
+			return provisioner.Refusef("the image %s needs a disk of %d GB, and %s has %d", image.Name, image.MinDiskGiB, t.Name, t.DiskGiB)
+		}
+		return nil
 	}
 	c.Zones = map[string]string{}
 	for _, l := range d.locations {
@@ -45,6 +57,17 @@ func (d *driver) Catalogue(ctx context.Context) (cloud.Catalogue, error) {
 		}
 	}
 	return c, err
+}
+
+// imageName is the id of a snapshot, which has no name.
+func imageName(image *hcloud.Image) string { return cmp.Or(image.Name, formatID(image.ID)) }
+
+// imageNamed is the reverse of imageName.
+func imageNamed(name string) *hcloud.Image {
+	if id, err := strconv.ParseInt(name, 10, 64); err == nil {
+		return &hcloud.Image{ID: id}
+	}
+	return &hcloud.Image{Name: name}
 }
 
 // priceLookup reads prices and locations only where something needs them.

@@ -18,7 +18,7 @@ func (d *driver) Order(ctx context.Context, order provisioner.Order, offer cloud
 		return none, provisioner.Refusef("the cloud-init data is %d bytes, and Hetzner takes at most %d", len(order.UserData), maxUserData)
 	}
 	form := hcloud.ServerCreateOpts{
-		Name: order.Node, ServerType: &hcloud.ServerType{Name: offer.Type}, Image: &hcloud.Image{Name: offer.Image}, Location: &hcloud.Location{Name: offer.Location},
+		Name: order.Node, ServerType: &hcloud.ServerType{Name: offer.Type}, Image: imageNamed(offer.Image), Location: &hcloud.Location{Name: offer.Location},
 		Labels: d.serverLabels(order.Pool, order.Node), UserData: order.UserData, SSHKeys: []*hcloud.SSHKey{d.key},
 	}
 	keys := map[string]string{labelHostKey: order.HostKey}

@@ -84,7 +84,7 @@ func (d *driver) Machine(s server) provisioner.Machine {
 		ProviderID: "hcloud://" + formatID(s.ID), Created: s.Created,
 	}
 	if s.Image != nil { // Hetzner forgets an image that it has withdrawn
-		m.Image = s.Image.Name
+		m.Image = imageName(s.Image)
 	}
 	if s.public() {
 		m.Monthly = m.Monthly.Plus(stock.Address)

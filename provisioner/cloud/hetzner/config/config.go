@@ -17,7 +17,7 @@ type Pool struct {
 	// Locations are the places that servers are spread over. The default is
 	// those of fsn1, nbg1 and hel1 that sell the type.
 	Locations []string `json:"locations,omitempty"`
-	// Image is the name of a system image. The default is debian-13.
+	// Image is the name of a system image, or a snapshot's id. The default is debian-13.
 	Image string `json:"image,omitempty"`
 	// Private servers have no public address.
 	Private bool `json:"private,omitempty"`
@@ -98,7 +98,7 @@ func (Config) Docs() map[string]provisioner.KeyDoc {
 		"pools[].hetzner.type":      {Meaning: "The server type, x86 or Arm.", Default: "the cheapest x86 type on sale with 2 CPUs and 4 GB"},
 		"pools[].hetzner.types":     {Meaning: "Server types of one architecture, which hk [tries in order](providers.md#when-a-type-is-sold-out), after `type` if there is one."},
 		"pools[].hetzner.locations": {Meaning: "The places that servers are spread over.", Default: "those of `fsn1`, `nbg1` and `hel1` that sell the type"},
-		"pools[].hetzner.image":     {Meaning: "The name of a system image.", Default: "`debian-13`"},
+		"pools[].hetzner.image":     {Meaning: "The name of a system image, or the id of a snapshot of yours.", Default: "`debian-13`"},
 		"pools[].hetzner.private":   {Meaning: "Gives the servers [no public address](hetzner.md#a-private-network). Fixed.", Default: "`false`"},
 		"hetzner":                   {Meaning: "Settings for all of the cluster's Hetzner pools."},
 		"dns.hetzner":               {Meaning: "`{}` says that the zone is in the Hetzner project of hk's token."},
