@@ -52,6 +52,8 @@ type Servers struct {
 	Locations []string
 	// Private servers have no public address.
 	Private bool
+	// IPv6Only servers have no public IPv4 address. SetServers leaves it as it is.
+	IPv6Only bool
 }
 
 // Pools has a cloud's pools by name.

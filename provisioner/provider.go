@@ -161,6 +161,8 @@ type Machine struct {
 	// Address is its public one, if it has one. Private has the length of its network's range.
 	Address netip.Addr
 	Private netip.Prefix
+	// IPv6 is its public one of that family, which is also its Address if it has no other.
+	IPv6    netip.Addr
 	Running bool
 	Created time.Time
 	// Interruptible is true if the cloud may take it back.

@@ -49,8 +49,20 @@ fi
 done <"$resolver"
 routes=$(ip -4 route)
 tagged route <<<"$routes"
+routes6=
+if [[ -d /proc/sys/net/ipv6 && $(</proc/sys/net/ipv6/conf/default/disable_ipv6) == 0 ]]; then
+	fact is ipv6
+	routes6=$(ip -6 route)
+fi
+while read -r route; do [[ $route != */*" dev wg0 "* ]] || fact route "$route"; done <<<"$routes6"
+default6=
+if [[ $'\n'$routes6 =~ $'\n'default\ ([^$'\n']*\ )?dev\ ([[:alnum:]_.-]+) ]]; then
+	uplink=${BASH_REMATCH[2]} default6="dev ${BASH_REMATCH[2]}"
+	[[ $(<"/proc/sys/net/ipv6/conf/$uplink/accept_ra") == 0 ]] || fact router-advertised "$uplink"
+	while read -r _ _ _ address _; do fact uplink6 "${address%/*}"; done < <(ip -6 -o addr show dev "$uplink" scope global -temporary -deprecated)
+fi
 # A node's uplink is the one with its default route, else its first.
-if [[ $routes == default* ]]; then fact is default-route; else routes="$(ip -6 route show default 2>/dev/null || true) $routes"; fi
+if [[ $routes == default* ]]; then fact is default-route; else routes="$default6 $routes"; fi
 if [[ ${routes//dev wg0 /} =~ dev\ ([^[:space:]]+) ]]; then
 	uplink=${BASH_REMATCH[1]}
 	read -r _ _ _ address _ <<<"$(ip -o addr show dev "$uplink" scope global)"
@@ -128,7 +140,7 @@ if [[ -d /sys/class/net/wg0 ]]; then
 	saved=$(saved_peers | sha256sum)
 	live=$(printf '%s\n' "${peers[@]}" | awk '{ for (i = split($4, ranges, ","); i; i--) print $1, ranges[i] }' | sort | sha256sum)
 	fact wg0 "$(</sys/class/net/wg0/mtu)" "$key" "${saved%% *}" "${live%% *}"
-	# Guests have one range, and nodes two. Only the nodes that are out of touch are named.
+	# Guests have one range, and nodes more. Only the nodes that are out of touch are named.
 	printf '%s\n' "${peers[@]}" | awk -v now="$now" -v OFS='\t' '
 		NF == 0 { next }
 		{ received += $6; sent += $7 }

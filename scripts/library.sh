@@ -229,7 +229,7 @@ drop_service_rules() {
 			grep -vE 'KUBE-|CNI-' <<<"$rules" | "$tables-restore"
 		fi
 	done
-	nft delete table ip kube-proxy 2>/dev/null || true
+	for tables in ip ip6; do nft delete table "$tables" kube-proxy 2>/dev/null || true; done
 }
 
 # drop_policy_rules: lets pods' packets pass without the NetworkPolicy enforcer, which leaves its rules behind.

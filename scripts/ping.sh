@@ -14,4 +14,4 @@ for check in "${checks[@]}"; do
 	shift
 done
 ((${#lost[@]} == 0)) ||
-	die "$self cannot reach ${lost[*]} over the mesh: UDP port 51820 must be open between them, and at most one of a pair may be behind NAT"
+	die "$self cannot reach ${lost[*]} over the mesh: UDP port 51820 must be open between them, both must have the same family of address, and at most one of a pair may be behind NAT"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // Port is where every node listens.
@@ -19,9 +20,12 @@ const overhead = 80
 // MTU is the largest that wg0 can have on an underlay.
 func MTU(underlay int) int { return underlay - overhead }
 
-// Plan hands out addresses. The nth mesh address goes with the nth /24 of pods.
+// LeastIPv6MTU is the smallest with which an interface can have IPv6.
+const LeastIPv6MTU = 1280
+
+// Plan hands out addresses. The nth mesh address goes with the nth /24 of pods, and the nth /64 if there is IPv6.
 type Plan struct {
-	Mesh, Pods netip.Prefix
+	Mesh, Pods, Mesh6, Pods6 netip.Prefix
 	// OperatorPeers has the first address of each operator peer's block. Those fill the mesh from its end.
 	OperatorPeers []netip.Addr
 }
@@ -30,6 +34,40 @@ type Plan struct {
 type Allocation struct {
 	Address netip.Addr   `json:"address"`
 	Pods    netip.Prefix `json:"pods"`
+	// Address6 and Pods6 are zero in a cluster without IPv6.
+	Address6 netip.Addr   `json:"address6,omitzero"`
+	Pods6    netip.Prefix `json:"pods6,omitzero"`
+}
+
+// Addresses returns one for each of the cluster's families.
+func (a Allocation) Addresses() []netip.Addr { return Valid(a.Address, a.Address6) }
+
+// Valid returns those of the addresses or ranges that are not zero.
+func Valid[T interface{ IsValid() bool }](all ...T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !one.IsValid() })
+}
+
+// Join returns those of the addresses or ranges that are not zero, with a separator between them.
+func Join[T interface {
+	IsValid() bool
+	String() string
+}](separator string, all ...T) string {
+	var texts []string
+	for _, one := range Valid(all...) {
+		texts = append(texts, one.String())
+	}
+	return strings.Join(texts, separator)
+}
+
+func (p Plan) nth(n int) Allocation {
+	allocation := Allocation{Address: Nth(p.Mesh, n+1), Pods: netip.PrefixFrom(Nth(p.Pods, n<<8), 24)}
+	if p.Mesh6.IsValid() {
+		address, pods := p.Mesh6.Addr().As16(), p.Pods6.Addr().As16()
+		binary.BigEndian.PutUint32(address[12:], uint32(n+1))
+		binary.BigEndian.PutUint16(pods[6:], uint16(n))
+		allocation.Address6, allocation.Pods6 = netip.AddrFrom16(address), netip.PrefixFrom(netip.AddrFrom16(pods), 64)
+	}
+	return allocation
 }
 
 // Next returns the first free mesh allocation after the highest taken one, wrapping at
@@ -48,10 +86,7 @@ func (p Plan) Next(taken []Allocation) (Allocation, error) {
 	}
 	for i := range size {
 		if n := (start + i) % size; !used[n] {
-			return Allocation{
-				Address: Nth(p.Mesh, n+1),
-				Pods:    netip.PrefixFrom(Nth(p.Pods, n<<8), 24),
-			}, nil
+			return p.nth(n), nil
 		}
 	}
 	return Allocation{}, fmt.Errorf("the mesh range %s and the pod range %s have room for only %d nodes", p.Mesh, p.Pods, size)

@@ -14,7 +14,9 @@ import (
 // Peer returns how others know a node. Without an endpoint, they wait for it to dial.
 func Peer(key wgtypes.Key, allocation Allocation, endpoint netip.AddrPort) wgtypes.PeerConfig {
 	peer := OperatorPeer(key, allocation.Address)
-	peer.AllowedIPs = append(peer.AllowedIPs, IPNet(allocation.Pods))
+	for _, r := range Valid(allocation.Pods, netip.PrefixFrom(allocation.Address6, 128), allocation.Pods6) {
+		peer.AllowedIPs = append(peer.AllowedIPs, IPNet(r))
+	}
 	if endpoint.IsValid() {
 		peer.Endpoint = net.UDPAddrFromAddrPort(endpoint)
 	}
@@ -32,25 +34,33 @@ type entry struct {
 	key string
 	// live has a line for each allowed range.
 	live string
-	// outer is "KEY ALLOWED ENDPOINT", and inner that for the others in its private network.
-	outer, inner, network string
+	// outer is "KEY ALLOWED ENDPOINT", inner that for the others in its private network, and outer6 that for those that lack IPv4.
+	outer, inner, outer6, network string
+	lacksIPv4                     bool
 }
 
-func (e *entry) line(network string) string {
-	if e.inner != "" && e.network == network {
+// line returns how another peer knows this one.
+func (e *entry) line(other *entry) string {
+	switch {
+	case e.inner != "" && e.network == other.network:
 		return e.inner
+	case e.outer6 != "" && other.lacksIPv4:
+		return e.outer6
 	}
 	return e.outer
 }
 
-// Inside is a peer's place in a private network, whose members reach each other there.
-type Inside struct {
+// Underlay has a peer's addresses besides its endpoint.
+type Underlay struct {
+	// Private is that in a Network, whose members reach each other there.
 	Network string
-	Address netip.Addr
+	Private netip.Addr
+	// IPv6 is for the peers whose own endpoint is an IPv6 one.
+	IPv6 netip.Addr
 }
 
 // NewPeerList returns the mesh of these peers.
-func NewPeerList(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *PeerList {
+func NewPeerList(peers []wgtypes.PeerConfig, underlays map[wgtypes.Key]Underlay) *PeerList {
 	r := &PeerList{}
 	for _, peer := range peers {
 		e := entry{key: peer.PublicKey.String()}
@@ -64,10 +74,14 @@ func NewPeerList(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *Pe
 		}
 		start := e.key + " " + strings.Join(allowed, ",") + " "
 		if e.outer = start + "-"; peer.Endpoint != nil {
-			e.outer = start + peer.Endpoint.String()
+			e.outer, e.lacksIPv4 = start+peer.Endpoint.String(), peer.Endpoint.IP.To4() == nil
 		}
-		if inside := private[peer.PublicKey]; inside.Address.IsValid() {
-			e.inner, e.network = start+netip.AddrPortFrom(inside.Address, Port).String(), inside.Network
+		underlay := underlays[peer.PublicKey]
+		if underlay.Private.IsValid() {
+			e.inner, e.network = start+netip.AddrPortFrom(underlay.Private, Port).String(), underlay.Network
+		}
+		if underlay.IPv6.IsValid() && !e.lacksIPv4 {
+			e.outer6 = start + netip.AddrPortFrom(underlay.IPv6, Port).String()
 		}
 		r.peers = append(r.peers, e)
 	}
@@ -77,9 +91,6 @@ func NewPeerList(peers []wgtypes.PeerConfig, private map[wgtypes.Key]Inside) *Pe
 
 // Has reports whether the key is a peer's. A nil PeerList has none.
 func (r *PeerList) Has(key string) bool { return r.find(key).key != "" }
-
-// inside names the peer's private network, if it has one.
-func (r *PeerList) inside(key string) string { return r.find(key).network }
 
 func (r *PeerList) find(key string) entry {
 	if r == nil {
@@ -102,11 +113,11 @@ type Digest struct {
 // Digest returns what the node with the given key reports when it has this peer list.
 func (r *PeerList) Digest(self string) Digest {
 	saved, live := sha256.New(), sha256.New()
-	inside := r.inside(self)
+	own := r.find(self)
 	var buffer []byte
 	for i := range r.peers {
 		if e := &r.peers[i]; e.key != self {
-			buffer = append(append(buffer[:0], e.line(inside)...), '\n')
+			buffer = append(append(buffer[:0], e.line(&own)...), '\n')
 			saved.Write(buffer)
 			buffer = append(buffer[:0], e.live...)
 			live.Write(buffer)
@@ -119,7 +130,7 @@ func (r *PeerList) Digest(self string) Digest {
 // for each new or changed peer, and a bare "KEY" for each that left. With a nil
 // old, that is every peer.
 func (r *PeerList) Since(old *PeerList, self string) []string {
-	inside, wasInside := r.inside(self), old.inside(self)
+	own, formerOwn := r.find(self), old.find(self)
 	var had []entry
 	var changes []string
 	if old != nil {
@@ -131,12 +142,12 @@ func (r *PeerList) Since(old *PeerList, self string) []string {
 		e, was := &r.peers[i], ""
 		for ; len(had) > 0 && had[0].key <= e.key; had = had[1:] {
 			if had[0].key == e.key {
-				was = had[0].line(wasInside)
+				was = had[0].line(&formerOwn)
 			} else {
 				changes = append(changes, had[0].key)
 			}
 		}
-		if line := e.line(inside); e.key != self && line != was {
+		if line := e.line(&own); e.key != self && line != was {
 			changes = append(changes, line)
 		}
 	}

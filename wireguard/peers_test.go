@@ -85,8 +85,8 @@ func TestChangesLeadToTheDigest(t *testing.T) {
 
 func TestOnlyOneNetworksPeersMeetInside(t *testing.T) {
 	a, b, c := peer(1, 1), peer(2, 2), peer(3, 3)
-	inside := func(network, address string) Inside { return Inside{network, netip.MustParseAddr(address)} }
-	peerList := NewPeerList([]wgtypes.PeerConfig{a, b, c}, map[wgtypes.Key]Inside{
+	inside := func(network, address string) Underlay { return Underlay{Network: network, Private: netip.MustParseAddr(address)} }
+	peerList := NewPeerList([]wgtypes.PeerConfig{a, b, c}, map[wgtypes.Key]Underlay{
 		a.PublicKey: inside("one", "192.168.0.1"), b.PublicKey: inside("one", "192.168.0.2"), c.PublicKey: inside("two", "192.168.0.3"),
 	})
 	if told := strings.Join(peerList.Since(nil, a.PublicKey.String()), "\n"); !strings.Contains(told, "192.168.0.2:") || strings.Contains(told, "192.168.0.3") {

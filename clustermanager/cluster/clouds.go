@@ -150,6 +150,9 @@ func adopt(n *state.Node, machine provisioner.Machine) {
 	} else if machine.Private.IsValid() {
 		n.Address, n.Private = machine.Private.Addr().String(), machine.Private
 	}
+	if n.Allocation.Address6.IsValid() {
+		n.IPv6 = machine.IPv6
+	}
 	if !n.OwnHostKey && machine.HostKey != "" {
 		n.HostKeys = WithPin(n.HostKeys, remote.Pin{Type: "ssh-ed25519", Fingerprint: machine.HostKey})
 	}

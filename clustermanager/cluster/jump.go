@@ -11,14 +11,14 @@ import (
 	"github.com/hk/hk/provisioner/remote"
 )
 
-// jump reaches a hidden node's sshd through a public server of its cloud: a bastion that stays, if one answers.
+// jump reaches the sshd of a node that has no public IPv4 address through a public server of its cloud: a bastion that stays, if one answers.
 func (c *Cluster) jump(ctx context.Context, n state.Node) (net.Conn, error) {
 	rank := func(via state.Node) int {
 		return slices.Index([]bool{via.IsBastion() && !via.Leaving, !via.Leaving, true}, true)
 	}
 	// One that is still booting may refuse logins, and then shut this machine out.
 	public := c.State().Where(func(via state.Node) bool {
-		return via.Provider == n.Provider && !via.Spare && !via.Stopped && via.Endpoint.IsValid() && via.Stage != state.Planned && via.Stage != state.Retired && !c.Seen.Gone[via.Name]
+		return via.Provider == n.Provider && !via.Spare && !via.Stopped && via.Endpoint.Addr().Is4() && via.Stage != state.Planned && via.Stage != state.Retired && !c.Seen.Gone[via.Name]
 	})
 	slices.SortStableFunc(public, func(a, b state.Node) int { return cmp.Compare(rank(a), rank(b)) })
 	var ways []remote.Way
@@ -32,7 +32,7 @@ func (c *Cluster) jump(ctx context.Context, n state.Node) (net.Conn, error) {
 		})
 	}
 	if len(ways) == 0 {
-		return nil, errors.New("it has no public address, and no bastion leads to it")
+		return nil, errors.New("it has no public IPv4 address, and no bastion or other server leads to it")
 	}
 	return remote.Race(ctx, ways[0], ways[1:]...)
 }

@@ -51,6 +51,11 @@ func (c *Cluster) reachNode(ctx context.Context, name string, direct remote.Way)
 	if n != nil && n.Hidden() {
 		return c.jump(ctx, *n)
 	}
+	if own := direct; n != nil && n.IPv6Only() { // which this machine may lack
+		direct = func(ctx context.Context) (net.Conn, error) {
+			return remote.Race(ctx, own, func(ctx context.Context) (net.Conn, error) { return c.jump(ctx, *n) })
+		}
+	}
 	_, enrolled := c.OperatorPeer()
 	if n == nil || n.MeshKey == "" || !enrolled && n.Access.Mode != spec.Mesh {
 		return direct(ctx)

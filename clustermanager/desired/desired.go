@@ -18,6 +18,7 @@ import (
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/release"
+	"github.com/hk/hk/wireguard"
 )
 
 // State puts a state in the terms of the components. The planner and the steps
@@ -34,7 +35,7 @@ func New(s *state.State, values spec.Values) State {
 	c := &component.Cluster{
 		Name: s.Spec.Name, ID: s.ID, Initialising: s.Phase == state.Initialising,
 		Versions: s.Versions, MTU: s.MTU,
-		Mesh: ranges.Mesh, Pods: ranges.Pods, Services: ranges.Services,
+		Mesh: ranges.Mesh, Pods: ranges.Pods, Services: ranges.Services, Mesh6: ranges.Mesh6, Pods6: ranges.Pods6, Services6: ranges.Services6,
 		Rules: Rules(s), BalancerRules: balancerRules(s), ImageMirror: s.Spec.Mirrors.Images, FileMirror: s.Spec.Mirrors.Files, CNI: s.Spec.Network.PodNetwork(),
 		Proxy: component.Proxy{
 			URL: s.Spec.Proxy.URL, NoProxy: s.Spec.Proxy.NoProxy,
@@ -172,7 +173,7 @@ func (w State) Node(n state.Node, facts *node.Facts) component.Node {
 // Marks returns the labels, taints and pod range of the node's Node.
 func (w State) Marks(n state.Node) kube.Marks {
 	settings := w.Settings(n)
-	marks := kube.Marks{PodRange: n.Allocation.Pods.String(), Labels: map[string]string{"hk/pool": n.Pool}}
+	marks := kube.Marks{PodRange: n.Allocation.Pods.String(), PodRange6: wireguard.Join("", n.Allocation.Pods6), Labels: map[string]string{"hk/pool": n.Pool}}
 	if n.Server != nil {
 		marks.ProviderID = n.Server.ProviderID
 		marks.Labels["hk/provider"] = n.Provider
@@ -181,7 +182,7 @@ func (w State) Marks(n state.Node) kube.Marks {
 		marks.Labels["topology.kubernetes.io/zone"] = labelValue(n.Location)
 	}
 	if w.state.Defaults.Kubelet {
-		marks.Internal, marks.External = []netip.Addr{n.Allocation.Address}, publicAddresses(n)
+		marks.Internal, marks.External = n.Allocation.Addresses(), publicAddresses(n)
 	}
 	if n.IsWorker() {
 		marks.Labels["node-role.kubernetes.io/worker"] = ""
@@ -210,7 +211,7 @@ func publicAddresses(n state.Node) []netip.Addr {
 		return nil
 	}
 	carrierNAT := netip.MustParsePrefix("100.64.0.0/10")
-	return slices.DeleteFunc([]netip.Addr{Target{}.Address(n)}, func(a netip.Addr) bool {
+	return slices.DeleteFunc(Target{}.Addresses(n), func(a netip.Addr) bool {
 		return !a.IsGlobalUnicast() || a.IsPrivate() || carrierNAT.Contains(a)
 	})
 }

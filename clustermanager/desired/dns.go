@@ -8,6 +8,7 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner"
 	"github.com/hk/hk/provisioner/dns"
+	"github.com/hk/hk/wireguard"
 )
 
 // MostAddresses is how many nodes one name points at, so that an answer fits a UDP packet.
@@ -69,6 +70,14 @@ func (t Target) Address(n state.Node) netip.Addr {
 	return address.WithZone("").Unmap()
 }
 
+// Addresses is Address, and the node's IPv6 address if it has one. A Terraform module writes no records for those.
+func (t Target) Addresses(n state.Node) []netip.Addr {
+	if t.InMesh || n.Provider != "" && n.Host != nil {
+		return wireguard.Valid(t.Address(n))
+	}
+	return slices.Compact(wireguard.Valid(t.Address(n), n.IPv6))
+}
+
 // DepartingBalancers returns those that exist, and that the spec no longer has.
 func DepartingBalancers(s *state.State) []provisioner.Balancer {
 	wanted := map[provisioner.Purpose]bool{provisioner.ForAPI: s.Spec.API.LoadBalancer != nil, provisioner.ForIngress: s.Spec.Ingress.LoadBalancer != nil}
@@ -89,13 +98,15 @@ func Addresses(s *state.State, records dns.Records, serves func(n state.Node, pu
 			kept = []netip.Addr{b.Address, b.IPv6}
 		}
 		for _, n := range target.Nodes {
-			if address := target.Address(n); slices.Contains(has, address) && serves(n, true) {
-				kept = append(kept, address)
-			} else if !slices.Contains(has, address) && serves(n, false) {
-				added = append(added, address)
+			for _, address := range target.Addresses(n) {
+				if slices.Contains(has, address) && serves(n, true) {
+					kept = append(kept, address)
+				} else if !slices.Contains(has, address) && serves(n, false) {
+					added = append(added, address)
+				}
 			}
 		}
-		addresses := slices.DeleteFunc(append(kept, added...), func(a netip.Addr) bool { return !a.IsValid() })
+		addresses := wireguard.Valid(append(kept, added...)...)
 		if wanted[name] = addresses[:min(len(addresses), MostAddresses)]; len(addresses) == 0 || records[name].Foreign != "" {
 			delete(wanted, name)
 		}

@@ -16,7 +16,7 @@ type peer struct {
 	key        string
 	allocation wireguard.Allocation
 	endpoint   netip.AddrPort
-	inside     wireguard.Inside
+	underlay   wireguard.Underlay
 }
 
 // peerOf is zero for a node that has no key, or has retired.
@@ -24,17 +24,17 @@ func peerOf(n *state.Node) peer {
 	if n.MeshKey == "" || n.Stage == state.Retired {
 		return peer{}
 	}
-	return peer{n.MeshKey, n.Allocation, n.Endpoint, wireguard.Inside{Network: n.Provider, Address: n.Private.Addr()}}
+	return peer{n.MeshKey, n.Allocation, n.Endpoint, wireguard.Underlay{Network: n.Provider, Private: n.Private.Addr(), IPv6: n.IPv6}}
 }
 
 // PeerList returns the mesh: every node that has a key and has not retired, and the operator peers.
 func PeerList(s *state.State) *wireguard.PeerList {
 	var peers []wgtypes.PeerConfig
-	private := map[wgtypes.Key]wireguard.Inside{}
+	underlays := map[wgtypes.Key]wireguard.Underlay{}
 	for i := range s.Nodes {
 		p := peerOf(&s.Nodes[i])
 		if key, err := wgtypes.ParseKey(p.key); err == nil {
-			peers, private[key] = append(peers, wireguard.Peer(key, p.allocation, p.endpoint)), p.inside
+			peers, underlays[key] = append(peers, wireguard.Peer(key, p.allocation, p.endpoint)), p.underlay
 		}
 	}
 	for _, operatorPeer := range s.OperatorPeers {
@@ -44,7 +44,7 @@ func PeerList(s *state.State) *wireguard.PeerList {
 			}
 		}
 	}
-	return wireguard.NewPeerList(peers, private)
+	return wireguard.NewPeerList(peers, underlays)
 }
 
 // PeerLists lets all nodes share one PeerList for as long as the mesh stays the same.

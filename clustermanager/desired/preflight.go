@@ -34,7 +34,7 @@ func HostNeeds(s *state.State, n state.Node, minor uint) node.Needs {
 		ClusterID: s.ID, KubernetesMinor: minor, MTU: s.MTU,
 		CgroupV1: component.Node{KubeletSettings: kubelet}.AllowsCgroupV1(), OwnResolver: kubelet["resolvConf"] != nil,
 		Master: n.IsMaster(), Etcd: n.HasEtcd(), Kubelet: n.HasKubelet(), MeshCNI: s.Spec.Network.PodNetwork() == spec.MeshCNI,
-		Containerd: slices.ContainsFunc(settings.Hooks, func(h spec.Hook) bool { return h.Container != nil }), Ordered: n.Host == nil, Policy: s.FailsClosed(),
+		Containerd: slices.ContainsFunc(settings.Hooks, func(h spec.Hook) bool { return h.Container != nil }), Ordered: n.Host == nil, Policy: s.FailsClosed(), IPv6: s.Spec.Network.IPv6,
 		Ranges: []netip.Prefix{ranges.Mesh, ranges.Pods, ranges.Services},
 	}
 }

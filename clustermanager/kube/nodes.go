@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,9 +35,9 @@ type owned struct {
 
 // Marks is what hk wants on a Node.
 type Marks struct {
-	PodRange, ProviderID string
-	Labels               map[string]string
-	Taints               []spec.Taint
+	PodRange, PodRange6, ProviderID string
+	Labels                          map[string]string
+	Taints                          []spec.Taint
 	// Internal and External are its addresses. Without an Internal one, the kubelet sets them.
 	Internal, External []netip.Addr
 	// Size is the room that a new Node has until its kubelet reports. A kubelet that starts
@@ -150,7 +151,7 @@ func mark(object *corev1.Node, marks Marks) []string {
 	_ = json.Unmarshal([]byte(object.Annotations[ownedAnnotation]), &before) // none, if it was damaged
 
 	if object.Spec.PodCIDR == "" {
-		object.Spec.PodCIDR, object.Spec.PodCIDRs = marks.PodRange, []string{marks.PodRange}
+		object.Spec.PodCIDR, object.Spec.PodCIDRs = marks.PodRange, strings.Fields(marks.PodRange+" "+marks.PodRange6)
 		changes = append(changes, "pod range "+marks.PodRange)
 	}
 

@@ -51,7 +51,9 @@ func (c Cluster) homeOf(role Role) string {
 func (c Cluster) front(purpose provisioner.Purpose, b Balancer, role Role) provisioner.BalancerOrder {
 	order := provisioner.BalancerOrder{Purpose: purpose, Type: b.Type, Location: b.Location}
 	for _, p := range c.Pools {
-		if p.Provider() != "" && p.Has(role) && p.Size() > 0 && cmp.Or(order.Provider, p.Provider()) == p.Provider() {
+		// Outside a private network, a balancer talks to its targets over IPv4.
+		reachable := p.Provider() != "" && (!p.Servers().IPv6Only || c.Traits(p.Provider()).PrivateNetwork)
+		if reachable && p.Has(role) && p.Size() > 0 && cmp.Or(order.Provider, p.Provider()) == p.Provider() {
 			order.Provider, order.Pools = p.Provider(), append(order.Pools, p.Name)
 		}
 	}
@@ -135,7 +137,7 @@ func (ps *Problems) balancers(c Cluster) {
 
 func (ps *Problems) balancer(at keyPath, b Balancer, c Cluster, role Role) {
 	if c.front("", b, role).Provider == "" {
-		ps.addf(at, "reaches only cloud servers, and none has the %s role", role)
+		ps.addf(at, "reaches only cloud servers that have an IPv4 address, and none has the %s role", role)
 	}
 }
 

@@ -52,11 +52,13 @@ type SSH struct {
 	PrivateKey string `json:"privateKey,omitempty"`
 }
 
-// Network has the cluster's IPv4 ranges, which are fixed once it exists.
+// Network has the cluster's ranges, which are fixed once it exists.
 type Network struct {
 	Mesh     string `json:"mesh,omitempty"`
 	Pods     string `json:"pods,omitempty"`
 	Services string `json:"services,omitempty"`
+	// IPv6 gives the mesh, pods and Services addresses of both families.
+	IPv6 bool `json:"ipv6,omitempty"`
 	// MTU is wg0's. By default it comes from the smallest underlay.
 	MTU int `json:"mtu,omitempty"`
 	// CNI is the pod network.

@@ -20,6 +20,7 @@ func Frozen(live, next Cluster) error {
 	changed("network.mesh", was.Mesh, now.Mesh, "nodes keep their mesh addresses for life, and etcd and certificates name them")
 	changed("network.pods", was.Pods, now.Pods, "Kubernetes does not let a node's pod range change")
 	changed("network.services", was.Services, now.Services, "Services, cluster DNS and the API's certificate have addresses from it")
+	changed("network.ipv6", live.Network.IPv6, next.Network.IPv6, "Kubernetes does not let a node's pod ranges change")
 	changed("network.cni", live.Network.PodNetwork(), next.Network.PodNetwork(), "every pod has its address and routes from it")
 	changed("kubernetes.encryption.disabled", live.Kubernetes.Encryption.Disabled, next.Kubernetes.Encryption.Disabled,
 		"masters would disagree on how to read the Secrets that are stored")
@@ -61,6 +62,7 @@ func Frozen(live, next Cluster) error {
 			const advice = "; add a new pool, then remove this one"
 			changed(at.key("roles"), old.roleSet(), p.roleSet(), "a node is built for its roles"+advice)
 			changed(at.key(p.Provider()).key("private"), old.Private(), p.Private(), "a server keeps its addresses"+advice)
+			changed(at.key(p.Provider()).key("ipv6Only"), old.Servers().IPv6Only, p.Servers().IPv6Only, "a server keeps its addresses"+advice)
 			changed(at, cmp.Or(old.Provider(), "hosts"), cmp.Or(p.Provider(), "hosts"), "a machine stays with its provider"+advice)
 		}
 		for j, h := range p.Hosts {

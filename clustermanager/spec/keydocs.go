@@ -131,12 +131,13 @@ func keyDocs() keyDocTable {
 		"nodes.runtimes[].binary":         {meaning: "A program that takes the place of runc, such as `/usr/bin/nvidia-container-runtime`."},
 		"nodes.automaticUpdates":          {meaning: "Turns unattended-upgrades on or off.", fallback: "as the image has it"},
 
-		"network":          {meaning: "The cluster's IPv4 ranges, which overlap neither each other nor a host's address."},
+		"network":          {meaning: "The cluster's network. Its IPv4 ranges overlap neither each other nor a host's address."},
 		"network.mesh":     {meaning: "The nodes' WireGuard addresses. Fixed.", fallback: "`" + defaultMesh + "`"},
 		"network.pods":     {meaning: "Pod addresses: a /24 for each node. Fixed.", fallback: "`" + defaultPods + "`"},
 		"network.services": {meaning: "Service addresses: from a /12 to a /27. Fixed.", fallback: "`" + defaultServices + "`"},
+		"network.ipv6":     {meaning: "Gives the mesh, pods and Services [both families](network.md#ipv6). Fixed.", fallback: "`false`"},
 		"network.cni":      {meaning: "The [pod network](addons.md#pod-networks). Fixed.", fallback: "`mesh`", choices: podNetworks()},
-		"network.policy":   {meaning: "Enforces [NetworkPolicy](addons.md#networkpolicy) on a pod network that does not.", fallback: asCreated, choices: onOff},
+		"network.policy":   {meaning: "Enforces [NetworkPolicy](network.md#networkpolicy) on a pod network that does not.", fallback: asCreated, choices: onOff},
 		"network.mtu":      {meaning: "The MTU of `wg0`, from 1200 to 8920.", fallback: "from the smallest underlay"},
 
 		"storage":              {meaning: "What serves volume claims."},

@@ -2,8 +2,11 @@ package spec
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"net/netip"
+
+	"github.com/hk/hk/wireguard"
 )
 
 const (
@@ -29,16 +32,28 @@ func podNetworks() []string { return []string{MeshCNI, "canal", "calico", "ciliu
 // PodNetwork applies the default.
 func (n Network) PodNetwork() string { return cmp.Or(n.CNI, MeshCNI) }
 
-// Ranges are the cluster's address ranges.
-type Ranges struct{ Mesh, Pods, Services netip.Prefix }
+// Ranges are the cluster's address ranges. Those of IPv6 are zero in a cluster without it.
+type Ranges struct{ Mesh, Pods, Services, Mesh6, Pods6, Services6 netip.Prefix }
 
 // Ranges applies the defaults. A range that cannot be parsed comes back zero.
 func (c Cluster) Ranges() Ranges {
-	var parsed [3]netip.Prefix
-	for i, r := range c.Network.ranges() {
-		parsed[i] = r.prefix
+	named := c.Network.ranges()
+	ranges := Ranges{Mesh: named[0].prefix, Pods: named[1].prefix, Services: named[2].prefix}
+	if c.Network.IPv6 {
+		ranges.Mesh6, ranges.Pods6, ranges.Services6 = c.uniqueLocal("mesh", 64), c.uniqueLocal("pods", 48), c.uniqueLocal("services", 112)
 	}
-	return Ranges{Mesh: parsed[0], Pods: parsed[1], Services: parsed[2]}
+	return ranges
+}
+
+// uniqueLocal returns a range of RFC 4193. Its 40 bits follow from the cluster's name, so that it need not be stored.
+func (c Cluster) uniqueLocal(purpose string, bits int) netip.Prefix {
+	sum := sha256.Sum256([]byte(purpose + " " + c.Name))
+	return netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, sum[0], sum[1], sum[2], sum[3], sum[4]}), bits)
+}
+
+// Plan returns how nodes get their addresses.
+func (r Ranges) Plan(operatorPeers []netip.Addr) wireguard.Plan {
+	return wireguard.Plan{Mesh: r.Mesh, Pods: r.Pods, Mesh6: r.Mesh6, Pods6: r.Pods6, OperatorPeers: operatorPeers}
 }
 
 type namedRange struct {
@@ -99,6 +114,26 @@ func (ps *Problems) network(c Cluster) {
 	ps.check("network.cni", oneOf(c.Network.PodNetwork(), podNetworks()...))
 	if mtu := c.Network.MTU; mtu != 0 && (mtu < minMTU || mtu > maxMTU) {
 		ps.addf("network.mtu", "%d is not between %d and %d", mtu, minMTU, maxMTU)
+	}
+	ps.ipv6(c)
+}
+
+func (ps *Problems) ipv6(c Cluster) {
+	if n := c.Network; n.IPv6 && n.PodNetwork() != MeshCNI && n.CNI != NoCNI {
+		ps.addf("network.ipv6", "needs network.cni to be mesh or none: the catalogue's %s is set up for IPv4 alone", n.CNI)
+	} else if n.IPv6 && n.MTU != 0 && n.MTU < wireguard.LeastIPv6MTU {
+		ps.addf("network.mtu", "must be at least %d with network.ipv6", wireguard.LeastIPv6MTU)
+	}
+	for i, p := range c.Pools {
+		switch at := keyPath("pools").index(i).key(p.Provider()).key("ipv6Only"); {
+		case !p.Servers().IPv6Only:
+		case !c.Network.IPv6:
+			ps.addf(at, "needs network.ipv6")
+		case p.Private() || p.Has(Bastion):
+			ps.addf(at, "is for public servers other than bastions")
+		case c.IsExternal():
+			ps.addf(at, "is not for external infrastructure, whose module hk writes for IPv4")
+		}
 	}
 }
 

@@ -85,6 +85,8 @@ type Node struct {
 	// Address is how hk reaches it, and Endpoint how other nodes do.
 	Address  string         `json:"address,omitempty"`
 	Endpoint netip.AddrPort `json:"endpoint,omitzero"`
+	// IPv6 is its public address of that family, in a cluster that has IPv6.
+	IPv6 netip.Addr `json:"ipv6,omitzero"`
 	// Private is its address in its cloud's private network, with the length of that.
 	Private  netip.Prefix `json:"private,omitzero"`
 	HostKeys []remote.Pin `json:"hostKeys,omitempty"`
@@ -136,6 +138,9 @@ func (n Node) IsBastion() bool { return slices.Contains(n.Roles, spec.Bastion) }
 
 // Hidden reports whether it is a server without a public address.
 func (n Node) Hidden() bool { return n.Private.IsValid() && !n.Endpoint.IsValid() }
+
+// IPv6Only reports whether it is a server whose only public address is an IPv6 one.
+func (n Node) IPv6Only() bool { return n.Host == nil && n.Endpoint.Addr().Is6() }
 
 // HasKubelet reports whether it is a Kubernetes node.
 func (n Node) HasKubelet() bool { return n.IsMaster() || n.IsWorker() }

@@ -19,8 +19,7 @@ type OperatorPeer struct {
 
 // Addresses returns the mesh's address plan.
 func (s *State) Addresses() wireguard.Plan {
-	ranges := s.Spec.Ranges()
-	addresses := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods}
+	addresses := s.Spec.Ranges().Plan(nil)
 	for _, operatorPeer := range s.OperatorPeers {
 		addresses.OperatorPeers = append(addresses.OperatorPeers, operatorPeer.Address)
 	}

@@ -66,7 +66,12 @@ func (Connect) run(ctx context.Context, t task) error {
 			return err
 		}
 	}
-	return t.updateNode(func(n *state.Node) { n.Stage, n.Arch, n.Endpoint = state.Claimed, facts.Arch, endpoint })
+	return t.updateNode(func(n *state.Node) {
+		n.Stage, n.Arch, n.Endpoint = state.Claimed, facts.Arch, endpoint
+		if needs.IPv6 && n.Provider == "" && endpoint.IsValid() {
+			n.IPv6 = facts.UplinkIPv6
+		}
+	})
 }
 
 // endpoint returns where other nodes send a host's WireGuard packets. A name is

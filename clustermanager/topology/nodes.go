@@ -236,8 +236,7 @@ func (r *reconciler) add(pool spec.Pool, n state.Node) error {
 	for i, other := range r.nodes {
 		taken[i] = other.Allocation
 	}
-	ranges := r.spec.Ranges()
-	allocation, err := wireguard.Plan{Mesh: ranges.Mesh, Pods: ranges.Pods, OperatorPeers: r.hints.OperatorPeers}.Next(taken)
+	allocation, err := r.spec.Ranges().Plan(r.hints.OperatorPeers).Next(taken)
 	n.Pool, n.Roles, n.Provider, n.Stage, n.Allocation = pool.Name, pool.Roles, pool.Provider(), state.Planned, allocation
 	r.nodes = append(r.nodes, n)
 	return err

@@ -33,7 +33,7 @@ func (b hetznerBackend) Reserve(name string) (hetznerapi.Addresses, error) {
 func (b hetznerBackend) Boot(ctx context.Context, h hetznerapi.Host) error {
 	return b.fleet.Boot(ctx, machine.Config{
 		Name: h.Name, Image: h.Image, AuthorizedKeys: h.AuthorizedKeys,
-		Private: network.Attachment{Network: h.Network, Address: h.Private, Hidden: h.Hidden},
+		Private: network.Attachment{Network: h.Network, Address: h.Private, Hidden: h.Hidden, IPv6Only: h.IPv6Only},
 		Cloud:   &machine.Cloud{InstanceID: strconv.FormatInt(h.ID, 10), UserData: h.UserData},
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -80,7 +81,10 @@ func Serve(ctx context.Context) error {
 		echoAddress:      http.HandlerFunc(echoSource),
 	}
 	if lan.IPv6 {
-		services["["+network.Gateway6+"]:80"] = services[echoAddress]
+		// Release files are left out, since GitHub has no IPv6 either.
+		for _, address := range []string{echoAddress, aptAddress, registryAddress} {
+			services[overIPv6(address)] = services[address]
+		}
 	}
 	control := controlHandler(fleet, session{Network: lan.Path(), Variables: variables()})
 	err = listenAndServe(ctx, fleet, services, control)
@@ -112,17 +116,23 @@ func listenAndServe(ctx context.Context, fleet *machine.Fleet, services map[stri
 				return err
 			}
 		}
-		conn, err := config.ListenPacket(ctx, "udp", dnsAddress)
-		if err != nil {
-			return err
+		addresses := []string{dnsAddress}
+		if fleet.Network.IPv6 {
+			addresses = append(addresses, overIPv6(dnsAddress))
 		}
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		group.Go(func() error {
-			return nameserver.Serve(conn, func(name string) (netip.Addr, bool) {
-				info, err := fleet.Get(name)
-				return info.Address, err == nil
+		for _, address := range addresses {
+			conn, err := config.ListenPacket(ctx, "udp", address)
+			if err != nil {
+				return err
+			}
+			context.AfterFunc(ctx, func() { _ = conn.Close() })
+			group.Go(func() error {
+				return nameserver.Serve(conn, func(name string) (netip.Addr, bool) {
+					info, err := fleet.Get(name)
+					return info.Address, err == nil
+				})
 			})
-		})
+		}
 		return nil
 	})
 	if err != nil {
@@ -136,6 +146,11 @@ func listenAndServe(ctx context.Context, fleet *machine.Fleet, services map[stri
 		return err
 	}
 	return nil
+}
+
+// overIPv6 returns the same port at the gateway's other address.
+func overIPv6(address string) string {
+	return strings.Replace(address, network.Gateway, "["+network.Gateway6+"]", 1)
 }
 
 func installQEMU(ctx context.Context) error {

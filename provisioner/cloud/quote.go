@@ -230,7 +230,7 @@ func (q quoting) offersOf(order provisioner.Order, pool provisioner.Servers, typ
 		}
 		for _, location := range locations {
 			stock, sold := t.Stock[location]
-			if !pool.Private {
+			if !pool.Private && !pool.IPv6Only {
 				stock.Monthly = stock.Monthly.Plus(stock.Address)
 			}
 			offer := Offer{provisioner.Quote{Type: t.Name, Location: location, Image: cmp.Or(pool.Image, image.Name), Arch: image.Arch, Monthly: stock.Monthly, Size: t.Size}, t.ID, image.ID}

@@ -58,6 +58,6 @@ func (n Node) Certificates(authority *pki.Authority) ([]node.File, error) {
 		return files, nil
 	}
 	// It has no DNS name, since a host called kubernetes could then pass for the API.
-	pair, err := authority.Kubernetes.Issue(pki.Subject{Name: n.Name, Addresses: []netip.Addr{n.Allocation.Address}, ServerOnly: true, Lifetime: pki.Year})
+	pair, err := authority.Kubernetes.Issue(pki.Subject{Name: n.Name, Addresses: n.Allocation.Addresses(), ServerOnly: true, Lifetime: pki.Year})
 	return append(files, node.File{Path: KubeletServing, Content: slices.Concat(pair.Cert, authority.Bridge(), pair.Key)}), err
 }

@@ -2,6 +2,7 @@ package component
 
 import (
 	"encoding/json"
+	"net/netip"
 
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/provisioner/release"
@@ -15,10 +16,16 @@ type cniPlugin struct {
 }
 
 type cniAddresses struct {
-	Type    string     `json:"type"`
-	Subnet  string     `json:"subnet"`
-	Routes  []cniRoute `json:"routes"`
-	DataDir string     `json:"dataDir"`
+	Type   string `json:"type"`
+	Subnet string `json:"subnet"`
+	// Ranges are those after Subnet.
+	Ranges  [][]cniRange `json:"ranges,omitempty"`
+	Routes  []cniRoute   `json:"routes"`
+	DataDir string       `json:"dataDir"`
+}
+
+type cniRange struct {
+	Subnet netip.Prefix `json:"subnet"`
 }
 
 type cniRoute struct {
@@ -30,13 +37,17 @@ func (n Node) cni() node.Component {
 	if !n.onMesh() {
 		return node.Component{Name: CNIName, Packages: n.packages().CNI}
 	}
+	// Leases are under /run, so that they end with the pods at a reboot.
+	addresses := &cniAddresses{Type: "host-local", Subnet: n.Allocation.Pods.String(), Routes: []cniRoute{{"0.0.0.0/0"}}, DataDir: "/run/cni/hk"}
+	if n.HasIPv6() {
+		addresses.Ranges, addresses.Routes = [][]cniRange{{{n.Allocation.Pods6}}}, append(addresses.Routes, cniRoute{"::/0"})
+	}
 	config := struct {
 		Version string      `json:"cniVersion"`
 		Name    string      `json:"name"`
 		Plugins []cniPlugin `json:"plugins"`
 	}{"1.0.0", "hk", []cniPlugin{
-		// Leases are under /run, so that they end with the pods at a reboot.
-		{Type: "ptp", MTU: n.MTU, IPAM: &cniAddresses{"host-local", n.Allocation.Pods.String(), []cniRoute{{"0.0.0.0/0"}}, "/run/cni/hk"}},
+		{Type: "ptp", MTU: n.MTU, IPAM: addresses},
 		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
 	}}
 	return node.Component{

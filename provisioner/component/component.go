@@ -55,8 +55,10 @@ type Cluster struct {
 	Initialising         bool
 	Versions             release.Versions
 	Mesh, Pods, Services netip.Prefix
-	MTU                  int
-	Masters, Etcd        []Member
+	// These are zero in a cluster without IPv6.
+	Mesh6, Pods6, Services6 netip.Prefix
+	MTU                     int
+	Masters, Etcd           []Member
 	// Rules are the user's, beyond what the cluster itself needs.
 	// BalancerRules are only for Kubernetes nodes.
 	Rules, BalancerRules    []provisioner.Rule
@@ -75,6 +77,14 @@ type Cluster struct {
 	Operators []OperatorKey
 	// Revoked has the SSH keys of former operators.
 	Revoked []string
+}
+
+// HasIPv6 reports whether the cluster has both families.
+func (c *Cluster) HasIPv6() bool { return c.Mesh6.IsValid() }
+
+// ranges returns all of the cluster's own.
+func (c *Cluster) ranges() []netip.Prefix {
+	return wireguard.Valid(c.Mesh, c.Pods, c.Services, c.Mesh6, c.Pods6, c.Services6)
 }
 
 // Member is a node as the others know it.

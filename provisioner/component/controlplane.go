@@ -9,6 +9,7 @@ import (
 	"github.com/hk/hk/provisioner/pki"
 	"github.com/hk/hk/provisioner/release"
 	"github.com/hk/hk/scripts"
+	"github.com/hk/hk/wireguard"
 )
 
 // ControlPlane is the user's settings for it.
@@ -123,7 +124,7 @@ func (c *Cluster) clusterConfiguration(etcd []string) clusterConfiguration {
 		EncryptionAlgorithm:  "ECDSA-P256",
 		APIServer:            c.apiServer(),
 	}
-	config.Networking.PodSubnet, config.Networking.ServiceSubnet = c.Pods.String(), c.Services.String()
+	config.Networking.PodSubnet, config.Networking.ServiceSubnet = wireguard.Join(",", c.Pods, c.Pods6), wireguard.Join(",", c.Services, c.Services6)
 	config.Etcd.External = externalEtcd{etcd, etcdFolder + "ca.crt", etcdFolder + "apiserver.crt", etcdFolder + "apiserver.key"}
 	config.DNS.ImageTag = "v" + c.Versions.CoreDNS
 	config.Proxy.Disabled = c.ControlPlane.NoKubeProxy

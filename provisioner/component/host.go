@@ -30,6 +30,13 @@ func (n Node) host() node.Component {
 		}
 	}
 	wanted := map[string]string{forwarding: "1"}
+	if n.HasIPv6() {
+		wanted[forwarding6] = "1"
+		// A kernel that begins to forward drops the route that a router gave it, unless it was told this before.
+		if uplink := n.Facts.RouterAdvertised; uplink != "" {
+			sysctls = fmt.Appendf(sysctls, "-net/ipv6/conf/%s/accept_ra=2\n", uplink)
+		}
+	}
 	maps.Copy(wanted, n.Sysctls)
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		sysctls = fmt.Appendf(sysctls, "%s=%s\n", key, wanted[key])

@@ -55,7 +55,7 @@ const filteredResolver = "/etc/hk/resolv.conf"
 // podResolver returns the resolv.conf that pods get. That is the host's own, and
 // has no Content, unless it names servers that pods cannot reach, or too many.
 func (n Node) podResolver() node.File {
-	usable := n.Facts.PodNameservers()
+	usable := n.Facts.PodNameservers(n.HasIPv6())
 	record := n.Facts.Applied[KubeletName]
 	filtered := record != nil && slices.Contains(record.Files, filteredResolver)
 	// A kubelet that works with the host's file keeps it until an upgrade restarts it anyway.

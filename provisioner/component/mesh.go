@@ -13,9 +13,10 @@ import (
 // mesh is wg0 without its peers, which change by themselves.
 func (n Node) mesh() node.Component {
 	wg0 := wireguard.Interface{
-		Address: netip.PrefixFrom(n.Allocation.Address, n.Mesh.Bits()),
-		MTU:     n.MTU,
-		Routes:  []netip.Prefix{n.Pods, n.Services},
+		Address:  netip.PrefixFrom(n.Allocation.Address, n.Mesh.Bits()),
+		Address6: netip.PrefixFrom(n.Allocation.Address6, n.Mesh6.Bits()),
+		MTU:      n.MTU,
+		Routes:   wireguard.Valid(n.Pods, n.Services, n.Pods6, n.Services6),
 	}
 	c := node.Component{
 		Name:     MeshName,
@@ -27,7 +28,8 @@ func (n Node) mesh() node.Component {
 		Units:    []string{"wg-quick@wg0.service"},
 		Activate: scripts.ActivateMesh,
 		Vars: map[string]string{
-			"address": wg0.Address.String(), "mtu": fmt.Sprint(n.MTU), "routes": fmt.Sprint(n.Mesh, " ", n.Pods, " ", n.Services),
+			"address": wg0.Address.String(), "address6": wireguard.Join("", wg0.Address6),
+			"mtu": fmt.Sprint(n.MTU), "routes": wireguard.Join(" ", n.ranges()...),
 		},
 	}
 	if !n.Facts.Is[node.KernelWireGuard] {
@@ -45,7 +47,7 @@ func (n Node) mesh() node.Component {
 	if live.Key != n.Facts.MeshKey {
 		c.Faults = append(c.Faults, "wg0 does not use the node's key")
 	}
-	for _, to := range []netip.Prefix{n.Mesh, n.Pods, n.Services} {
+	for _, to := range n.ranges() {
 		if !slices.Contains(n.Facts.Routes, node.Route{To: to, Device: "wg0"}) {
 			c.Faults = append(c.Faults, fmt.Sprintf("the route to %s is missing", to))
 		}

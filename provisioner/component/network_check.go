@@ -11,6 +11,7 @@ import (
 
 const (
 	forwarding   = "net.ipv4.ip_forward"
+	forwarding6  = "net.ipv6.conf.all.forwarding"
 	firewallLost = "the nftables table hk was changed or removed"
 )
 
@@ -24,6 +25,9 @@ func NetworkFaults(f *node.Facts) (faults []string) {
 	}
 	if _, off := f.Sysctls[forwarding]; off {
 		faults = append(faults, forwarding+" is off, so its pods are cut off")
+	}
+	if f.Sysctls[forwarding6] == "0" {
+		faults = append(faults, forwarding6+" is off, so its pods have no IPv6")
 	}
 	if f.Is[node.HoldsPods] && f.Is[node.Joined] {
 		faults = append(faults, "the NetworkPolicy enforcer does not run, so its pods' new connections are held")

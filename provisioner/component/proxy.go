@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/wireguard"
 )
 
 // Proxy is the nodes' HTTP proxy. The zero value is none.
@@ -43,7 +44,7 @@ func (n Node) proxy() node.Component {
 func (n Node) proxyEnvironment() []byte {
 	direct := slices.Concat([]string{
 		"localhost", "127.0.0.1", "::1", ".svc", ".cluster.local",
-		n.Mesh.String(), n.Pods.String(), n.Services.String(),
+		wireguard.Join(",", n.ranges()...),
 	}, n.Proxy.NoProxy)
 	var env []byte
 	for _, setting := range [][2]string{

@@ -21,6 +21,7 @@ const (
 	Systemd         Trait = "systemd"
 	CgroupV2        Trait = "cgroup2"
 	KernelWireGuard Trait = "kernel-wireguard"
+	IPv6            Trait = "ipv6"
 	Curl            Trait = "curl"
 	DefaultRoute    Trait = "default-route"
 	// QueuesPackets: its kernel can hand packets to a program, as the NetworkPolicy enforcer needs.
@@ -57,8 +58,11 @@ type Facts struct {
 
 	UplinkMTU     int
 	UplinkAddress netip.Addr
-	Routes        []Route
-	Nameservers   []netip.Addr
+	// UplinkIPv6 is a lasting public address. RouterAdvertised names the uplink if the kernel takes its IPv6 route from a router.
+	UplinkIPv6       netip.Addr
+	RouterAdvertised string
+	Routes           []Route
+	Nameservers      []netip.Addr
 	// Resolver has the lines of resolv.conf that name no server.
 	Resolver []string
 	// Listening has ports as "tcp/22".
@@ -110,7 +114,7 @@ func (f *Facts) SameMachine(other *Facts) bool {
 	return f != nil && other != nil && f.BootID != "" && f.BootID == other.BootID && f.UplinkAddress == other.UplinkAddress
 }
 
-// Route is an IPv4 route other than the default.
+// Route is an IPv4 route other than the default, or an IPv6 one of wg0's.
 type Route struct {
 	To     netip.Prefix
 	Device string

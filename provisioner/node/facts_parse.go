@@ -52,6 +52,12 @@ func (f *Facts) readMachine(kind string, v []string) {
 	case "uplink":
 		f.UplinkMTU = number(v[0])
 		f.UplinkAddress, _ = netip.ParseAddr(v[1])
+	case "uplink6":
+		if address, _ := netip.ParseAddr(v[0]); !address.IsPrivate() && !f.UplinkIPv6.IsValid() {
+			f.UplinkIPv6 = address
+		}
+	case "router-advertised":
+		f.RouterAdvertised = v[0]
 	case "nameserver":
 		if address, err := netip.ParseAddr(v[0]); err == nil {
 			f.Nameservers = append(f.Nameservers, address)

@@ -23,9 +23,9 @@ type Needs struct {
 	Containerd, Ordered bool
 	// MeshCNI says that the pod network is hk's own.
 	MeshCNI bool
-	// Policy says that hk has NetworkPolicy enforced.
-	Policy bool
-	Ranges []netip.Prefix
+	// Policy says that hk has NetworkPolicy enforced, and IPv6 that the cluster has both families.
+	Policy, IPv6 bool
+	Ranges       []netip.Prefix
 	// MTU is the mesh's, or zero while it is still open.
 	MTU int
 }
@@ -49,11 +49,13 @@ func (f *Facts) Preflight(needs Needs) []string {
 	}
 	check(f.HasOutdatedCgroups(needs) && !needs.CgroupV1, "%s", CgroupV1Problem(needs.KubernetesMinor))
 	check(needs.Kubelet && needs.Policy && !f.Is[QueuesPackets], "%s", QueueProblem)
-	check(needs.Kubelet && !needs.OwnResolver && len(f.Nameservers) > 0 && len(f.PodNameservers()) == 0,
+	check(needs.Kubelet && !needs.OwnResolver && len(f.Nameservers) > 0 && len(f.PodNameservers(needs.IPv6)) == 0,
 		"its nameservers %v are all on loopback or IPv6, which pods cannot reach: name an IPv4 one in /etc/resolv.conf, use systemd-resolved, or set resolvConf under nodes.kubelet", f.Nameservers)
 	if most := wireguard.MTU(f.UplinkMTU); f.UplinkMTU > 0 {
 		check(needs.MTU > most, "its network has an MTU of %d, too small for the mesh's %d: set network.mtu to %d", f.UplinkMTU, needs.MTU, most)
+		check(needs.IPv6 && most < wireguard.LeastIPv6MTU, "its network has an MTU of %d, which leaves the mesh less than the %d that network.ipv6 needs", f.UplinkMTU, wireguard.LeastIPv6MTU)
 	}
+	check(needs.IPv6 && !f.Is[IPv6], "its kernel has IPv6 turned off, and network.ipv6 needs it: look for disable_ipv6 among its sysctls, and ipv6.disable on its command line")
 	check(f.Owner != "" && f.Owner != needs.ClusterID, "it belongs to another hk cluster")
 	if len(f.Applied) > 0 {
 		return problems // what follows could be hk's own work
@@ -91,10 +93,10 @@ func CgroupV1Problem(minor uint) string {
 }
 
 // PodNameservers returns those that pods can reach, up to the three that a resolver asks.
-func (f *Facts) PodNameservers() []netip.Addr {
+func (f *Facts) PodNameservers(ipv6 bool) []netip.Addr {
 	var usable []netip.Addr
 	for _, address := range f.Nameservers {
-		if address.Is4() && !address.IsLoopback() && !address.IsUnspecified() && !slices.Contains(usable, address) {
+		if (address.Is4() || ipv6 && address.IsGlobalUnicast()) && !address.IsLoopback() && !address.IsUnspecified() && !slices.Contains(usable, address) {
 			usable = append(usable, address)
 		}
 	}

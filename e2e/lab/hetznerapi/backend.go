@@ -19,6 +19,8 @@ type Host struct {
 	Network int64
 	Private netip.Prefix
 	Hidden  bool
+	// IPv6Only says that it has no public IPv4 address.
+	IPv6Only bool
 }
 
 // Addresses are a server's public addresses.

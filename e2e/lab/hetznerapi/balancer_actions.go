@@ -37,7 +37,7 @@ func (s *Server) balancing(p *project, b *balancer) Balancing {
 			case !b.targets.cover(srv), srv.location.NetworkZone != b.location.NetworkZone:
 			case b.usePrivate && srv.host.Network == b.network:
 				addresses = append(addresses, srv.host.Private.Addr())
-			case !b.usePrivate && !srv.host.Hidden:
+			case !b.usePrivate && !srv.host.Hidden && !srv.host.IPv6Only:
 				addresses = append(addresses, srv.addresses.IPv4)
 			}
 		}

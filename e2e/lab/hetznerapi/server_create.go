@@ -51,14 +51,15 @@ func (s *Server) createServer(c *call) (reply, error) {
 
 // draftServer checks everything that the request itself can get wrong.
 func (s *Server) draftServer(p *project, req serverRequest) (*server, error) {
-	hidden := req.PublicNet != nil && !req.PublicNet.EnableIPv4
+	public := cmp.Or(req.PublicNet, &schema.ServerCreatePublicNet{EnableIPv4: true, EnableIPv6: true})
+	hidden := !public.EnableIPv4 && !public.EnableIPv6
 	switch {
 	case req.Datacenter != nil:
 		return nil, invalid("datacenter", "was removed: use location")
 	case len(req.UserData) > maxUserData:
 		return nil, invalid("user_data", "must be at most %d bytes", maxUserData)
-	case len(req.Networks) > 1 || len(req.Volumes) > 0 || req.PublicNet != nil && req.PublicNet.EnableIPv4 != req.PublicNet.EnableIPv6:
-		return nil, fail("unsupported_error", "the lab's servers have both public addresses or neither, one network at most, and start with no volume")
+	case len(req.Networks) > 1 || len(req.Volumes) > 0 || public.EnableIPv4 && !public.EnableIPv6:
+		return nil, fail("unsupported_error", "the lab's servers have IPv6 if they have IPv4, one network at most, and start with no volume")
 	case hidden && len(req.Networks) == 0:
 		return nil, invalid("public_net", "a server needs a public address or a network")
 	case hidden && len(req.Firewalls) > 0:
@@ -82,7 +83,7 @@ func (s *Server) draftServer(p *project, req serverRequest) (*server, error) {
 	if srv.record, err = p.servers.draft(s.nextID(), req.Name, req.Labels); err != nil {
 		return nil, err
 	}
-	srv.host = Host{ID: srv.id, Name: srv.name, Image: "debian-" + *srv.image.OSVersion, UserData: req.UserData, Hidden: hidden}
+	srv.host = Host{ID: srv.id, Name: srv.name, Image: "debian-" + *srv.image.OSVersion, UserData: req.UserData, Hidden: hidden, IPv6Only: !hidden && !public.EnableIPv4}
 	for _, srv.host.Network = range req.Networks {
 		if srv.host.Private, err = p.seat(srv.host.Network, srv.location); err != nil {
 			return nil, err

@@ -89,6 +89,8 @@ func (s *Server) viewServer(p *project, srv *server) schema.Server {
 	}
 	if srv.host.Hidden {
 		v.PublicNet.IPv4, v.PublicNet.IPv6 = schema.ServerPublicNetIPv4{}, schema.ServerPublicNetIPv6{}
+	} else if srv.host.IPv6Only {
+		v.PublicNet.IPv4 = schema.ServerPublicNetIPv4{}
 	}
 	if srv.host.Network != 0 && srv.status != "initializing" {
 		v.PrivateNet = append(v.PrivateNet, schema.ServerPrivateNet{Network: srv.host.Network, IP: srv.host.Private.Addr().String(), AliasIPs: []string{}})

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hk/hk/e2e/lab/network"
 )
 
 // A disk is an overlay of an image. Its folder is also a container's runc bundle, and holds a VM's disk images.
@@ -92,6 +94,10 @@ func firstFiles(c Config) (map[string]file, error) {
 	files := map[string]file{
 		"etc/hostname": {hostname + "\n", 0o644},
 		"etc/hosts":    {"127.0.0.1 localhost\n127.0.1.1 " + hostname + "\n::1 localhost ip6-localhost ip6-loopback\n", 0o644},
+	}
+	if c.Private.IPv6Only {
+		files["etc/resolv.conf"] = file{"nameserver " + network.Gateway6 + "\n", 0o644}
+		files["etc/apt/apt.conf.d/91lab-ipv6"] = file{`Acquire::http::Proxy "http://[` + network.Gateway6 + `]:3142";` + "\n", 0o644}
 	}
 	if c.Cloud == nil {
 		files["etc/cloud/cloud-init.disabled"] = file{"", 0o644}

@@ -88,12 +88,10 @@ func (n *Network) Plug(ctx context.Context, s Slot) (*Namespace, error) {
 		return nil, err
 	}
 	outside := fmt.Sprintf("link add %s type veth peer name eth0 address %s mtu 1500 netns %s\n", s.port(), s.mac(), machine.Path()) + n.bridging(s)
-	inside := fmt.Sprintf(`link set lo up
-link set eth0 up
-address add %[1]s/32 dev eth0
-route add %[2]s dev eth0
-route add default via %[2]s dev eth0
-`, s.IPv4(), Gateway)
+	inside := "link set lo up\nlink set eth0 up\n"
+	if !n.attachment(s).IPv6Only {
+		inside += fmt.Sprintf("address add %[1]s/32 dev eth0\nroute add %[2]s dev eth0\nroute add default via %[2]s dev eth0\n", s.IPv4(), Gateway)
+	}
 	// A new namespace copies these from the machine that runs the lab.
 	sysctls := map[string]string{"ipv4/ip_forward": "0"}
 	if n.IPv6 {
@@ -101,7 +99,7 @@ route add default via %[2]s dev eth0
 		sysctls["ipv6/conf/default/accept_dad"] = "0"
 		inside += fmt.Sprintf("address add %s/64 dev eth0 nodad\nroute add ::/0 via fe80::1 dev eth0\n", s.host6())
 	}
-	if err = machine.sysctl(sysctls); err == nil && !n.hidden(s) {
+	if err = machine.sysctl(sysctls); err == nil && !n.attachment(s).Hidden {
 		err = errors.Join(n.ip(ctx, outside), machine.ip(ctx, inside))
 	}
 	if err == nil {
@@ -129,7 +127,7 @@ func (n *Network) bridging(s Slot) string {
 // The kernel would remove the port too, but perhaps after the next Plug.
 func (n *Network) Unplug(ctx context.Context, s Slot, machine *Namespace) error {
 	err := n.unplugPrivate(ctx, s)
-	if !n.hidden(s) {
+	if !n.attachment(s).Hidden {
 		err = errors.Join(err, n.ip(ctx, "link delete "+s.port()))
 	}
 	return errors.Join(err, machine.Close())

@@ -29,6 +29,8 @@ type Attachment struct {
 	Address netip.Prefix
 	// Hidden leaves the machine without its port on the bridge.
 	Hidden bool
+	// IPv6Only leaves that port without an IPv4 address.
+	IPv6Only bool
 	// Routed gives it a default route through the network's NAT.
 	Routed bool
 }
@@ -128,10 +130,10 @@ func (n *Network) unplugPrivate(ctx context.Context, s Slot) error {
 	return errors.Join(n.routers[p.Network].ip(ctx, "link delete "+s.port()), n.route(ctx, p.Network))
 }
 
-func (n *Network) hidden(s Slot) bool {
+func (n *Network) attachment(s Slot) Attachment {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.policies[s].Hidden
+	return n.policies[s].Attachment
 }
 
 // A Presence is an address that this process has in the lab, as a load balancer does.

@@ -51,6 +51,8 @@ func (d *driver) Order(ctx context.Context, order provisioner.Order, offer cloud
 	}
 	if d.pools[order.Pool].Servers().Private {
 		form.PublicNet, form.Firewalls = &hcloud.ServerCreatePublicNet{}, nil
+	} else if d.pools[order.Pool].Servers().IPv6Only {
+		form.PublicNet = &hcloud.ServerCreatePublicNet{EnableIPv6: true}
 	}
 	result, _, err := d.client.Server.Create(ctx, form)
 	if hasCode(err, hcloud.ErrorCodeUniquenessError) {

@@ -21,7 +21,9 @@ type server struct {
 }
 
 // public reports whether the server has an interface that a firewall can be put on.
-func (s server) public() bool { return !s.PublicNet.IPv4.IsUnspecified() }
+func (s server) public() bool {
+	return !s.PublicNet.IPv4.IsUnspecified() || !s.PublicNet.IPv6.IsUnspecified()
+}
 
 func (d *driver) Servers() cloud.Handler[server] {
 	return cloud.Handler[server]{
@@ -86,8 +88,13 @@ func (d *driver) Machine(s server) provisioner.Machine {
 	if s.Image != nil { // Hetzner forgets an image that it has withdrawn
 		m.Image = imageName(s.Image)
 	}
-	if s.public() {
+	if !s.PublicNet.IPv6.IsUnspecified() { // the API names its /64, of which Hetzner's images take the first address
+		m.IPv6 = addressOf(s.PublicNet.IPv6.IP).Next()
+	}
+	if m.Address.IsValid() {
 		m.Monthly = m.Monthly.Plus(stock.Address)
+	} else {
+		m.Address = m.IPv6
 	}
 	for _, on := range s.PrivateNet {
 		if n := d.network(); n != nil && on.Network.ID == n.ID {

@@ -21,6 +21,8 @@ type Pool struct {
 	Image string `json:"image,omitempty"`
 	// Private servers have no public address.
 	Private bool `json:"private,omitempty"`
+	// IPv6Only servers have no public IPv4 address.
+	IPv6Only bool `json:"ipv6Only,omitempty"`
 }
 
 // Config is the top-level hetzner key of the cluster file.
@@ -63,7 +65,7 @@ func (n Network) Addresses() string { return cmp.Or(n.Range, defaultRange) }
 
 // Servers implements provisioner.Pool.
 func (p *Pool) Servers() provisioner.Servers {
-	return provisioner.Servers{Types: provisioner.JoinTypes(p.Type, p.Types), Image: p.Image, Locations: p.Locations, Private: p.Private}
+	return provisioner.Servers{Types: provisioner.JoinTypes(p.Type, p.Types), Image: p.Image, Locations: p.Locations, Private: p.Private, IPv6Only: p.IPv6Only}
 }
 
 // SetServers implements provisioner.Pool.
@@ -100,6 +102,7 @@ func (Config) Docs() map[string]provisioner.KeyDoc {
 		"pools[].hetzner.locations": {Meaning: "The places that servers are spread over.", Default: "those of `fsn1`, `nbg1` and `hel1` that sell the type"},
 		"pools[].hetzner.image":     {Meaning: "The name of a system image, or the id of a snapshot of yours.", Default: "`debian-13`"},
 		"pools[].hetzner.private":   {Meaning: "Gives the servers [no public address](hetzner.md#a-private-network). Fixed.", Default: "`false`"},
+		"pools[].hetzner.ipv6Only":  {Meaning: "Gives the servers [no public IPv4 address](network.md#nodes-without-ipv4), and saves its price. It needs `network.ipv6`. Fixed.", Default: "`false`"},
 		"hetzner":                   {Meaning: "Settings for all of the cluster's Hetzner pools."},
 		"dns.hetzner":               {Meaning: "`{}` says that the zone is in the Hetzner project of hk's token."},
 		"hetzner.firewall":          {Meaning: "Who looks after the cloud firewall."},
