@@ -59,7 +59,12 @@ func (m *Manager) Terraform(ctx context.Context, name string, file *spec.Cluster
 
 // CreateBackup makes a backup and saves it.
 func (m *Manager) CreateBackup(ctx context.Context, name, place string) (cluster.Backups, error) {
-	return ops.CreateBackup(ctx, m.env(), name, place)
+	return ops.CreateBackup(ctx, m.env(), name, place, false)
+}
+
+// CreateBackupWithVolumes is CreateBackup with the data of the local volumes.
+func (m *Manager) CreateBackupWithVolumes(ctx context.Context, name, place string) (cluster.Backups, error) {
+	return ops.CreateBackup(ctx, m.env(), name, place, true)
 }
 
 // Connect fetches a cluster's state, and joins its mesh where that is needed.

@@ -191,9 +191,9 @@ func (o *operator) secretKeyName() string {
 }
 
 // backUp makes a backup, and returns its path.
-func (o *operator) backUp() string {
+func (o *operator) backUp(flags ...string) string {
 	o.Helper()
-	r := o.hk("cluster", "backup", "create")
+	r := o.hk(append([]string{"cluster", "backup", "create"}, flags...)...)
 	labCheck(o.T, r.err())
 	return strings.TrimSpace(r.stdout)
 }

@@ -27,7 +27,7 @@ const leastConformanceTests = 380
 
 // TestConformance runs Kubernetes' own conformance tests against a cluster with hk's defaults.
 func TestConformance(t *testing.T) {
-	o := newOperator(t, "conform")
+	o := newOperator(t, "conform").withDefaultAddons()
 	o.needsDefaults()
 	labCheck(t, o.fetch("-o", "tests.tar.gz", os.Getenv("HK_MIRRORS_FILES")+"/"+artifacts.ConformanceTests))
 	labCheck(t, o.run("", "tar", "-xf", "tests.tar.gz", "--strip-components=3").err())

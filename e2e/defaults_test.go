@@ -14,7 +14,7 @@ import (
 
 // TestDefaults is the README's first cluster, on the versions that hk chooses, and then a restore of it.
 func TestDefaults(t *testing.T) {
-	o := newOperator(t, "plain")
+	o := newOperator(t, "plain").withDefaultAddons()
 	o.needsDefaults()
 	master, worker := o.node("master", 1), o.node("worker", 2)
 
@@ -41,7 +41,7 @@ func TestDefaults(t *testing.T) {
 
 // TestDefaultsUpgrade takes a cluster from past its end of life to the newest version, under writes.
 func TestDefaultsUpgrade(t *testing.T) {
-	o := newOperator(t, "climb")
+	o := newOperator(t, "climb").withDefaultAddons()
 	o.needsDefaults()
 	o.buildKubernetes(artifacts.OlderKubernetes, artifacts.PreviousKubernetes)
 	worker := o.node("worker", 1)

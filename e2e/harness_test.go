@@ -26,6 +26,10 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "these tests run inside the lab: use make test, or hk-lab exec")
 		os.Exit(1)
 	}
+	// Most scenarios are about something else, and the cores are few. withDefaultAddons undoes this.
+	if err := errors.Join(os.Setenv("HK_STORAGE_LOCAL", "off"), os.Setenv("HK_METRICS_SERVER", "off")); err != nil {
+		panic(err)
+	}
 	code := m.Run()
 	fmt.Print(closing)
 	os.Exit(code)
@@ -68,6 +72,12 @@ func newOperator(t T, name string) *operator {
 		}
 		labCheck(t, os.RemoveAll(home))
 	})
+	return o
+}
+
+// withDefaultAddons gives the operator's new clusters the storage and the metrics that a user's get.
+func (o *operator) withDefaultAddons() *operator {
+	o.env = append(o.env, "HK_STORAGE_LOCAL=", "HK_METRICS_SERVER=")
 	return o
 }
 

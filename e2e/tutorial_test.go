@@ -23,7 +23,7 @@ hk() {
 
 // TestTutorial runs every block of the tutorial in one shell, with the lab's token, versions and image.
 func TestTutorial(t *testing.T) {
-	o := newOperator(t, "shop")
+	o := newOperator(t, "shop").withDefaultAddons()
 	page, err := os.ReadFile("docs/tutorial.md")
 	labCheck(t, err)
 	script := agreeing

@@ -5,9 +5,11 @@
 # With a $retention it is a scheduled run, which keeps that many backups: in the
 # $bucket (a URL) below $prefix, or else on this master. Masters that share a
 # bucket take turns of $turn seconds by $rank, until one has made the backup.
+# With $volumes set, the local volumes are in it too.
 # With curl's settings in $trial, and any CA in $trial_ca, it only tries the bucket.
 : "${cluster:?}" "${id:?}" "${kubernetes:?}" "${endpoints:?}"
-: "${retention=}" "${bucket=}" "${prefix=}" "${rank=0}" "${turn=0}" "${trial=}" "${trial_ca=}"
+: "${retention=}" "${bucket=}" "${prefix=}" "${rank=0}" "${turn=0}" "${trial=}" "${trial_ca=}" "${volumes=}"
+saved=() missing=() repository=
 export LC_ALL=C PATH=${programs:?}:$PATH
 umask 077
 settings=/etc/hk/backup kept=/var/lib/hk/backups outgoing=/var/lib/hk/outgoing work=/var/lib/hk/backup.work
@@ -50,8 +52,10 @@ snapshot() {
 
 # manifest MEMBER...
 manifest() {
-	local member quoted comma=''
-	printf '{\n  "format": 1,\n  "cluster": "%s",\n  "id": "%s",\n  "time": "%s",\n' "$cluster" "$id" "$(date -u -d "@$made" +%FT%TZ)"
+	local member quoted comma='' format=1 IFS=,
+	[[ -z $volumes ]] || format=2
+	printf '{\n  "format": %d,\n  "cluster": "%s",\n  "id": "%s",\n  "time": "%s",\n' "$format" "$cluster" "$id" "$(date -u -d "@$made" +%FT%TZ)"
+	[[ -z $volumes ]] || printf '  "volumes": [%s],\n  "missing": [%s],\n  "repository": "%s",\n' "${saved[*]}" "${missing[*]}" "$repository"
 	printf '  "kubernetes": "%s",\n  "etcd": "%s",\n  "revision": %d,\n  "sha256": {' "$kubernetes" "$etcd" "$revision"
 	for member; do
 		[[ $member != *[![:print:]]* ]] || die "/etc/hk/pki has a file whose name is not plain ASCII: ${member@Q}"
@@ -75,8 +79,11 @@ make_backup() {
 	mapfile -d '' members < <(find "$work/plain/pki" -type f ! -name '.hk-new.*' -printf 'pki/%P\0' | sort -z)
 	((${#members[@]})) || die "/etc/hk/pki is empty"
 	members=(state.json "${members[@]}" etcd.snapshot)
+	[[ -z $volumes ]] || save_volumes
+	[[ $retention || -z ${missing[*]} ]] || die "no backup was made, since it would lack the data of ${missing[*]}"
+	mapfile -t -O "${#members[@]}" members < <(find "$work/plain" -maxdepth 1 -name 'volumes.*' -printf '%P\n' | sort)
 	manifest "${members[@]}" >"$work/plain/manifest.json"
-	tar -C "$work/plain" --no-unquote -c manifest.json "${members[@]}" | gzip | age -R "$1" -o "$work/$name"
+	tar -C "$work/plain" --no-unquote -c manifest.json "${members[@]}" | gzip ${volumes:+--fast} | age -R "$1" -o "$work/$name"
 	rm -rf "$work/plain"
 	flush "$work/$name"
 }
@@ -191,12 +198,18 @@ fi
 
 # The proxy is for the bucket, and etcd is on the mesh, which is exempt from it.
 use_proxy
+[[ -z $volumes ]] || await 1800 "another master's backup" no_helpers || true
 if [[ $bucket ]] && made_by_another; then
 	say "this tick already has $name"
 	record
 	exit
 fi
 make_backup "$settings/recipients"
+if [[ ${missing[*]} ]]; then
+	# Under its own name it pushes out no backup that is whole.
+	s3 PUT "/$prefix$cluster-partial.hkbackup" "$work/$name"
+	die "saved only $bucket/$prefix$cluster-partial.hkbackup, which lacks the data of ${missing[*]}"
+fi
 if [[ $bucket ]]; then
 	s3 PUT "/$prefix$name" "$work/$name"
 else
@@ -207,3 +220,4 @@ fi
 say "saved ${bucket:-$kept}/$prefix$name"
 record
 prune
+[[ -z $volumes ]] || prune_volumes

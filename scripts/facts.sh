@@ -54,10 +54,13 @@ if [[ -d /proc/sys/net/ipv6 && $(</proc/sys/net/ipv6/conf/default/disable_ipv6) 
 	fact is ipv6
 	routes6=$(ip -6 route)
 fi
-while read -r route; do [[ $route != */*" dev wg0 "* ]] || fact route "$route"; done <<<"$routes6"
 default6=
-if [[ $'\n'$routes6 =~ $'\n'default\ ([^$'\n']*\ )?dev\ ([[:alnum:]_.-]+) ]]; then
-	uplink=${BASH_REMATCH[2]} default6="dev ${BASH_REMATCH[2]}"
+while read -r route; do
+	[[ $route != */*" dev wg0 "* ]] || fact route "$route"
+	[[ $route != default* ]] || : "${default6:=$route}"
+done <<<"$routes6"
+if [[ $default6 =~ dev\ ([[:alnum:]_.-]+) ]]; then
+	uplink=${BASH_REMATCH[1]}
 	[[ $(<"/proc/sys/net/ipv6/conf/$uplink/accept_ra") == 0 ]] || fact router-advertised "$uplink"
 	while read -r _ _ _ address _; do fact uplink6 "${address%/*}"; done < <(ip -6 -o addr show dev "$uplink" scope global -temporary -deprecated)
 fi

@@ -74,6 +74,9 @@ func Status(out io.Writer, status inspect.Status) error {
 	for _, line := range slices.Concat(balancers(status.Balancers), poolLines(status.Autoscale), decisionLines(status.Autoscale)) {
 		fmt.Fprintln(&after, line)
 	}
+	if status.Fingerprint != "" && !status.LastBackup.IsZero() {
+		fmt.Fprintf(&after, "Its backups have the fingerprint %s. Keep that, for a restore without hk's state.\n", Clean(status.Fingerprint))
+	}
 	if status.Unfinished != "" {
 		fmt.Fprintf(&after, "hk cluster %s has not finished. If it is not running, run it again.\n", status.Unfinished)
 	}

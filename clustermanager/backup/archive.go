@@ -3,6 +3,7 @@ package backup
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
@@ -17,18 +18,25 @@ import (
 )
 
 const (
-	manifestMember = "manifest.json"
-	stateMember    = "state.json"
-	pkiFolder      = "pki/"
-	snapshotMember = "etcd.snapshot"
+	manifestMember   = "manifest.json"
+	stateMember      = "state.json"
+	pkiFolder        = "pki/"
+	snapshotMember   = "etcd.snapshot"
+	passwordMember   = "volumes.password"
+	repositoryMember = "volumes.tar"
 
 	maxManifest = 1 << 20
 	// maxHeld bounds the state and the PKI together, which are kept in memory.
 	maxHeld = 64 << 20
 )
 
-// unpack fills b from a gzipped tar, and passes the snapshot on.
-func (b *Backup) unpack(plain io.Reader, snapshot io.Writer) error {
+// streamed says where the members go that are too large to hold, by their names.
+type streamed map[string]io.Writer
+
+func (s streamed) of(name string) io.Writer { return cmp.Or(s[name], io.Discard) }
+
+// unpack fills b from a gzipped tar, and passes the large members on.
+func (b *Backup) unpack(plain io.Reader, to streamed) error {
 	unzipped, err := gzip.NewReader(plain)
 	if err != nil {
 		return because(ErrNotBackup, err)
@@ -37,7 +45,7 @@ func (b *Backup) unpack(plain io.Reader, snapshot io.Writer) error {
 	if err := b.readManifest(archive); err != nil {
 		return because(ErrNotBackup, err)
 	}
-	if err := b.readMembers(archive, snapshot); err != nil {
+	if err := b.readMembers(archive, to); err != nil {
 		return because(ErrDamaged, err)
 	}
 	// gzip's sum and age's last block come after the end of the tar.
@@ -80,7 +88,7 @@ func (m *Manifest) readManifest(archive *tar.Reader) error {
 	return nil
 }
 
-func (b *Backup) readMembers(archive *tar.Reader, snapshot io.Writer) error {
+func (b *Backup) readMembers(archive *tar.Reader, to streamed) error {
 	awaited, room := maps.Clone(b.SHA256), int64(maxHeld)
 	for {
 		header, err := archive.Next()
@@ -99,9 +107,11 @@ func (b *Backup) readMembers(archive *tar.Reader, snapshot io.Writer) error {
 		sum := sha256.New()
 		content := io.TeeReader(archive, sum)
 		if name == snapshotMember {
-			b.SnapshotSize, err = header.Size, copySnapshot(snapshot, content, header.Size)
+			b.SnapshotSize, err = header.Size, copySnapshot(to.of(name), content, header.Size)
+		} else if name == repositoryMember {
+			_, err = io.Copy(to.of(name), content)
 		} else if room -= header.Size; room < 0 {
-			err = fmt.Errorf("beside the snapshot, it holds more than %d MiB", maxHeld>>20)
+			err = fmt.Errorf("beside the snapshot and the volumes, it holds more than %d MiB", maxHeld>>20)
 		} else {
 			err = b.hold(name, content)
 		}
@@ -117,6 +127,8 @@ func (b *Backup) readMembers(archive *tar.Reader, snapshot io.Writer) error {
 		return fmt.Errorf("it lacks %q", slices.Sorted(maps.Keys(awaited)))
 	case len(b.State) == 0 || len(b.PKI) == 0 || b.SnapshotSize == 0:
 		return errors.New("it lacks the state, the PKI or the snapshot")
+	case len(b.Volumes) > 0 && (b.Password == "" || b.Repository == "" && b.SHA256[repositoryMember] == ""):
+		return errors.New("it lacks the repository of its volumes, or the password of that")
 	}
 	return nil
 }
@@ -128,6 +140,8 @@ func (b *Backup) hold(name string, content io.Reader) error {
 		b.PKI[file] = data
 	} else if name == stateMember {
 		b.State = data
+	} else if name == passwordMember {
+		b.Password = string(data)
 	}
 	return err
 }

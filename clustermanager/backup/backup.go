@@ -1,5 +1,5 @@
 // Package backup reads, verifies and stores the files that scripts.Backup makes.
-// Plain text is never written to disk, and the etcd snapshot is only streamed.
+// Plain text is never written to disk, and the etcd snapshot and the volumes are only streamed.
 package backup
 
 import (
@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Format is the newest version of the file that this hk reads.
-const Format = 1
+// Format is the newest version of the file that this hk reads. Only a backup with volumes needs it.
+const Format = 2
 
 // ErrUnusable is in every error that is the file's or the key's fault, as
 // opposed to the store's.
@@ -39,10 +39,26 @@ type Manifest struct {
 	Revision int64 `json:"revision"`
 	// SHA256 has the sum of every other member.
 	SHA256 map[string]string `json:"sha256"`
+
+	// Volumes are in a restic repository, which is a member unless Repository says where it is.
+	// Missing has the claims whose volumes could not be read.
+	Volumes    []Volume `json:"volumes,omitempty"`
+	Missing    []string `json:"missing,omitempty"`
+	Repository string   `json:"repository,omitempty"`
 }
 
-// Backup is a file that was verified to its last byte. That does not show who
-// made it: anyone who has a recipient's public key can make one.
+// Volume is a PersistentVolume whose data was saved.
+type Volume struct {
+	Name string `json:"name"`
+	// Claim is NAMESPACE/NAME.
+	Claim string `json:"claim"`
+	Node  string `json:"node"`
+	// Snapshot is restic's id.
+	Snapshot string `json:"snapshot"`
+}
+
+// Backup is a file that was verified to its last byte. Anyone who has a recipient's
+// public key can make one, so only its PKI, which is secret, shows whose it is.
 type Backup struct {
 	Manifest
 	// State is for state.Decode.
@@ -50,6 +66,8 @@ type Backup struct {
 	// PKI has the files of pki.Folder, by their paths below it.
 	PKI          map[string][]byte
 	SnapshotSize int64
+	// Password opens the repository of Volumes.
+	Password string
 
 	store Store
 	name  string
@@ -59,20 +77,30 @@ type Backup struct {
 // Open reads the named backup whole.
 func Open(ctx context.Context, store Store, name string, keys *Keys) (*Backup, error) {
 	b := &Backup{PKI: map[string][]byte{}, store: store, name: name, keys: keys}
-	if err := b.read(ctx, io.Discard); err != nil {
+	if err := b.read(ctx, streamed{}); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
+// Place says where it was read.
+func (b *Backup) Place() string { return b.store.Path(b.name) }
+
 // Snapshot fetches and decrypts the file again, for its etcd snapshot. The
 // stream ends in io.EOF only if it was the snapshot that Open verified.
-func (b *Backup) Snapshot(ctx context.Context) io.ReadCloser {
+func (b *Backup) Snapshot(ctx context.Context) io.ReadCloser { return b.stream(ctx, snapshotMember) }
+
+// OwnRepository is like Snapshot, for the tar of the repository that a backup without a Repository holds.
+func (b *Backup) OwnRepository(ctx context.Context) io.ReadCloser {
+	return b.stream(ctx, repositoryMember)
+}
+
+func (b *Backup) stream(ctx context.Context, member string) io.ReadCloser {
 	r, w := io.Pipe()
 	go func() {
 		again := &Backup{PKI: map[string][]byte{}, store: b.store, name: b.name, keys: b.keys}
-		err := again.read(ctx, w)
-		if err == nil && again.SHA256[snapshotMember] != b.SHA256[snapshotMember] {
+		err := again.read(ctx, streamed{member: w})
+		if err == nil && again.SHA256[member] != b.SHA256[member] {
 			err = fmt.Errorf("%s was replaced after it was verified", b.store.Path(b.name))
 		}
 		w.CloseWithError(err)
@@ -80,7 +108,7 @@ func (b *Backup) Snapshot(ctx context.Context) io.ReadCloser {
 	return r
 }
 
-func (b *Backup) read(ctx context.Context, snapshot io.Writer) error {
+func (b *Backup) read(ctx context.Context, to streamed) error {
 	file, err := b.store.Get(ctx, b.name)
 	if err != nil {
 		return err
@@ -90,7 +118,7 @@ func (b *Backup) read(ctx context.Context, snapshot io.Writer) error {
 	from := &source{ctx: ctx, r: file}
 	plain, err := decrypt(from, b.keys)
 	if err == nil {
-		err = b.unpack(plain, snapshot)
+		err = b.unpack(plain, to)
 	}
 	switch {
 	case from.failed != nil:

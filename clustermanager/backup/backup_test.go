@@ -152,7 +152,8 @@ func TestSpoiledContent(t *testing.T) {
 		spoil func(draft)
 		cause error
 	}{
-		"has format 2":           {func(d draft) { d.manifest["format"], d.manifest["cluster"] = 2, 7 }, ErrNewerFormat},
+		"lacks the repository":   {func(d draft) { d.manifest["volumes"] = []Volume{{Name: "data"}} }, ErrDamaged},
+		"has format 3":           {func(d draft) { d.manifest["format"], d.manifest["cluster"] = 3, 7 }, ErrNewerFormat},
 		"lacks the format":       {func(d draft) { delete(d.manifest, "id") }, ErrNotBackup},
 		`"state.json" does not`:  {func(d draft) { d.members[stateMember] = []byte("[]") }, ErrDamaged},
 		"its own checksum":       {func(d draft) { d.set(snapshotMember, d.members[snapshotMember][1:]) }, ErrDamaged},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
@@ -54,5 +55,11 @@ func (c *Cluster) UseAuthority(authority *pki.Authority, also func(*state.State)
 	c.secrets.Lock()
 	defer c.secrets.Unlock()
 	c.authority, c.api = authority, nil
-	return c.Live.Update(func(s *state.State) { s.Authority = authority.Digest(); also(s) })
+	return c.Live.Update(func(s *state.State) {
+		if s.Authority != "" && s.Authority != authority.Digest() {
+			s.FormerAuthorities = append(slices.Clip(s.FormerAuthorities), s.Authority)
+		}
+		s.Authority = authority.Digest()
+		also(s)
+	})
 }

@@ -23,6 +23,8 @@ type Backup struct {
 	backup.Entry
 	// Place is what restore takes for it.
 	Place string `json:"place"`
+	// Fingerprint is known only of one that has just been made. restore --trust takes it.
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Backups is a list of them, and what kept it from being whole.
@@ -67,13 +69,13 @@ func bucketOf(settings spec.Cluster) (backup.Store, error) {
 }
 
 // BackUp has the first master that can make a backup, and moves that to the store.
-func (c *Cluster) BackUp(ctx context.Context, store backup.Store, name string) (Backup, error) {
+func (c *Cluster) BackUp(ctx context.Context, store backup.Store, name string, volumes bool) (Backup, error) {
 	s := c.State()
 	if _, _, err := desired.Recipients(s); err != nil {
 		return Backup{}, provisioner.Refuse(err)
 	}
 	wants := desired.New(s, spec.Values{})
-	if s.Upgrade != nil && !s.Upgrade.Begun {
+	if wants.Backups.Volumes = volumes; s.Upgrade != nil && !s.Upgrade.Begun {
 		wants.Versions = s.Upgrade.From
 	}
 	behind := errors.New("it lacks the cluster's CAs")
@@ -86,7 +88,7 @@ func (c *Cluster) BackUp(ctx context.Context, store backup.Store, name string) (
 			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, cmp.Or(c.Seen.Silent[n.Name], behind)))
 			continue
 		}
-		out, err := c.Machine(n).Run(ctx, wants.Backups.Script(wants.Node(n, nil)))
+		out, err := c.runBackup(ctx, n, wants)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, err))
 			continue
@@ -96,9 +98,19 @@ func (c *Cluster) BackUp(ctx context.Context, store backup.Store, name string) (
 		name = cmp.Or(name, path.Base(made))
 		err = store.Put(ctx, name, content)
 		at, _ := backup.TimeOf(c.Name(), path.Base(made))
-		return Backup{backup.Entry{Name: name, Time: at, Size: content.Size}, store.Path(name)}, errors.Join(err, c.Machine(n).Remove(ctx, made))
+		return Backup{backup.Entry{Name: name, Time: at, Size: content.Size}, store.Path(name), s.Fingerprint()}, errors.Join(err, c.Machine(n).Remove(ctx, made))
 	}
 	return Backup{}, errors.Join(problems...)
+}
+
+func (c *Cluster) runBackup(ctx context.Context, master state.Node, wants desired.State) ([]byte, error) {
+	facts := c.Facts(master.Name)
+	if lacking, _ := facts.ComparePackages(facts.Family().Packages.Volumes); wants.Backups.Volumes && len(lacking) > 0 {
+		if err := c.Machine(master).Packages(ctx, facts.Family(), lacking, nil, false); err != nil {
+			return nil, err
+		}
+	}
+	return c.Machine(master).Run(ctx, wants.Backups.Script(wants.Node(master, nil)))
 }
 
 // BackupStores returns where a cluster's backups are kept: here, and in its bucket or on its masters.

@@ -27,7 +27,7 @@ func Bucket(b spec.Backups, values spec.Values) *component.S3 {
 
 func backups(s *state.State, values spec.Values) component.Backups {
 	settings := s.Spec.Backups
-	b := component.Backups{Retention: settings.Keep(), S3: Bucket(settings, values)}
+	b := component.Backups{Retention: settings.Keep(), S3: Bucket(settings, values), Volumes: settings.Volumes, RestoresVolumes: s.Restore.HasVolumes()}
 	b.Recipients, _, _ = Recipients(s) // checkSafety refuses a schedule without any
 	if settings.Schedule != "" {
 		b.Schedule = settings.Schedule.OnCalendar()

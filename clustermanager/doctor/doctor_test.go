@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,7 +103,7 @@ func TestAdviceIsNoFault(t *testing.T) {
 			t.Fatal(err)
 		}
 		e := healthy()
-		e.State.Spec = file
+		e.State.Spec, e.State.Defaults = file, state.NewDefaults(file, nil)
 		report, got := e.Report(), ""
 		for _, advice := range report.Advice {
 			got += advice.Check + " "
@@ -110,5 +111,14 @@ func TestAdviceIsNoFault(t *testing.T) {
 		if got != want || !report.Healthy {
 			t.Errorf("%s gets %q (healthy: %v), want %q", example, got, report.Healthy, want)
 		}
+	}
+}
+
+func TestAnOlderClusterIsToldOfTheDefaultAddons(t *testing.T) {
+	e := healthy()
+	e.State.Spec.Storage.Local = spec.Off
+	got := fmt.Sprint(e.Report().Advice)
+	if !strings.Contains(got, "set network.policy to on") || !strings.Contains(got, "set metrics.server to on") || strings.Contains(got, "storage.local") {
+		t.Error(got)
 	}
 }

@@ -27,7 +27,7 @@ func (ch *Change) checkOpen() error {
 	if s.Phase == state.Initialising && !ch.traits.Creates && !ch.traits.Reconciles {
 		return provisioner.Refusef("%s has never worked yet: finish it first with hk cluster apply %[1]s", s.Spec.Name)
 	}
-	if r := s.Restore; r != nil && !ch.traits.ReplacesData && (!r.Swapped || !ch.traits.Reconciles) {
+	if r := s.Restore; r != nil && !ch.traits.ReplacesData && (r.NeedsBackup() || !ch.traits.Reconciles) {
 		return provisioner.Refusef("%s is half restored: finish that with %s", s.Spec.Name, resumption(s))
 	}
 	if o := s.Outstanding(s.Operation); ch.options.Abandon && o != nil && len(o.Pending) == 0 {

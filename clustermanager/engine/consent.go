@@ -46,6 +46,9 @@ func (ch *Change) laterSteps() (later graph.Graph) {
 	}
 	if s.Restore != nil && !s.Restore.Swapped {
 		add("", "then the kubelets", graph.Restart, "each kubelet and control plane, with new certificates")
+		if s.Restore.HasVolumes() {
+			later = append(later, new(steps.RestoreVolumes{}.Plan(s.Restore)))
+		}
 	}
 	if ch.plan.Rescue {
 		for _, n := range s.Where(func(n state.Node) bool { return n.Leaving }) {

@@ -81,7 +81,7 @@ func resumption(s *state.State) string {
 	if s.Operation.Traits().Final {
 		return fmt.Sprintf("hk cluster %s %s", s.Operation.Kind, s.Spec.Name)
 	}
-	if r := s.Restore; r != nil && !r.Swapped {
+	if r := s.Restore; r.NeedsBackup() {
 		return fmt.Sprintf("hk cluster backup restore %s --from %s", s.Spec.Name, r.Backup)
 	}
 	return "hk cluster apply " + s.Spec.Name

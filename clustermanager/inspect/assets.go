@@ -43,6 +43,9 @@ func ListAssets(env *cluster.Env, name string, file *spec.Cluster, architectures
 	}
 
 	assets := Assets{Images: slices.Concat(s.Versions.Images(), s.AddonImages())}
+	if s.Spec.Backups.Volumes {
+		assets.Images = append(assets.Images, component.VolumeHelperImage)
+	}
 	wants := desired.New(s, spec.Values{})
 	for _, n := range s.Nodes {
 		for _, n.Arch = range architectures {

@@ -37,7 +37,9 @@ type Status struct {
 	// LastBackup is the newest that a schedule made, and CertificatesExpire when the first one does.
 	LastBackup         time.Time `json:"lastBackup,omitzero"`
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
-	Warnings           []string  `json:"warnings"`
+	// Fingerprint is what restore --trust takes.
+	Fingerprint string   `json:"backupFingerprint,omitempty"`
+	Warnings    []string `json:"warnings"`
 }
 
 // NodeStatus is one node's.
@@ -134,7 +136,7 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 	if first, found := firstToExpire(c, false); found {
 		status.CertificatesExpire = first.Expires
 	}
-	status.LastBackup = lastBackup(c)
+	status.LastBackup, status.Fingerprint = lastBackup(c), s.Fingerprint()
 	if s.Operation != nil {
 		status.Unfinished = string(s.Operation.Kind)
 	}

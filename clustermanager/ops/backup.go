@@ -11,7 +11,7 @@ import (
 )
 
 // CreateBackup makes a backup, and saves it at a path, at an s3:// place, or else in hk's own store.
-func CreateBackup(ctx context.Context, env *cluster.Env, name, place string) (cluster.Backups, error) {
+func CreateBackup(ctx context.Context, env *cluster.Env, name, place string, volumes bool) (cluster.Backups, error) {
 	c, err := env.Open(ctx, name, cluster.OpenOptions{})
 	if err != nil {
 		return cluster.Backups{}, err
@@ -29,7 +29,7 @@ func CreateBackup(ctx context.Context, env *cluster.Env, name, place string) (cl
 			return cluster.Backups{}, errors.Join(provisioner.Refusef("%s exists already, and hk replaces no file with a backup", place), existing.Close())
 		}
 	}
-	made, err := c.BackUp(ctx, store, file)
+	made, err := c.BackUp(ctx, store, file, volumes)
 	_, skipped, _ := desired.Recipients(c.State())
 	return cluster.Backups{Backups: []cluster.Backup{made}, Warnings: append([]string{}, skipped...)}, err
 }

@@ -34,6 +34,10 @@ type Restoration struct {
 	File *spec.Cluster
 	// QuorumLost goes on without the masters that do not answer.
 	QuorumLost bool
+	// Volumes is AllVolumes, which is the default, LostVolumes or NoVolumes.
+	Volumes string
+	// Trust is a fingerprint that the user vouches for.
+	Trust string
 }
 
 // Restore plans the way back to a backup. Masters and etcd nodes that do not
@@ -54,7 +58,7 @@ func Restore(ctx context.Context, env *cluster.Env, name string, r Restoration, 
 				return err
 			}
 		}
-		return restoreFrom(d, from, r.QuorumLost)
+		return restoreFrom(d, from, r)
 	}}, options)
 }
 
@@ -70,6 +74,20 @@ func loadWithBackup(ctx context.Context, c *cluster.Cluster, name string, r Rest
 		return nil, errors.Join(err, c.Unadoptable(name))
 	case from.Cluster != name || c.Live != nil && c.State().ID != "" && c.State().ID != from.ID:
 		return nil, provisioner.Refusef("%s is a backup of another cluster: %s, with the id %s", r.From, from.Cluster, from.ID)
+	}
+	var known *state.State
+	if lost == nil {
+		known = c.State()
+	}
+	warnings, err := authenticate(from, known, r.Trust)
+	for _, warning := range warnings {
+		if c.Warn != nil {
+			c.Warn(warning)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, provisioner.Refuse(err)
 	case lost == nil:
 		return from, nil
 	case !r.QuorumLost:
@@ -89,21 +107,30 @@ func loadWithBackup(ctx context.Context, c *cluster.Cluster, name string, r Rest
 }
 
 // restoreFrom takes the lost nodes out of service, and has every member start from the backup.
-func restoreFrom(d *engine.Draft, from *steps.Source, quorumLost bool) error {
+func restoreFrom(d *engine.Draft, from *steps.Source, r Restoration) error {
 	if made, err := version.ParseSemantic(from.Kubernetes); err != nil || made.Minor() > d.Before.Versions.Minor() {
 		return provisioner.Refusef("%s was made with Kubernetes %s, whose data the cluster's %s may not understand", from.Name, from.Kubernetes, d.Before.Versions.Kubernetes)
 	}
 	lost := d.Before.Where(func(n state.Node) bool {
 		return d.Seen.Gone[n.Name] || n.IsControl() && n.Stage != state.Planned && d.Seen.Silent[n.Name] != nil
 	})
+	volumes, err := volumesOf(d, from, r.Volumes, lost)
+	if err != nil {
+		return provisioner.Refuse(err)
+	}
 	if under := d.Before.Restore; under != nil && under.Swapped && under.Backup == from.Name && len(lost) == 0 {
+		// Resuming may ask for less, and never for more.
+		resumed := *under
+		resumed.Volumes = slices.DeleteFunc(volumes, func(name string) bool { return !slices.Contains(under.Volumes, name) })
+		resumed.OnlyLost = under.OnlyLost || r.Volumes == LostVolumes
+		d.Mark = func(s *state.State) { s.Restore = &resumed }
 		return nil
 	}
-	if err := checkLost(d, lost, quorumLost); err != nil {
+	if err := checkLost(d, lost, r.QuorumLost); err != nil {
 		return provisioner.Refuse(err)
 	}
 
-	restore := &state.Restore{Backup: from.Name, Attempt: cluster.RandomID(10)}
+	restore := &state.Restore{Backup: from.Name, Attempt: cluster.RandomID(10), Volumes: volumes, OnlyLost: r.Volumes == LostVolumes}
 	if d.Before.Restore != nil && !d.Before.Restore.Swapped {
 		restore.Attempt = d.Before.Restore.Attempt
 	}

@@ -34,7 +34,8 @@ func (p *planner) installPodNetwork(after step) step {
 
 // enforcePolicy comes before any pod needs the network, which nodes hold shut until the enforcer runs.
 func (p *planner) enforcePolicy() step {
-	if !p.State.FailsClosed() || !p.seesReleases() {
+	// A backup may be from before the enforcer.
+	if !p.State.FailsClosed() || !p.seesReleases() && !p.restoring() {
 		return nil
 	}
 	enforcer := p.State.Addons().Needed(catalogue.PolicyEnforcer)

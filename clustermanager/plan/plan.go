@@ -67,6 +67,7 @@ func Make(in Input) (Plan, error) {
 	p.warmSpares()      // spares stop short of joining
 	p.rollNodes()       // what restarts a kubelet, drains or reboots, in batches
 	p.installAddons()   // kube-proxy, CoreDNS and the pod network; DNS answers on each new node
+	p.restoreVolumes()  // those of a backup, to their claims
 	p.installCharts()   // the user's addons, each after those that it requires
 	p.scheduleBackups() // the masters' timers
 	p.publish()         // DNS records for what serves, and none for what leaves

@@ -57,3 +57,11 @@ func (p *planner) revive() {
 	p.established = p.add(nil, steps.Prune{}.Plan().In(Masters), ready)
 	t.working = p.established
 }
+
+// restoreVolumes comes once pods can run, and before any addon is waited for that may need its data.
+func (p *planner) restoreVolumes() {
+	if p.State.Restore.HasVolumes() {
+		masters := points(where(p.tracks, (*track).IsMaster), func(t *track) step { return t.packaged })
+		p.settled = p.add(nil, steps.RestoreVolumes{}.Plan(p.State.Restore).In(AddonsPhase), append(masters, p.settled, p.joined)...)
+	}
+}

@@ -29,6 +29,8 @@ type Backups struct {
 	// Retention is a pointer so that 0 is refused, and not taken for the default.
 	Retention *int `json:"retention,omitempty"`
 	S3        S3   `json:"s3,omitzero"`
+	// Volumes puts the local ones in each scheduled backup.
+	Volumes bool `json:"volumes,omitempty"`
 	// Recipients are age recipients or SSH public keys, beyond the operators'.
 	Recipients []string `json:"recipients,omitempty"`
 }
@@ -75,6 +77,9 @@ func (ps *Problems) backups(b Backups) {
 	}
 	if b.S3 != (S3{}) {
 		ps.s3(at.key("s3"), b.S3)
+	}
+	if b.Volumes && (b.Schedule == "" || b.S3 == S3{}) {
+		ps.addf(at.key("volumes"), "needs backups.schedule and backups.s3, since the masters have no room for them: without those, use hk cluster backup create --volumes")
 	}
 	for i, recipient := range b.Recipients {
 		ps.check(at.key("recipients").index(i), validRecipient(strings.TrimSpace(recipient)))

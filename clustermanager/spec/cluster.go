@@ -140,7 +140,7 @@ type Proxy struct {
 
 // HasNewerKeys reports whether it uses any that an hk which reads only the first format of state would drop.
 func (c Cluster) HasNewerKeys() bool {
-	return c.Elastic() || c.DNS != nil || c.Network.Policy != "" || c.Storage != Storage{} || c.Metrics != Metrics{} ||
+	return c.Elastic() || c.Backups.Volumes || c.DNS != nil || c.Network.Policy != "" || c.Storage != Storage{} || c.Metrics != Metrics{} ||
 		len(c.Etcd.Flags) > 0 || c.Kubernetes.CoreDNS != CoreDNS{} ||
 		len(c.Nodes.Runtimes) > 0 || slices.ContainsFunc(c.Pools, func(p Pool) bool { return len(p.Runtimes) > 0 })
 }

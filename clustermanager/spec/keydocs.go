@@ -215,7 +215,8 @@ func keyDocs() keyDocTable {
 		"operators[].name":    {meaning: "Up to 61 lower-case letters, digits, `.`, `_`, `@` and `-`, unique among the operators. The Kubernetes user is `hk:NAME`."},
 		"operators[].sshKeys": {meaning: "SSH public keys, each the line of a `.pub` file, without options. No key is listed twice."},
 
-		"backups":                 {meaning: "Encrypted backups of etcd, the PKI and hk's state. Volumes are not in them."},
+		"backups":                 {meaning: "Encrypted backups of etcd, the PKI and hk's state."},
+		"backups.volumes":         {meaning: "Puts [local volumes](backups.md#volumes) in each scheduled backup. It needs `schedule` and `s3`.", fallback: "`false`"},
 		"backups.schedule":        {meaning: "When the masters make one: a systemd `OnCalendar` expression in UTC, such as `daily` or `\"*:0/30\"`.", fallback: "never"},
 		"backups.retention":       {meaning: "How many backups the schedule keeps: 1 or more.", fallback: "`" + strconv.Itoa(defaultRetention) + "`"},
 		"backups.s3":              {meaning: "S3-compatible storage for backups. It needs `endpoint`, `bucket` and both keys.", fallback: "each master's `/var/lib/hk/backups`"},

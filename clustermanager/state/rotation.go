@@ -50,12 +50,3 @@ func (s *State) MarkForRenewal(match func(Node) bool) {
 		s.Nodes[i].Renew = n.Renew || n.Member() && !n.Leaving && match(n)
 	}
 }
-
-// Restore is the way back from a backup.
-type Restore struct {
-	// Backup names it, and Attempt this use of it.
-	Backup  string `json:"backup"`
-	Attempt string `json:"attempt"`
-	// Swapped is set once every member holds its data. From then on the file is not needed.
-	Swapped bool `json:"swapped,omitempty"`
-}

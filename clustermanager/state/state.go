@@ -66,9 +66,11 @@ type State struct {
 	// MTU is the mesh's, and zero until the first nodes have answered.
 	MTU int `json:"mtu,omitempty"`
 	// Authority is the digest of the root secrets, once every master has them.
-	Authority string    `json:"authority,omitempty"`
-	Rotation  *Rotation `json:"rotation,omitempty"`
-	Restore   *Restore  `json:"restore,omitempty"`
+	Authority string `json:"authority,omitempty"`
+	// FormerAuthorities are those before it, which older backups hold.
+	FormerAuthorities []string  `json:"formerAuthorities,omitempty"`
+	Rotation          *Rotation `json:"rotation,omitempty"`
+	Restore           *Restore  `json:"restore,omitempty"`
 	// Scheduled is when the backups' schedule was last set.
 	Scheduled time.Time `json:"scheduled,omitzero"`
 	// Published is the digest of the settings that were last put in the cluster.
@@ -127,6 +129,12 @@ func (s *State) HasMaster() bool {
 func (s *State) AtRest() bool {
 	return (s.Operation == nil || s.Operation.Traits().Disposable) && s.Upgrade == nil && s.Restore == nil && !s.Rotating() && !slices.ContainsFunc(s.Nodes, Node.InMotion)
 }
+
+// Fingerprint tells the cluster's backups from forged ones, until its root secrets are rotated. It is no secret.
+func (s *State) Fingerprint() string { return Fingerprint(s.Authority) }
+
+// Fingerprint shortens the digest of root secrets.
+func Fingerprint(digest string) string { return digest[:min(len(digest), 32)] }
 
 // Keys returns the SSH keys of those who run the cluster.
 func (s *State) Keys() []string {

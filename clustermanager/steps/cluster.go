@@ -28,7 +28,7 @@ type Cluster interface {
 	Credentials(provider string) (string, error)
 	Orders(provider string) []provisioner.Order
 	OwnBackups(name string) backup.Folder
-	BackUp(ctx context.Context, store backup.Store, name string) (cluster.Backup, error)
+	BackUp(ctx context.Context, store backup.Store, name string, volumes bool) (cluster.Backup, error)
 }
 
 // nodes are the connections to them, and their latest facts.

@@ -50,7 +50,8 @@ func (Restored) run(ctx context.Context, t task) error {
 		t.tell(events.Warning, "the addons will be as the backup has them, until hk cluster apply "+t.State().Spec.Name+" brings them up to date")
 	}
 	return t.adoptAuthority(ctx, pki.NextFolder, authority, func(s *state.State) {
-		s.Restore = &state.Restore{Backup: s.Restore.Backup, Attempt: s.Restore.Attempt, Swapped: true}
+		s.Restore = new(*s.Restore)
+		s.Restore.Swapped = true
 		s.Rotation, s.Published = rotation, t.Source.Saved.Published
 		if s.Upgrade != nil { // it has its backup
 			s.Upgrade = &state.Upgrade{From: s.Upgrade.From, Begun: true}
@@ -87,6 +88,9 @@ type Source struct {
 	Saved     *state.State
 	authority *pki.Authority
 }
+
+// Authority returns the digest of its root secrets.
+func (s *Source) Authority() string { return s.authority.Digest() }
 
 // NewSource takes the state and the root secrets out of a backup.
 func NewSource(opened *backup.Backup, name string) (*Source, error) {

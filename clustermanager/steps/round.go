@@ -87,7 +87,11 @@ func (r *Round) describe(n state.Node) {
 
 // Do runs one step.
 func (r *Round) Do(ctx context.Context, step *graph.Step) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout+r.DrainTimeout)
+	limit := stepTimeout + r.DrainTimeout
+	if step.Does(RestoreVolumes{}) {
+		limit = volumesTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	t := task{Round: r, step: step}
 	if n := r.State().Node(step.Node); n != nil {

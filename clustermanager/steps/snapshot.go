@@ -24,7 +24,7 @@ func (a Snapshot) Plan(hasRecipient bool) graph.Step {
 
 func (Snapshot) run(ctx context.Context, t task) error {
 	if err := t.await(ctx, etcdTimeout, "a backup", func() error {
-		made, err := t.BackUp(ctx, t.OwnBackups(t.State().Spec.Name), "")
+		made, err := t.BackUp(ctx, t.OwnBackups(t.State().Spec.Name), "", false)
 		if !errors.Is(err, backup.ErrNoRecipient) {
 			t.output(made.Place)
 			return err

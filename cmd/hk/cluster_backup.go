@@ -13,27 +13,33 @@ import (
 )
 
 func (a *app) backupCommand() *cobra.Command {
-	return group("backup", "Make, list and restore backups of etcd, the keys and the state", "  hk cluster backup create shop",
+	return group("backup", "Make, list and restore backups of etcd, the keys, the state and local volumes", "  hk cluster backup create shop",
 		a.backupCreateCommand(), a.backupListCommand(), a.restoreCommand())
 }
 
 func (a *app) backupCreateCommand() *cobra.Command {
 	var out string
+	var volumes bool
 	command := a.onCluster(&cobra.Command{
 		Use:     "create [NAME]",
-		Short:   "Make a backup, encrypted to the operators' keys; volumes are not in it",
-		Example: "  hk cluster backup create shop\n  hk cluster backup create shop --out s3://backups/shop/",
+		Short:   "Make a backup, encrypted to the operators' keys",
+		Example: "  hk cluster backup create shop\n  hk cluster backup create shop --volumes --out s3://backups/shop/",
 	}, func(command *cobra.Command, name string) error {
 		if err := notStdout("out", out); err != nil {
 			return err
 		}
-		made, err := a.manager.CreateBackup(command.Context(), name, out)
+		create := a.manager.CreateBackup
+		if volumes {
+			create = a.manager.CreateBackupWithVolumes
+		}
+		made, err := create(command.Context(), name, out)
 		if err != nil {
 			return err
 		}
 		ui.Warnings(a.errOut, made.Warnings)
 		return a.reportLines(made.Backups[0], ui.Clean(made.Backups[0].Place))
 	})
+	command.Flags().BoolVar(&volumes, "volumes", false, "put the data of local volumes in it too")
 	command.Flags().StringVar(&out, "out", "", "a file, a folder or s3://BUCKET/KEY (default $HK_HOME/backups/NAME/)")
 	return command
 }
@@ -76,6 +82,8 @@ deleted, and workers keep running.`,
 	flags := command.Flags()
 	flags.StringVar(&r.From, "from", "", "a file, s3://BUCKET/KEY, or a name from hk cluster backup list")
 	flags.StringArrayVarP(&r.Identities, "identity", "i", nil, "the SSH private key or age identity file that opens it (default: your SSH key files)")
+	flags.StringVar(&r.Volumes, "volumes", ops.AllVolumes, "which of its volumes to bring back: all, lost (those whose data is gone) or none")
+	flags.StringVar(&r.Trust, "trust", "", "the fingerprint that status showed when it was made, where hk has no state that vouches for it")
 	flags.BoolVar(&r.QuorumLost, "quorum-lost", false, "go on though no majority of the masters answers; those can never come back")
 	flags.BoolVar(&f.Overwrite, "overwrite", false, "let the file undo what commands have changed since it was last applied")
 	f.add(command)

@@ -21,6 +21,7 @@ const (
 	KeptBackups = "/var/lib/hk/backups"
 
 	backupFolder = "/etc/hk/backup/"
+	s3CA         = backupFolder + "s3-ca.crt"
 	// longestTurn lets a large backup finish before the next master looks for it.
 	longestTurn = 5 * time.Minute
 )
@@ -37,6 +38,8 @@ type Backups struct {
 	Retention int
 	// S3 is nil where each master keeps its own.
 	S3 *S3
+	// Volumes puts the local ones in each backup. RestoresVolumes says that some wait to be brought back.
+	Volumes, RestoresVolumes bool
 }
 
 // S3 is a place in S3-compatible storage, which is addressed by path.
@@ -60,7 +63,7 @@ func (s S3) url() string { return strings.TrimSuffix(s.Endpoint, "/") + "/" + s.
 // Script makes one backup on a master, and prints the path of the file. Any user
 // can read that file. A later such run removes it once it is an hour old.
 func (b Backups) Script(n Node) node.Script {
-	return node.Script{Text: scripts.Backup, Job: "backup", Vars: n.backupSource(), Args: b.Recipients}
+	return node.Script{Text: scripts.Backup, Job: "backup", Vars: b.withVolumes(n.backupSource()), Args: b.Recipients}
 }
 
 // Trial writes, lists and deletes in the bucket, and leaves the master as it is.
@@ -74,6 +77,10 @@ func (b Backups) Trial(n Node) node.Script {
 // Component is what a master needs for Script, and for the schedule if there is one.
 func (b Backups) Component(n Node) node.Component {
 	c := node.Component{Name: BackupsName, Packages: n.packages().Backups, Tools: []release.File{n.Versions.EtcdFile(n.Arch)}}
+	// A master keeps what it was given for one backup with volumes.
+	if restic := n.packages().Volumes; b.Volumes || b.RestoresVolumes || n.Facts.Packages[restic[0]] {
+		c.Packages = slices.Concat(c.Packages, restic)
+	}
 	if b.Schedule == "" {
 		return c
 	}
@@ -83,11 +90,14 @@ func (b Backups) Component(n Node) node.Component {
 		{Path: backupFolder + "backup.sh", Content: []byte("#!/bin/bash\nset -euo pipefail\n" + scripts.Library + scripts.Backup), Mode: 0o700},
 		{Path: backupFolder + "backup.env", Content: b.environment(n)},
 		{Path: backupFolder + "recipients", Content: []byte(strings.Join(b.Recipients, "\n") + "\n")},
-		unitFile("hk-backup.service"),
+		{Path: "/etc/systemd/system/hk-backup.service", Content: render("hk-backup.service", b)},
 		{Path: "/etc/systemd/system/hk-backup.timer", Content: render("hk-backup.timer", calendar)},
 	}
 	if b.S3 != nil {
 		c.Files = append(c.Files, b.S3.curlFiles()...)
+	}
+	if b.S3 != nil && b.Volumes {
+		c.Files = append(c.Files, b.S3.resticFile())
 	}
 	c.Units, c.Activate = []string{"hk-backup.timer"}, scripts.ActivateRestart
 	return c
@@ -109,7 +119,7 @@ func (n Node) isSelf(m Member) bool { return m.Name == n.Name }
 
 // environment returns the script's variables as a systemd EnvironmentFile.
 func (b Backups) environment(n Node) []byte {
-	vars := n.backupSource()
+	vars := b.withVolumes(n.backupSource())
 	vars["retention"] = strconv.Itoa(max(b.Retention, 1))
 	if b.S3 != nil {
 		// Every master's turn ends before the next tick.
@@ -138,7 +148,7 @@ func (s S3) curlFiles() []node.File {
 	if len(s.CA) == 0 {
 		return []node.File{config}
 	}
-	ca := node.File{Path: backupFolder + "s3-ca.crt", Content: s.CA}
+	ca := node.File{Path: s3CA, Content: s.CA}
 	config.Content = fmt.Appendf(config.Content, "cacert = \"%s\"\n", ca.Path)
 	return []node.File{config, ca}
 }

@@ -22,6 +22,7 @@ var debian = Family{
 		CNI:           []string{"iptables"},
 		Balancer:      []string{"haproxy"},
 		Shutdown:      []string{"dbus"},
+		Volumes:       []string{"restic"},
 		Backups:       []string{"age", "curl", "gzip", "tar"},
 	},
 	TimeDaemons:  []string{"systemd-timesyncd", "chrony", "ntp", "ntpd-rs", "ntpsec", "openntpd"},

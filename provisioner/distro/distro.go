@@ -39,7 +39,7 @@ type Family struct {
 
 // Packages are those that each node component needs.
 type Packages struct {
-	Host, Updates, Firewall, Mesh, UserspaceMesh, Containerd, CNI, Balancer, Shutdown, Backups []string
+	Host, Updates, Firewall, Mesh, UserspaceMesh, Containerd, CNI, Balancer, Shutdown, Backups, Volumes []string
 }
 
 // File is a settings file.

@@ -2,7 +2,7 @@
 # Starts the guard of NetworkPolicy, or with no units takes away what it and the enforcer have left.
 # With $running set the node has pods, which must not be cut off by an enforcer that cannot start.
 : "${running=}"
-if ((${#units[@]} == 0)); then
+if [[ -z ${units[*]-} ]]; then
 	drop_policy_rules
 elif [[ $running ]] && ! await 300 "the NetworkPolicy enforcer" /etc/hk/policy-guard.sh check; then
 	systemctl disable -q hk-policy-guard.timer

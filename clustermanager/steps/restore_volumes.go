@@ -1,0 +1,113 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hk/hk/clustermanager/backup"
+	"github.com/hk/hk/clustermanager/events"
+	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/kube"
+	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/clustermanager/topology"
+	"github.com/hk/hk/provisioner/component"
+)
+
+// volumesTimeout is what a scheduled backup gets to save them.
+const volumesTimeout = 24 * time.Hour
+
+// RestoreVolumes brings a backup's volumes back to their claims, on other nodes where their own are lost.
+type RestoreVolumes struct{}
+
+// Plan describes the step.
+func (a RestoreVolumes) Plan(r *state.Restore) graph.Step {
+	s := graph.Step{Name: "restore volumes", Action: a}
+	if s.Changes = graph.Destroy.Of(fmt.Sprintf("what was written to %d local volumes since the backup, which is set aside on their nodes", len(r.Volumes))); r.OnlyLost {
+		s.Changes = graph.Restart.Of(fmt.Sprintf("the pods of those of the backup's %d local volumes whose data is gone, once that is back", len(r.Volumes)))
+	}
+	return s
+}
+
+func (RestoreVolumes) run(ctx context.Context, t task) error {
+	master, err := t.workingMaster(ctx)
+	if err != nil {
+		return err
+	}
+	t.Events.Hide(t.Source.Password)
+	if t.Source.Repository == "" {
+		repository := t.Source.OwnRepository(ctx)
+		defer func() { _ = repository.Close() }()
+		staged, err := t.Host(master).Stage(ctx, repository)
+		if err == nil {
+			err = t.on(master).Do(ctx, component.OpenRepository(staged))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// One that fails keeps no other from its data.
+	var problems []error
+	for _, v := range t.Source.Volumes {
+		if !slices.Contains(t.State().Restore.Volumes, v.Name) {
+			continue
+		}
+		if err := t.restoreVolume(ctx, master, v); err != nil {
+			problems = append(problems, fmt.Errorf("the volume of %s: %w", v.Claim, err))
+		} else if err := t.Live.Update(func(s *state.State) {
+			s.Restore = new(*s.Restore)
+			s.Restore.Volumes = slices.DeleteFunc(slices.Clone(s.Restore.Volumes), func(name string) bool { return name == v.Name })
+		}); err != nil {
+			return err
+		}
+	}
+	return errors.Join(append(problems, t.on(master).Do(ctx, component.CloseRepository()))...)
+}
+
+func (t task) restoreVolume(ctx context.Context, master state.Node, saved backup.Volume) error {
+	var volume kube.LocalVolume
+	err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) (err error) {
+		if volume, err = api.LocalVolume(ctx, saved.Name); errors.Is(err, kube.ErrNoVolume) {
+			return final{err}
+		}
+		return err
+	})
+	if errors.Is(err, kube.ErrNoVolume) {
+		t.tell(events.Warning, "the volume of "+saved.Claim+" was made while the backup was, and is left out")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	target, found := topology.Successor(t.State(), t.Source.Saved, volume.Node)
+	if !found {
+		return errors.New("no node can take it")
+	}
+	t.output("restoring the volume of " + saved.Claim + " on " + target.Name)
+	restore := t.State().Restore
+	restored, err := t.on(master).Run(ctx, t.desired().Backups.RestoreVolume(component.VolumeRestore{
+		Repository: t.Source.Repository, Password: t.Source.Password, Snapshot: saved.Snapshot,
+		Volume: saved.Name, Node: target.Name, Path: volume.Path, Attempt: restore.Attempt,
+		// What another node has at that path is not this volume.
+		OnlyLost: restore.OnlyLost && target.Name == volume.Node,
+	}))
+	if err != nil {
+		return err
+	}
+	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error {
+		now, err := api.LocalVolume(ctx, saved.Name)
+		if err == nil {
+			err = api.MoveVolume(ctx, now, target.Name)
+		}
+		if err != nil || len(restored) == 0 {
+			return err
+		}
+		left, err := api.RestartUsers(ctx, saved.Claim)
+		if err == nil && len(left) > 0 {
+			t.tell(events.Warning, "these pods have no controller, and keep the data that was set aside until you make them anew: "+strings.Join(left, ", "))
+		}
+		return err
+	})
+}
