@@ -3,7 +3,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HK_E2E_KEEP,HK_L
 LAB := $(SUDO) bin/hk-lab
 export CGO_ENABLED := 0
 
-.PHONY: build lint test unit e2e e2e-full e2e-release e2e-defaults e2e-vm conformance chaos bench bench-scale bin/e2e.test lab demo clean
+.PHONY: build lint test unit e2e e2e-full e2e-release e2e-upstream e2e-defaults e2e-vm conformance chaos bench bench-scale bin/e2e.test lab demo clean
 
 build:
 	go build -o bin/ ./cmd/hk ./cmd/hk-lab
@@ -33,7 +33,7 @@ e2e: RUN = ^Test(Lab|HA|KilledCreate|OneNode)
 e2e-full: RUN = $(if $(filter 1,$(PART)),^Test[A-K],$(if $(filter 2,$(PART)),^Test[L-Z],.))
 e2e-full: bin/weed bin/providers
 e2e e2e-full: lab bin/e2e.test
-	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance|Release)'
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 4h -test.run '$(RUN)' -test.skip '^Test(Defaults|VM|Conformance|Release|Upstream)'
 
 # The last release, whose clusters, backups and unfinished work today's hk must take over.
 RELEASE = d1df858
@@ -43,6 +43,13 @@ e2e-release: lab bin/e2e.test bin/providers
 	git archive $(RELEASE) | tar -x -C bin/release
 	go build -C bin/release -buildvcs=false -ldflags=-X=main.linkedVersion=$(RELEASE) -o hk ./cmd/hk
 	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 1h -test.run '^TestRelease'
+
+# The catalogue's addons that the lab cannot build, from the charts and images in the folder UPSTREAM.
+e2e-upstream: lab bin/e2e.test
+	GOBIN="$(CURDIR)/bin" go install github.com/letsencrypt/pebble/v2/cmd/pebble@v2.10.3
+	GOBIN="$(CURDIR)/bin" go install github.com/int128/kubelogin@v1.36.4
+	mv bin/kubelogin bin/kubectl-oidc_login
+	$(LAB) exec -- bin/e2e.test -test.v -test.timeout 1h -test.run '^TestUpstream' -upstream-files '$(abspath $(UPSTREAM))/files' -upstream-images '$(abspath $(UPSTREAM))/images'
 
 # These run the versions that hk chooses, which the lab compiles at the first request.
 e2e-defaults: RUN = ^TestDefaults

@@ -19,9 +19,10 @@ var (
 
 // BenchmarkCreate times 3 masters and 2 workers, from bare hosts to a pod that
 // resolves a Service, and then one more worker: by the baseline and by hk in turn.
+// The baseline has no default addons, so hk runs without them, and a third time with storage and metrics.
 func BenchmarkCreate(b *testing.B) {
 	warmUp(b)
-	var baseline, hk, baselineAdd, hkAdd costs
+	var baseline, hk, withAddons, baselineAdd, hkAdd costs
 	for range *runs {
 		onBareHosts(b, 6, func(o *operator, hosts []machine) {
 			baseline.add("baseline", func() { o.baseline("create", hosts[:3], hosts[3:5]); o.podResolves(hosts[:5]) })
@@ -33,7 +34,12 @@ func BenchmarkCreate(b *testing.B) {
 			o.hostsFile(hosts[:3], hosts[3:])
 			o.untilReady(&hkAdd, "hk, a worker", hosts, func() { o.timed("add", "apply", "-f", "cluster.yaml") })
 		})
+		onBareHosts(b, 5, func(o *operator, hosts []machine) {
+			o.withDefaultAddons().hostsFile(hosts[:3], hosts[3:])
+			withAddons.add("hk with the default addons", func() { o.timed("addons", "create", "-f", "cluster.yaml"); o.podResolves(hosts) })
+		})
 	}
+	b.ReportMetric(withAddons.against(hk, "the default addons, against hk without them"), "addons-ratio")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(hkAdd.against(baselineAdd, "one more worker"), "worker-ratio")
 	ratio := hk.against(baseline, "create")

@@ -21,28 +21,32 @@ hk() {
 }
 `
 
-// TestTutorial runs every block of the tutorial in one shell, with the lab's token, versions and image.
-func TestTutorial(t *testing.T) {
-	o := newOperator(t, "shop").withDefaultAddons()
-	page, err := os.ReadFile("docs/tutorial.md")
-	labCheck(t, err)
+// follow runs every block of a tutorial in one shell, with some of its words replaced, and returns what that printed.
+func (o *operator) follow(tutorial string, replacements map[string]string) string {
+	page, err := os.ReadFile(tutorial)
+	labCheck(o.T, err)
 	script := agreeing
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		script += block[1]
 	}
-	for old, ours := range map[string]string{
-		"YOUR_TOKEN":   `"$HCLOUD_TOKEN"`,
-		`"1.36"`:       "1.33.4",
-		"THE_ADDRESS":  `$(grep -oP 'load balancer is at \K[0-9.]*[0-9]' created)`,
-		"busybox:1.37": os.Getenv("HK_LAB_IMAGE"),
-	} {
+	replacements["busybox:1.37"] = os.Getenv("HK_LAB_IMAGE")
+	for old, ours := range replacements {
 		o.contains(script, old)
 		script = strings.ReplaceAll(script, old, ours)
 	}
 	o.write("tutorial.sh", script)
 	r := o.run("", "bash", "tutorial.sh")
-	labCheck(t, r.err())
-	o.contains(r.stdout, "shop is healthy: Kubernetes "+os.Getenv("HK_KUBERNETES_VERSION"), "Deleted shop.")
-	o.equal("the app's answers", fmt.Sprint(strings.Count(r.stdout, "Hello from hk")), "2")
+	labCheck(o.T, r.err())
 	o.equal("what is left", fmt.Sprint(o.held()), "[]")
+	return r.stdout
+}
+
+const printedAddress = `grep -oP 'load balancer is at \K[0-9.]*[0-9]' created`
+
+// TestTutorial follows it with the lab's token, versions and image.
+func TestTutorial(t *testing.T) {
+	o := newOperator(t, "shop").withDefaultAddons()
+	out := o.follow("docs/tutorial.md", map[string]string{"YOUR_TOKEN": `"$HCLOUD_TOKEN"`, `"1.36"`: "1.33.4", "THE_ADDRESS": "$(" + printedAddress + ")"})
+	o.contains(out, "shop is healthy: Kubernetes "+os.Getenv("HK_KUBERNETES_VERSION"), "Deleted shop.")
+	o.equal("the app's answers", fmt.Sprint(strings.Count(out, "Hello from hk")), "2")
 }

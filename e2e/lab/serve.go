@@ -128,6 +128,10 @@ func listenAndServe(ctx context.Context, fleet *machine.Fleet, services map[stri
 			context.AfterFunc(ctx, func() { _ = conn.Close() })
 			group.Go(func() error {
 				return nameserver.Serve(conn, func(name string) (netip.Addr, bool) {
+					// What is no machine, such as a load balancer, has a name like 198-18-0-1.
+					if address, err := netip.ParseAddr(strings.ReplaceAll(name, "-", ".")); err == nil && address.Is4() {
+						return address, true
+					}
 					info, err := fleet.Get(name)
 					return info.Address, err == nil
 				})

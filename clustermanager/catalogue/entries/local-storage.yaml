@@ -89,7 +89,7 @@ manifest: |
           - name: provisioner
             image: docker.io/rancher/local-path-provisioner:v0.0.37
             command: [local-path-provisioner, start, --provisioner-name=hk/local-path, --namespace=hk-storage, --service-account-name=local-storage]
-            readinessProbe: {httpGet: {path: /ready, port: 8080}, periodSeconds: 2}
+            readinessProbe: {httpGet: {path: /health, port: 8080}, periodSeconds: 2}
             resources: {requests: {cpu: 10m, memory: 32Mi}}
             securityContext:
               runAsNonRoot: true

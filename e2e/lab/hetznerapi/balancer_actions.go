@@ -1,6 +1,7 @@
 package hetznerapi
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -58,6 +59,9 @@ func (s *Server) balancing(p *project, b *balancer) Balancing {
 }
 
 func addService(_ *project, b *balancer, req schema.LoadBalancerService) error {
+	if check := req.HealthCheck; check != nil { // Hetzner's own cloud controller leaves these out
+		check.Interval, check.Timeout, check.Retries = cmp.Or(check.Interval, 15), cmp.Or(check.Timeout, 10), cmp.Or(check.Retries, 3)
+	}
 	switch check := req.HealthCheck; {
 	case slices.ContainsFunc(b.services, func(s schema.LoadBalancerService) bool { return s.ListenPort == req.ListenPort }):
 		return fail("source_port_already_used", "the source port is already in use")
@@ -70,6 +74,19 @@ func addService(_ *project, b *balancer, req schema.LoadBalancerService) error {
 	}
 	b.services = append(b.services, req)
 	return nil
+}
+
+// updateService takes a whole service, where Hetzner also takes a part of one.
+func updateService(p *project, b *balancer, req schema.LoadBalancerService) error {
+	before := slices.Clone(b.services)
+	err := deleteService(p, b, schema.LoadBalancerDeleteServiceRequest{ListenPort: req.ListenPort})
+	if err == nil {
+		err = addService(p, b, req)
+	}
+	if err != nil {
+		b.services = before
+	}
+	return err
 }
 
 func deleteService(_ *project, b *balancer, req schema.LoadBalancerDeleteServiceRequest) error {

@@ -80,6 +80,7 @@ func (s *Server) routes() map[string]handler {
 		"PUT /load_balancers/{id}":    s.updateBalancer,
 
 		"POST /load_balancers/{id}/actions/add_service":         onBalancer(s, "add_service", addService),
+		"POST /load_balancers/{id}/actions/update_service":      onBalancer(s, "update_service", updateService),
 		"POST /load_balancers/{id}/actions/delete_service":      onBalancer(s, "delete_service", deleteService),
 		"POST /load_balancers/{id}/actions/add_target":          onBalancer(s, "add_target", addTarget),
 		"POST /load_balancers/{id}/actions/remove_target":       onBalancer(s, "remove_target", removeTarget),

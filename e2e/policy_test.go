@@ -1,0 +1,107 @@
+//go:build lab
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+var policyTime = flag.Duration("policy-time", time.Hour, "how long Kubernetes' own NetworkPolicy tests may run")
+
+// TestVMPolicy has NetworkPolicy enforced on two VMs, since the kernel of ordinary machines may not queue packets.
+func TestVMPolicy(t *testing.T) {
+	o := newOperator(t, "policy")
+	o.env = append(o.env, "HK_NETWORK_POLICY=")
+	o.fetchKubernetesTests(agnhost)
+	o.makeKey()
+	etcd, master, worker := o.host("etcd"), o.host("master", "--vm"), o.host("worker", "--vm")
+	entry := func(m machine) string { return fmt.Sprintf("{name: %s, address: %s}", m.Name, m.Address) }
+	// An emulated master is too slow to keep a lease.
+	o.clusterFile(`ssh: {privateKey: %s}
+kubernetes: {controllerManager: {flags: {leader-elect: "false"}}, scheduler: {flags: {leader-elect: "false"}}}
+pools:
+  - {name: store, roles: [etcd], hosts: [%s]}
+  - {name: control, roles: [master, worker], hosts: [%s]}
+  - {name: rack, roles: [worker], hosts: [%s]}
+`, o.keyPath(), entry(etcd), entry(master), entry(worker))
+	o.must("create", "-f", "cluster.yaml")
+	o.login()
+
+	// Each client tries the server without end, and logs how that went.
+	image := os.Getenv("HK_LAB_IMAGE")
+	o.servePod("server", worker.Name, image)
+	o.create(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: friends},
+  spec: {podSelector: {matchLabels: {app: server}}, ingress: [{from: [{podSelector: {matchLabels: {app: friend}}}]}]}}`)
+	service := o.kubectl("get", "service", "server", "-o", "jsonpath={.spec.clusterIP}")
+	strangers := map[string]string{"near": worker.Name, "far": master.Name}
+	client := func(name, node string) {
+		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {nodeName: %s, terminationGracePeriodSeconds: 1,
+  containers: [{name: client, image: %q, command: [sh, -c, "while :; do if nc -w 1 %s 80 </dev/null; then echo reached; sleep 2; else echo denied; sleep 0.1; fi; done"]}]}}`, name, node, image, service))
+	}
+	latest := func(o *operator, pod, want string) {
+		o.Helper()
+		o.eventually(pod+" to be "+want, func() error { return same(o.tryKubectl("", "logs", "--tail=2", pod).stdout, want+"\n"+want+"\n") })
+	}
+	neverReached := func(o *operator) {
+		o.Helper()
+		latest(o, "friend", "reached")
+		for name := range strangers {
+			latest(o, name, "denied")
+			log := o.kubectl("logs", name)
+			if o.Logf("%s has been denied %d times", name, strings.Count(log, "denied")); strings.Contains(log, "reached") {
+				o.Fatalf("%s got through %d times", name, strings.Count(log, "reached"))
+			}
+		}
+	}
+	client("friend", master.Name)
+	latest(o, "friend", "reached")
+	for name, node := range strangers {
+		client(name, node)
+	}
+
+	o.step("a denied pod stays denied while the enforcer restarts", func(o *operator) {
+		neverReached(o)
+		o.kubectl("-n", "kube-system", "delete", "pods", "-l", "app=kube-network-policies")
+		o.kubectl("-n", "kube-system", "rollout", "status", "daemonset", "kube-network-policies", "--timeout=5m")
+		o.on(worker.Name, "until pkill -KILL -x netpol; do sleep 1; done")
+		o.awaitHealthy()
+		neverReached(o)
+	})
+	o.step("and while its node boots", func(o *operator) {
+		o.kubectl("delete", "pod", "near")
+		delete(strangers, "near")
+		o.machine("stop", worker.Name)
+		latest(o, "friend", "denied")
+		o.machine("start", worker.Name)
+		o.contains(o.on(worker.Name, "until systemctl -q is-active kubelet; do sleep 1; done; nft list tables"), "hk-policy")
+		o.awaitHealthy()
+		neverReached(o)
+	})
+	o.step("its rules come back after the ruleset is flushed", func(o *operator) {
+		o.on(worker.Name, "nft delete table inet kube-network-policies; until nft list chain inet kube-network-policies postrouting; do ((SECONDS < 240)); sleep 3; done")
+		latest(o, "friend", "reached")
+		latest(o, "far", "denied")
+		o.kubectl("delete", "pod", "far", "friend")
+	})
+	o.step("Kubernetes' own NetworkPolicy tests pass", func(o *operator) {
+		passed, failed := o.runKubernetesTests("--label-filter=Feature: consistsOf NetworkPolicy", "--procs=2", "--randomize-all", "--seed=1", fmt.Sprint("--timeout=", *policyTime))
+		if o.Logf("%d passed", passed); len(failed) > 0 || passed == 0 {
+			o.Fatalf("these failed:\n%s", strings.Join(failed, "\n"))
+		}
+	})
+	o.step("turned off, it leaves no rule, and it can be added to a cluster that runs", func(o *operator) {
+		client("far", master.Name)
+		o.must("addon", "uninstall", "kube-network-policies", "--yes")
+		latest(o, "far", "reached")
+		o.on(worker.Name, "! nft list tables | grep polic")
+		o.must("addon", "install", "kube-network-policies")
+		latest(o, "far", "denied")
+		o.awaitHealthy()
+		o.must("plan", "--exit-code")
+	})
+}
