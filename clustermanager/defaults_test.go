@@ -143,3 +143,13 @@ func TestNodesHaveTheirPublicAddresses(t *testing.T) {
 		}
 	})
 }
+
+func TestADualStackClusterSettles(t *testing.T) {
+	withCluster(t, edited(sized(1, 0, 1), func(c *spec.Cluster) { c.Network.IPv6 = true }), func(s *sim) {
+		s.must(adding(spec.Worker)(s))
+		if s.checkSettled(); len(s.nodes[full("worker-02")].Spec.PodCIDRs) != 2 {
+			s.t.Errorf("its pod ranges are %v", s.nodes[full("worker-02")].Spec.PodCIDRs)
+		}
+		s.checkRefused(applying(sized(1, 0, 2)), "network.ipv6: cannot change")
+	})
+}

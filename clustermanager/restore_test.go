@@ -1,6 +1,8 @@
 package clustermanager
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,6 +12,8 @@ import (
 
 	"github.com/hk/hk/clustermanager/cluster"
 	"github.com/hk/hk/clustermanager/desired"
+	"github.com/hk/hk/clustermanager/engine"
+	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/pki"
@@ -123,5 +127,32 @@ func TestABucketThatDoesNotWorkFailsEveryApply(t *testing.T) {
 		s.must(applying(file)(s))
 		file.Backups.S3.Bucket = "another"
 		s.checkFails(applying(file), "NoSuchBucket")
+	})
+}
+
+// A forger knows the public key, the state and the cluster's id. Only the cluster's own keys are secret.
+func TestAForgedBackupIsRefused(t *testing.T) {
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		backedUp(s)
+		genuine := s.backups()[0]
+		snapshot, err := io.ReadAll(genuine.Snapshot(s.t.Context()))
+		s.must(err)
+		theirs, err := pki.New()
+		s.must(err)
+		members := map[string][]byte{"state.json": genuine.State, "etcd.snapshot": snapshot}
+		for _, file := range theirs.Files() {
+			members["pki/"+file.Name] = *file.Content
+		}
+		forged, err := seal(genuine.Manifest, members, []string{owner.public()})
+		s.must(err)
+		s.must(s.hk.env().OwnBackups(shop).Put(s.t.Context(), "forged", bytes.NewReader(forged)))
+		trusting := func(from, fingerprint string) func(*sim) error {
+			return func(s *sim) error {
+				return s.run(s.hk.Restore(s.t.Context(), shop, ops.Restoration{From: from, Trust: fingerprint}, engine.Options{}))
+			}
+		}
+		s.checkRefused(trusting("forged", ""), "someone may have forged it")
+		s.checkRefused(trusting("forged", s.state().Fingerprint()), "does not have the fingerprint")
+		s.must(trusting(genuine.Place(), s.state().Fingerprint())(s))
 	})
 }

@@ -32,7 +32,7 @@ func (s *script) facts() error {
 	s.fact("boot", m.bootID())
 	s.fact("owner", m.read(ownerFile))
 	for trait, is := range map[node.Trait]bool{
-		node.Systemd: true, node.CgroupV2: !s.cgroupV1, node.KernelWireGuard: true, node.Curl: true, node.QueuesPackets: !s.cannotQueue, node.Resolved: m.address().As4()[3]%2 == 0,
+		node.Systemd: true, node.CgroupV2: !s.cgroupV1, node.KernelWireGuard: true, node.Curl: true, node.IPv6: true, node.QueuesPackets: !s.cannotQueue, node.Resolved: m.address().As4()[3]%2 == 0,
 		node.WantsReboot: m.wantsReboot, node.FirewallIntact: m.units[firewallUnit].Active, node.DefaultRoute: m.hasDefaultRoute(),
 		node.Kubernetes: m.joined(), node.Joined: m.joined(), node.APIReady: s.apiReady(m),
 		node.EtcdData: m.etcdID != 0, node.EtcdHealthy: s.etcdHealthy(m) && !m.healthBlocked,

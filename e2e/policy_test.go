@@ -19,14 +19,14 @@ func TestVMPolicy(t *testing.T) {
 	o.env = append(o.env, "HK_NETWORK_POLICY=")
 	o.fetchKubernetesTests(agnhost)
 	o.makeKey()
-	etcd, master, worker := o.host("etcd"), o.host("master", "--vm"), o.host("worker", "--vm")
+	etcd, master, worker := o.host("etcd"), o.host("master", "--vm", "--cpus=2"), o.host("worker", "--vm")
 	entry := func(m machine) string { return fmt.Sprintf("{name: %s, address: %s}", m.Name, m.Address) }
 	// An emulated master is too slow to keep a lease.
 	o.clusterFile(`ssh: {privateKey: %s}
 kubernetes: {controllerManager: {flags: {leader-elect: "false"}}, scheduler: {flags: {leader-elect: "false"}}}
 pools:
   - {name: store, roles: [etcd], hosts: [%s]}
-  - {name: control, roles: [master, worker], hosts: [%s]}
+  - {name: control, roles: [master], hosts: [%s]}
   - {name: rack, roles: [worker], hosts: [%s]}
 `, o.keyPath(), entry(etcd), entry(master), entry(worker))
 	o.must("create", "-f", "cluster.yaml")
@@ -40,8 +40,8 @@ pools:
 	service := o.kubectl("get", "service", "server", "-o", "jsonpath={.spec.clusterIP}")
 	strangers := map[string]string{"near": worker.Name, "far": master.Name}
 	client := func(name, node string) {
-		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {nodeName: %s, terminationGracePeriodSeconds: 1,
-  containers: [{name: client, image: %q, command: [sh, -c, "while :; do if nc -w 1 %s 80 </dev/null; then echo reached; sleep 2; else echo denied; sleep 0.1; fi; done"]}]}}`, name, node, image, service))
+		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {nodeName: %s, terminationGracePeriodSeconds: 1, tolerations: [{operator: Exists}],
+  containers: [{name: client, image: %q, command: [sh, -c, "while :; do if nc -w 1 %s 80 </dev/null; then echo reached; sleep 2; else echo denied; sleep 1; fi; done"]}]}}`, name, node, image, service))
 	}
 	latest := func(o *operator, pod, want string) {
 		o.Helper()
@@ -89,7 +89,7 @@ pools:
 		o.kubectl("delete", "pod", "far", "friend")
 	})
 	o.step("Kubernetes' own NetworkPolicy tests pass", func(o *operator) {
-		passed, failed := o.runKubernetesTests("--label-filter=Feature: consistsOf NetworkPolicy", "--procs=2", "--randomize-all", "--seed=1", fmt.Sprint("--timeout=", *policyTime))
+		passed, failed := o.runKubernetesTests("--label-filter=Feature: consistsOf NetworkPolicy", "--randomize-all", "--seed=1", fmt.Sprint("--timeout=", *policyTime))
 		if o.Logf("%d passed", passed); len(failed) > 0 || passed == 0 {
 			o.Fatalf("these failed:\n%s", strings.Join(failed, "\n"))
 		}

@@ -30,6 +30,9 @@ func TestUsedHosts(t *testing.T) {
 			o.put(worker.Name, path, "[Service]\nExecStart=\n")
 		}
 		before, undo := o.footprint(worker), twin(master)
+		if o.try(worker.Name, "test -d /sys/module/nft_queue || modprobe -qn nft_queue").code != 0 {
+			o.contains(o.exits(2, append(create, "--network-policy=on")...), worker.Name+": its kernel cannot queue packets")
+		}
 		o.contains(o.exits(2, create...), left[0], left[1], dropIn, "data in /var/lib/containerd", "zwin: it is the same machine as "+master.Name)
 		o.asBefore(worker, before)
 		o.on(worker.Name, "rm "+strings.Join(left, " "))

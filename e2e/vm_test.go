@@ -57,7 +57,7 @@ func TestVM(t *testing.T) {
 	o.needsDefaults()
 	o.makeKey()
 	etcd, worker, ordinary := o.host("etcd", "--vm"), o.host("worker", "--vm"), o.host("ordinary")
-	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster)), []machine{etcd, worker}
+	master, vms := o.host("master", fmt.Sprint("--vm=", *vmMaster), "--cpus=2"), []machine{etcd, worker}
 	if *vmMaster {
 		vms = append(vms, master)
 	}

@@ -26,12 +26,17 @@ fact machine "$HOSTTYPE" "$(nproc)" "$memory" "$((disk))"
 [[ ! -d /run/systemd/system ]] || fact is systemd
 [[ ! -f /sys/fs/cgroup/cgroup.controllers ]] || fact is cgroup2
 if [[ -d /sys/module/wireguard ]] || modprobe -qn wireguard 2>/dev/null; then fact is kernel-wireguard; fi
-# A kernel with the queue built in has no module to find, and shows it in /proc.
-if [[ -d /sys/module/nft_queue ]] || modprobe -qn nft_queue 2>/dev/null; then
-	fact is queues-packets
-elif [[ -e /proc/net/netfilter/nfnetlink_queue ]] && { ! has nft || nft -c 'table inet hk-check { chain c { queue; }; }' 2>/dev/null; }; then
-	fact is queues-packets
-fi
+# Only a kernel without modules has to be asked in another way.
+queues_packets() {
+	if [[ -d /sys/module/nft_queue ]] || modprobe -qn nft_queue; then
+		return
+	elif has nft; then
+		nft -c 'table inet hk-check { chain c { queue; }; }'
+	else
+		[[ $(zcat /proc/config.gz) == *CONFIG_NFT_QUEUE=y* ]]
+	fi
+}
+! queues_packets 2>/dev/null || fact is queues-packets
 [[ ! -e /run/systemd/container ]] || fact is container
 ! has curl || fact is curl
 [[ ! -f /var/lib/hk/cluster ]] || fact owner "$(</var/lib/hk/cluster)"

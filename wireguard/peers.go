@@ -34,9 +34,9 @@ type entry struct {
 	key string
 	// live has a line for each allowed range.
 	live string
-	// outer is "KEY ALLOWED ENDPOINT", inner that for the others in its private network, and outer6 that for those that lack IPv4.
+	// outer is "KEY ALLOWED ENDPOINT", inner that for the others in its private network, and outer6 that for those that use IPv6.
 	outer, inner, outer6, network string
-	lacksIPv4                     bool
+	lacksIPv4, prefersIPv6        bool
 }
 
 // line returns how another peer knows this one.
@@ -44,7 +44,7 @@ func (e *entry) line(other *entry) string {
 	switch {
 	case e.inner != "" && e.network == other.network:
 		return e.inner
-	case e.outer6 != "" && other.lacksIPv4:
+	case e.outer6 != "" && (other.lacksIPv4 || e.prefersIPv6 && other.prefersIPv6):
 		return e.outer6
 	}
 	return e.outer
@@ -57,6 +57,9 @@ type Underlay struct {
 	Private netip.Addr
 	// IPv6 is for the peers whose own endpoint is an IPv6 one.
 	IPv6 netip.Addr
+	// PrefersIPv6 says that it is known to work, so that two such peers use it too. Each then sends in one
+	// family, as wireguard-go needs: after a packet to an IPv4 peer, it garbles an IPv6 peer's address.
+	PrefersIPv6 bool
 }
 
 // NewPeerList returns the mesh of these peers.
@@ -81,7 +84,7 @@ func NewPeerList(peers []wgtypes.PeerConfig, underlays map[wgtypes.Key]Underlay)
 			e.inner, e.network = start+netip.AddrPortFrom(underlay.Private, Port).String(), underlay.Network
 		}
 		if underlay.IPv6.IsValid() && !e.lacksIPv4 {
-			e.outer6 = start + netip.AddrPortFrom(underlay.IPv6, Port).String()
+			e.outer6, e.prefersIPv6 = start+netip.AddrPortFrom(underlay.IPv6, Port).String(), underlay.PrefersIPv6
 		}
 		r.peers = append(r.peers, e)
 	}

@@ -85,11 +85,38 @@ func TestChangesLeadToTheDigest(t *testing.T) {
 
 func TestOnlyOneNetworksPeersMeetInside(t *testing.T) {
 	a, b, c := peer(1, 1), peer(2, 2), peer(3, 3)
-	inside := func(network, address string) Underlay { return Underlay{Network: network, Private: netip.MustParseAddr(address)} }
+	inside := func(network, address string) Underlay {
+		return Underlay{Network: network, Private: netip.MustParseAddr(address)}
+	}
 	peerList := NewPeerList([]wgtypes.PeerConfig{a, b, c}, map[wgtypes.Key]Underlay{
 		a.PublicKey: inside("one", "192.168.0.1"), b.PublicKey: inside("one", "192.168.0.2"), c.PublicKey: inside("two", "192.168.0.3"),
 	})
 	if told := strings.Join(peerList.Since(nil, a.PublicKey.String()), "\n"); !strings.Contains(told, "192.168.0.2:") || strings.Contains(told, "192.168.0.3") {
 		t.Errorf("a is told:\n%s", told)
+	}
+}
+
+func TestWhichFamilyAPairUses(t *testing.T) {
+	plan := Plan{Mesh: netip.MustParsePrefix("10.240.0.0/16"), Pods: netip.MustParsePrefix("10.244.0.0/14"), Mesh6: netip.MustParsePrefix("fd01::/64"), Pods6: netip.MustParsePrefix("fd02::/48")}
+	const onlyIPv6, server, otherServer, host, onlyIPv4 = 0, 1, 2, 3, 4
+	var peers []wgtypes.PeerConfig
+	underlays := map[wgtypes.Key]Underlay{}
+	for n := range 5 {
+		endpoint, ipv6 := netip.AddrFrom4([4]byte{192, 0, 2, byte(n)}), netip.MustParseAddr(fmt.Sprint("2001:db8::1", n))
+		if n == onlyIPv6 {
+			endpoint = ipv6
+		}
+		if peers = append(peers, Peer(key(n), plan.nth(256+n), netip.AddrPortFrom(endpoint, Port))); n != onlyIPv4 {
+			underlays[key(n)] = Underlay{IPv6: ipv6, PrefersIPv6: n != host}
+		}
+	}
+	for pair, want := range map[[2]int]string{
+		{onlyIPv6, host}: "[2001:db8::13]", {host, onlyIPv6}: "[2001:db8::10]", {server, otherServer}: "[2001:db8::12]",
+		{server, host}: "192.0.2.3", {host, server}: "192.0.2.1", {onlyIPv4, server}: "192.0.2.1",
+	} {
+		line := fmt.Sprintf("%s 10.240.1.%d/32,10.245.%d.0/24,fd01::10%[2]d/128,fd02:0:0:10%[3]d::/64 %s:51820", key(pair[1]), pair[1]+1, pair[1], want)
+		if told := NewPeerList(peers, underlays).Since(nil, key(pair[0]).String()); !slices.Contains(told, line) {
+			t.Errorf("%d is not told %s, but:\n%s", pair[0], line, strings.Join(told, "\n"))
+		}
 	}
 }

@@ -121,6 +121,18 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
+// The fixture has the members of format 1's, and a real repository of restic 0.14. Every later hk must open it.
+func TestFormat2(t *testing.T) {
+	b := must(open(t, must(os.ReadFile("testdata/format-2.hkbackup"))))
+	if v := b.Volumes[0]; v.Name != "pvc-1" || v.Claim != "default/data" || v.Node != "shop-worker-01" || v.Snapshot == "" ||
+		!slices.Equal(b.Missing, []string{"default/logs"}) || b.Password != "test-only" || b.SnapshotSize == 0 {
+		t.Errorf("got %+v", b.Manifest)
+	}
+	if repository := must(io.ReadAll(b.OwnRepository(t.Context()))); !bytes.Contains(repository, []byte("repository/snapshots/"+b.Volumes[0].Snapshot)) {
+		t.Error("the repository lacks the volume's snapshot")
+	}
+}
+
 func TestTruncation(t *testing.T) {
 	const block = 64<<10 + 16
 	file := newDraft().file()

@@ -1,6 +1,8 @@
 package desired
 
 import (
+	"fmt"
+	"net/netip"
 	"slices"
 	"testing"
 
@@ -34,5 +36,18 @@ func TestWhichWorkersANameHas(t *testing.T) {
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
+	}
+}
+
+func TestANameHasBothAddressesOfANode(t *testing.T) {
+	s := &state.State{
+		Spec: spec.Cluster{DNS: &spec.DNS{}, Ingress: spec.Ingress{Hostnames: []string{"www.example.test"}}, Pools: []spec.Pool{{Roles: []spec.Role{spec.Worker}, Count: 2}}},
+		Nodes: []state.Node{
+			{Roles: []spec.Role{spec.Worker}, Address: "192.0.2.1", IPv6: netip.MustParseAddr("2001:db8::1")},
+			{Roles: []spec.Role{spec.Worker}, Address: "2001:db8::2", IPv6: netip.MustParseAddr("2001:db8::2")},
+		},
+	}
+	if got := fmt.Sprint(Addresses(s, nil, func(state.Node, bool) bool { return true })); got != "map[www.example.test:[192.0.2.1 2001:db8::1 2001:db8::2]]" {
+		t.Error(got)
 	}
 }

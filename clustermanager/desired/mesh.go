@@ -24,7 +24,7 @@ func peerOf(n *state.Node) peer {
 	if n.MeshKey == "" || n.Stage == state.Retired {
 		return peer{}
 	}
-	return peer{n.MeshKey, n.Allocation, n.Endpoint, wireguard.Underlay{Network: n.Provider, Private: n.Private.Addr(), IPv6: n.IPv6}}
+	return peer{n.MeshKey, n.Allocation, n.Endpoint, wireguard.Underlay{Network: n.Provider, Private: n.Private.Addr(), IPv6: n.IPv6, PrefersIPv6: n.Host == nil}}
 }
 
 // PeerList returns the mesh: every node that has a key and has not retired, and the operator peers.

@@ -136,7 +136,7 @@ func keyDocs() keyDocTable {
 		"network.pods":     {meaning: "Pod addresses: a /24 for each node. Fixed.", fallback: "`" + defaultPods + "`"},
 		"network.services": {meaning: "Service addresses: from a /12 to a /27. Fixed.", fallback: "`" + defaultServices + "`"},
 		"network.ipv6":     {meaning: "Gives the mesh, pods and Services [both families](network.md#ipv6). Fixed.", fallback: "`false`"},
-		"network.cni":      {meaning: "The [pod network](addons.md#pod-networks). Fixed.", fallback: "`mesh`", choices: podNetworks()},
+		"network.cni":      {meaning: "The [pod network](network.md#pod-networks). Fixed.", fallback: "`mesh`", choices: podNetworks()},
 		"network.policy":   {meaning: "Enforces [NetworkPolicy](network.md#networkpolicy) on a pod network that does not.", fallback: asCreated, choices: onOff},
 		"network.mtu":      {meaning: "The MTU of `wg0`, from 1200 to 8920.", fallback: "from the smallest underlay"},
 

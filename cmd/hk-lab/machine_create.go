@@ -15,6 +15,7 @@ import (
 func machineCreateCommand() *cobra.Command {
 	var image string
 	var vm bool
+	var cpus int
 	var keyFiles []string
 	cmd := &cobra.Command{
 		Use:     "create NAME",
@@ -26,7 +27,7 @@ func machineCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			info, err := lab.NewClient().Create(cmd.Context(), machine.Config{Name: args[0], Image: image, AuthorizedKeys: keys, VM: vm})
+			info, err := lab.NewClient().Create(cmd.Context(), machine.Config{Name: args[0], Image: image, AuthorizedKeys: keys, VM: vm, CPUs: cpus})
 			if err != nil {
 				return err
 			}
@@ -37,5 +38,6 @@ func machineCreateCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&keyFiles, "authorize", nil, "public key `file` that may log in as root (repeatable)")
 	cmd.Flags().StringVar(&image, "image", nodeimage.Default, "debian-13 or debian-12")
 	cmd.Flags().BoolVar(&vm, "vm", false, "give it a kernel of its own, under QEMU")
+	cmd.Flags().IntVar(&cpus, "cpus", 0, "the least number of a VM's processors; an emulated one is fastest with 1, and a master needs 2")
 	return cmd
 }

@@ -73,9 +73,9 @@ same command goes on from there. Without a NAME, hk makes one up.`,
 	flags.StringVar(&shape.network.Services, "service-cidr", "", "the Services' range (default 10.96.0.0/12)")
 	flags.StringVar(&shape.network.CNI, "cni", "", "the pod network: mesh, canal, calico, cilium, flannel or none (default mesh)")
 	flags.BoolVar(&shape.network.IPv6, "ipv6", false, "give the mesh, pods and Services IPv6 addresses as well")
-	flags.String("network-policy", "", "off, for nodes whose kernel cannot enforce NetworkPolicy (default on)")
 	flags.StringVar(&shape.access.Mode, "access", "", "public, or mesh to close SSH and the API to the outside (default public)")
 	shapeNames := flagNames(command)
+	flags.String("network-policy", "", "off, for nodes whose kernel cannot enforce NetworkPolicy (default on)")
 	addFileFlag(command, &path)
 	for _, name := range shapeNames {
 		command.MarkFlagsMutuallyExclusive("file", name)

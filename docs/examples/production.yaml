@@ -25,6 +25,7 @@ pools:
 backups:
   schedule: hourly
   retention: 48
+  volumes: true
   s3:
     endpoint: https://fsn1.your-objectstorage.com
     bucket: shop-backups

@@ -93,7 +93,7 @@ func (f *Fleet) Boot(ctx context.Context, c Config) error {
 			m.platform = &container{id: m.container(), hostname: hostname(m.name), slot: m.slot, disk: d, runc: f.Runc, network: f.Network}
 			return f.powerOn(ctx, m)
 		}
-		v := &vm{slot: m.slot, disk: d, network: f.Network}
+		v := &vm{cpus: c.CPUs, slot: m.slot, disk: d, network: f.Network}
 		if err := v.format(ctx); err != nil {
 			return err
 		}

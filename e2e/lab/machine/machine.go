@@ -20,6 +20,8 @@ type Config struct {
 	AuthorizedKeys []string
 	// VM gives it a kernel of its own. It cannot be in a private network then.
 	VM bool
+	// CPUs is the least that a VM gets.
+	CPUs int
 	// Cloud is nil for a machine that does not run cloud-init.
 	Cloud   *Cloud
 	Private network.Attachment

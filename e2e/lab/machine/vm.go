@@ -20,6 +20,7 @@ import (
 // A vm is a machine with a kernel of its own, under QEMU. The QEMU process is
 // its power: a kill loses all that the guest's kernel has not written out.
 type vm struct {
+	cpus    int
 	slot    network.Slot
 	disk    disk
 	network *network.Network
@@ -48,15 +49,15 @@ var hardwareVirtualisation = regexp.MustCompile(`\b(vmx|svm)\b`)
 
 // processor returns QEMU's options for KVM, or else for emulation. A /dev/kvm
 // without the processor's support runs only kernels that were made for it.
-func processor() []string {
+func processor(least int) []string {
 	info, _ := os.ReadFile("/proc/cpuinfo")
 	if _, err := os.Stat("/dev/kvm"); err == nil && hardwareVirtualisation.Match(info) {
-		return []string{"-accel", "kvm", "-cpu", "host", "-smp", "2"}
+		return []string{"-accel", "kvm", "-cpu", "host", "-smp", fmt.Sprint(max(least, 2))}
 	}
 	// Wider vector instructions are slower to emulate than to do without.
 	// Two emulated processors either take turns in one thread, and spin while each waits for the
 	// other, or have a thread each, with which QEMU before 8.1 can crash a kernel that patches its code.
-	return []string{"-accel", "tcg,thread=single", "-cpu", "Westmere,+rdrand", "-smp", "1"}
+	return []string{"-accel", "tcg,thread=single", "-cpu", "Westmere,+rdrand", "-smp", fmt.Sprint(max(least, 1))}
 }
 
 func (v *vm) start(ctx context.Context) (*os.Process, error) {
@@ -66,7 +67,7 @@ func (v *vm) start(ctx context.Context) (*os.Process, error) {
 	}
 	d := v.disk
 	// The kernel has NVMe and ext4 built in, so it needs no initrd. QEMU ends at a reboot, as at a poweroff.
-	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", append(processor(),
+	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", append(processor(v.cpus),
 		"-machine", "q35", "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
 		"-kernel", d.image+"/vmlinuz", "-append", "root=/dev/nvme0n1 rw console=ttyS0 net.ifnames=0 mitigations=off loglevel=3 systemd.show_status=error",
 		"-drive", "id=root,if=none,format=raw,cache=unsafe,file="+d.path("root.img"), "-device", "nvme,serial=root,drive=root",
