@@ -15,6 +15,7 @@ import (
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/component"
 	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
 )
 
 // checkAddons also checks that exactly the nodes of a cluster with the enforcer have its guard.
@@ -151,5 +152,21 @@ func TestADualStackClusterSettles(t *testing.T) {
 			s.t.Errorf("its pod ranges are %v", s.nodes[full("worker-02")].Spec.PodCIDRs)
 		}
 		s.checkRefused(applying(sized(1, 0, 2)), "network.ipv6: cannot change")
+	})
+}
+
+func TestAnEnforcerThatCannotStartCanBeTurnedOff(t *testing.T) {
+	withCluster(t, nil, func(s *sim) {
+		s.intercept = func(m *machine, c remote.Command) error {
+			if _, guarded := m.records[component.PolicyGuardName]; guarded && (c.Script == scripts.Addons || c.Script == scripts.DNS) {
+				return errors.New("its pods are held")
+			}
+			return nil
+		}
+		file := edited(sized(1, 0, 1), func(c *spec.Cluster) { c.Network.Policy = spec.On })
+		s.checkFails(creating(file), "its pods are held")
+		file.Network.Policy = spec.Off
+		s.must(applying(file)(s))
+		s.checkAddons("")
 	})
 }

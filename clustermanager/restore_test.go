@@ -156,3 +156,18 @@ func TestAForgedBackupIsRefused(t *testing.T) {
 		s.must(trusting(genuine.Place(), s.state().Fingerprint())(s))
 	})
 }
+
+func TestAResumedRestoreKeepsItsChoiceOfVolumes(t *testing.T) {
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		backedUp(s)
+		s.killAfter("master-01 swaps etcd's data", func(s *sim) error {
+			return s.run(s.hk.Restore(s.t.Context(), shop, ops.Restoration{From: s.backups()[0].Place(), Volumes: state.NoVolumes}, engine.Options{}))
+		})
+		change, err := s.hk.Restore(s.t.Context(), shop, ops.Restoration{From: s.backups()[0].Place()}, engine.Options{})
+		s.must(err)
+		if change.State().Restore.Choice != state.NoVolumes {
+			s.t.Errorf("it would restore %s volumes", change.State().Restore.Choice)
+		}
+		s.must(s.run(change, nil))
+	})
+}

@@ -116,7 +116,7 @@ pools:
 	o.statefulSet()
 	master := o.node("master", 1)
 	tick := func(o *operator) (place, log string) {
-		log = o.on(master, "systemctl start hk-backup || true; journalctl -o cat -u hk-backup -n 15; sleep 1")
+		log = o.on(master, "start=$(date +%s); systemctl start hk-backup || true; journalctl -o cat -u hk-backup --since @$start; sleep 1")
 		return "s3://backups/hk/" + o.on(master, "cut -d' ' -f2 /var/lib/hk/last-backup"), log
 	}
 	// A backup counts for a tick for half a turn, so there would be no second one for minutes.
@@ -136,6 +136,22 @@ pools:
 		o.contains(log, `vols-partial.hkbackup, which lacks the data of "default/data-db-0"`)
 		o.equal("the last backup", last, latest)
 	})
+	o.step("nor does one whose node has left, or that is not wanted", func(o *operator) {
+		for name, where := range map[string]string{
+			"orphan":   `}, spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [gone]}]}]}},`,
+			"unwanted": `, labels: {hk/backup: "false"}}, spec: {`,
+		} {
+			const size = `storageClassName: "", accessModes: [ReadWriteOnce]`
+			o.create(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s%[2]s %[3]s, capacity: {storage: 1Gi}, hostPath: {path: /srv}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %[1]s}, spec: {%[3]s, volumeName: %[1]s, resources: {requests: {storage: 1Gi}}}}`, name, where, size))
+			o.kubectl("wait", "--for=jsonpath={.status.phase}=Bound", "pv/"+name)
+		}
+		latest, log = tick(o)
+		o.contains(log, "since gone has left the cluster", "Finished hk-backup")
+		o.kubectl("label", "pv/unwanted", "hk/backup-")
+		o.contains(o.exits(1, "backup", "create", "--volumes"), "unwanted does not name one node")
+	})
 	o.step("a restore in place sets the newer data aside", func(o *operator) {
 		o.inDB("echo newest >note")
 		o.contains(o.exits(2, "backup", "restore", o.name, "--from", latest), "1 local volumes", "--yes")
@@ -153,4 +169,27 @@ pools:
 		o.must(append(restore, "--trust", status.BackupFingerprint)...)
 		o.awaitVolume(data)
 	})
+}
+
+// TestWorkloadsOnOwnHosts loses every host, and brings a volume back on others.
+func TestWorkloadsOnOwnHosts(t *testing.T) {
+	o := newOperator(t, "rack")
+	o.makeKey()
+	hosts := func(suffix string) (master, worker machine) {
+		master, worker = o.host("master"+suffix), o.host("worker"+suffix)
+		o.hostsFile([]machine{master}, []machine{worker})
+		o.extendFile("storage: {local: on}")
+		return master, worker
+	}
+	master, worker := hosts("")
+	o.must("create", "-f", "cluster.yaml")
+	o.login()
+	o.statefulSet()
+	o.inDB("echo kept >note")
+	data, backup := o.inDB(volumeListing), o.backUp("--volumes")
+	hosts("-new")
+	o.machine("destroy", master.Name, worker.Name)
+	o.must("backup", "restore", o.name, "--yes", "--from", backup, "-f", "cluster.yaml", "--quorum-lost")
+	o.awaitVolume(data)
+	o.settled(1, 1, 1)
 }

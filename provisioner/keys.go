@@ -17,6 +17,8 @@ type Cloud interface {
 
 // Traits are the ways in which clouds differ for the planner.
 type Traits struct {
+	// IPv6 says that its public servers have such an address.
+	IPv6 bool
 	// Home is the location of a load balancer whose pools name none. It is empty where balancers have no location.
 	Home string
 	// Image is that of a pool that names none.

@@ -7,12 +7,8 @@ open_repository() {
 	if [[ -z $bucket ]]; then
 		RESTIC_PASSWORD=$(head -c 32 /dev/urandom | base64) RESTIC_REPOSITORY=$work/repository
 	else
-		local secret=(kubectl -n kube-system get secret hk-volume-backups --ignore-not-found -o 'jsonpath={.data.password}')
-		RESTIC_PASSWORD=$("${secret[@]}") || return
-		if [[ -z $RESTIC_PASSWORD ]]; then
-			head -c 32 /dev/urandom | kubectl -n kube-system create secret generic hk-volume-backups --from-file password=/dev/stdin >&2
-			RESTIC_PASSWORD=$("${secret[@]}") && [[ $RESTIC_PASSWORD ]] || return
-		fi
+		# Every master has this key, and whoever once had it loses later backups when the CAs are rotated.
+		RESTIC_PASSWORD=$(cat - "$work/plain/pki/ca.key" <<<volumes | sum_of) || return
 		repository=s3:$bucket/$prefix$cluster.volumes/$(sum_of <<<"$RESTIC_PASSWORD" | cut -c 1-8)
 		RESTIC_REPOSITORY=$repository
 	fi
@@ -30,7 +26,7 @@ pack() {
 	echo "$trailer"
 }
 
-# save_volume POD NAME PATH: prints the id of its snapshot.
+# save_volume POD NAME PATH: prints the id of its snapshot, and its size, as fields of JSON.
 save_volume() {
 	local size used free ending
 	if [[ -z $bucket ]]; then
@@ -40,22 +36,37 @@ save_volume() {
 	fi
 	ending=$({ on_node "$1" pack "$3" | tee /dev/fd/3 | restic backup -q --json --host "$cluster" --tag "$name" --stdin --stdin-filename "$2.tar" >"$work/result"; } 3>&1 | tail -c "$((${#trailer} + 1))") || return
 	[[ $ending == "$trailer" ]] || die "its stream was cut short"
-	field snapshot_id <"$work/result"
+	grep -F '"summary"' "$work/result" >"$work/summary" || return
+	printf '"snapshot": "%s", "size": %d' "$(field snapshot_id <"$work/summary")" "$(field total_bytes_processed <"$work/summary")"
+}
+
+has_left() {
+	local object
+	! grep -qF "\"name\": \"$1\"" "$work/plain/state.json" && object=$(kubectl get nodes -l "kubernetes.io/hostname=$1" -o name) && [[ -z $object ]]
 }
 
 # save_volumes: fills $saved and $missing with elements of JSON lists.
 save_volumes() {
-	local list volume claim node path pod snapshot
-	local row='{.metadata.name}|{.spec.claimRef.namespace}/{.spec.claimRef.name}|{.spec.nodeAffinity..values[*]}|{.spec.local.path}{.spec.hostPath.path}{"\n"}'
+	local list volume claim wanted node path pod snapshot
+	local terms='.spec.nodeAffinity.required.nodeSelectorTerms[*]' row='{.metadata.name}|{.spec.claimRef.namespace}/{.spec.claimRef.name}|{.metadata.labels.hk/backup}|'
+	row+="{$terms.matchExpressions[?(@.key==\"kubernetes.io/hostname\")].values[*]}{$terms.matchFields[*].values[*]}|"'{.spec.local.path}{.spec.hostPath.path}{"\n"}'
 	if ! list=$(kubectl get persistentvolumes -o "jsonpath={range .items[?(@.status.phase==\"Bound\")]}$row{end}") || ! open_repository; then
 		missing=('"every volume"')
 		return
 	fi
-	while IFS='|' read -r -u 4 volume claim node path; do
-		[[ $path && $node && $node != *' '* ]] || continue
+	while IFS='|' read -r -u 4 volume claim wanted node path; do
+		[[ $path && $wanted != false ]] || continue
+		if [[ -z $node || $node == *' '* ]]; then
+			say "the volume $volume does not name one node: give it a nodeAffinity, or the label hk/backup=false"
+			missing+=("\"$claim\"")
+			continue
+		elif has_left "$node"; then
+			say "the volume of $claim has no data, since $node has left the cluster: delete the claim"
+			continue
+		fi
 		say "saving the volume of $claim from $node"
 		if pod=$(start_helper "$node") && snapshot=$(save_volume "$pod" "$volume" "$path"); then
-			saved+=("{\"name\": \"$volume\", \"claim\": \"$claim\", \"node\": \"$node\", \"snapshot\": \"$snapshot\"}")
+			saved+=("{\"name\": \"$volume\", \"claim\": \"$claim\", \"node\": \"$node\", $snapshot}")
 		else
 			missing+=("\"$claim\"")
 		fi

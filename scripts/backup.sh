@@ -196,6 +196,9 @@ if [[ -z $retention ]]; then
 	exit
 fi
 
+# A restore may need the oldest backup, and half of one is nothing to keep.
+check_restore() { ! grep -q '^ *"restore": {' /var/lib/hk/state.json || die "a restore is under way"; }
+check_restore
 # The proxy is for the bucket, and etcd is on the mesh, which is exempt from it.
 use_proxy
 [[ -z $volumes ]] || await 1800 "another master's backup" no_helpers || true
@@ -219,5 +222,6 @@ else
 fi
 say "saved ${bucket:-$kept}/$prefix$name"
 record
+check_restore
 prune
 [[ -z $volumes ]] || prune_volumes

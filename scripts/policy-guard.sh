@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Keeps NetworkPolicy from failing open while its enforcer does not run, as after a boot.
+# Keeps NetworkPolicy from failing open while its enforcer does not run: after a boot it has
+# no rules, and after its end they know of no newer pod.
 # "close" loads a table that drops pods' new connections, unless the enforcer is at work.
 # "open" waits until it is, and removes that table. "check" only says whether it is.
 listens() { grep -qs '^ *98 ' /proc/net/netfilter/nfnetlink_queue; }

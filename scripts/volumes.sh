@@ -34,5 +34,5 @@ stop_helper() { [[ -z $1 ]] || kubectl -n kube-system delete --wait=false --igno
 on_node() {
 	local input=()
 	[[ $1 != -i ]] || { input=(-i) && shift; }
-	kubectl -n kube-system exec "${input[@]}" "$1" -- chroot /host bash -euo pipefail -c "trailer=$trailer; $(declare -f "$2"); $2 \"\$@\"" bash "${@:3}"
+	kubectl -n kube-system exec "${input[@]}" "$1" -- chroot /host bash -euo pipefail -c "trailer=$trailer; $(declare -f first_file "$2"); $2 \"\$@\"" bash "${@:3}"
 }

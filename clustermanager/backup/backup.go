@@ -55,6 +55,8 @@ type Volume struct {
 	Node  string `json:"node"`
 	// Snapshot is restic's id.
 	Snapshot string `json:"snapshot"`
+	// Size is that of its tar stream, in bytes.
+	Size int64 `json:"size"`
 }
 
 // Backup is a file that was verified to its last byte. Anyone who has a recipient's

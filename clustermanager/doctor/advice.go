@@ -48,6 +48,9 @@ func (e Exam) advise(r *Report) {
 				"set "+d.Key+" to on and apply, or to off to do without")
 		}
 	}
+	if _, pinned := e.State.Catalogue[catalogue.PolicyEnforcer]; pinned && !e.State.FailsClosed() {
+		advise("addons", "NetworkPolicy is not enforced while its enforcer restarts", "set network.policy to on, and apply")
+	}
 	if claims := e.Unserved.Claims; len(claims) > 0 {
 		advise("storage", "no StorageClass provides a volume for these claims: "+strings.Join(claims, ", "), "set storage.local to on, install a storage addon that hk cluster addon list shows, or name a class that exists")
 	}

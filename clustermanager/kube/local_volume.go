@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func nodeOf(v *corev1.PersistentVolume) *string {
 	}
 	for _, term := range v.Spec.NodeAffinity.Required.NodeSelectorTerms {
 		for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			if len(requirement.Values) == 1 {
+			if len(requirement.Values) == 1 && (requirement.Key == corev1.LabelHostname || requirement.Key == metav1.ObjectNameField) {
 				return &requirement.Values[0]
 			}
 		}
@@ -49,16 +50,37 @@ func (c *Client) LocalVolume(ctx context.Context, name string) (LocalVolume, err
 			err = json.Unmarshal([]byte(kept.Data["volume"]), object)
 		}
 	}
-	switch {
-	case ignoreNotFound(err) != nil:
+	if apierrors.IsNotFound(err) {
+		return LocalVolume{}, ErrNoVolume
+	} else if err != nil {
 		return LocalVolume{}, err
-	case err != nil || nodeOf(object) == nil:
+	}
+	return asLocal(object)
+}
+
+func asLocal(object *corev1.PersistentVolume) (LocalVolume, error) {
+	switch {
+	case nodeOf(object) == nil:
 	case object.Spec.Local != nil:
 		return LocalVolume{*nodeOf(object), object.Spec.Local.Path, object}, nil
 	case object.Spec.HostPath != nil:
 		return LocalVolume{*nodeOf(object), object.Spec.HostPath.Path, object}, nil
 	}
 	return LocalVolume{}, ErrNoVolume
+}
+
+// VolumeAt returns the name of a local volume that is at that path of a node, or "".
+func (c *Client) VolumeAt(ctx context.Context, node, folder string) (string, error) {
+	list, err := c.api.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return "", err
+	}
+	for i := range list.Items {
+		if v, _ := asLocal(&list.Items[i]); v.Node == node && path.Clean(v.Path) == path.Clean(folder) {
+			return v.object.Name, nil
+		}
+	}
+	return "", nil
 }
 
 // MoveVolume says that a volume is on another node. Its affinity cannot change, so it is made anew, for the same claim.
@@ -93,21 +115,29 @@ func (c *Client) MoveVolume(ctx context.Context, v LocalVolume, node string) err
 	return ignoreNotFound(notes.Delete(ctx, movingVolume(name), metav1.DeleteOptions{}))
 }
 
-// RestartUsers deletes the placed pods that use a claim, which is NAMESPACE/NAME. It returns those that it left, since no controller would make them again.
-func (c *Client) RestartUsers(ctx context.Context, claim string) (left []string, err error) {
+// A User is a pod that has been placed, and uses a claim.
+type User struct {
+	types.NamespacedName
+	// Controlled says that something would make it again.
+	Controlled bool
+}
+
+// Users returns those of a claim, which is NAMESPACE/NAME.
+func (c *Client) Users(ctx context.Context, claim string) (users []User, err error) {
 	namespace, _, _ := strings.Cut(claim, "/")
 	pods, err := c.api.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{FieldSelector: unended})
 	if err != nil {
 		return nil, err
 	}
 	for _, pod := range pods.Items {
-		switch {
-		case pod.Spec.NodeName == "" || !slices.Contains(claimsOf(pod), claim):
-		case metav1.GetControllerOf(&pod) == nil:
-			left = append(left, namespace+"/"+pod.Name)
-		default:
-			err = errors.Join(err, ignoreNotFound(c.api.CoreV1().Pods(namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})))
+		if pod.Spec.NodeName != "" && slices.Contains(claimsOf(pod), claim) {
+			users = append(users, User{types.NamespacedName{Namespace: namespace, Name: pod.Name}, metav1.GetControllerOf(&pod) != nil})
 		}
 	}
-	return left, err
+	return users, nil
+}
+
+// DeletePod deletes one, with its own grace period.
+func (c *Client) DeletePod(ctx context.Context, pod User) error {
+	return ignoreNotFound(c.api.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{}))
 }

@@ -34,8 +34,8 @@ type Restoration struct {
 	File *spec.Cluster
 	// QuorumLost goes on without the masters that do not answer.
 	QuorumLost bool
-	// Volumes is AllVolumes, which is the default, LostVolumes or NoVolumes.
-	Volumes string
+	// Volumes, if empty, is as an unfinished restore has it, and else all.
+	Volumes state.VolumeChoice
 	// Trust is a fingerprint that the user vouches for.
 	Trust string
 }
@@ -112,17 +112,18 @@ func restoreFrom(d *engine.Draft, from *steps.Source, r Restoration) error {
 		return provisioner.Refusef("%s was made with Kubernetes %s, whose data the cluster's %s may not understand", from.Name, from.Kubernetes, d.Before.Versions.Kubernetes)
 	}
 	lost := d.Before.Where(func(n state.Node) bool {
-		return d.Seen.Gone[n.Name] || n.IsControl() && n.Stage != state.Planned && d.Seen.Silent[n.Name] != nil
+		dropped := n.Provider == "" && !listsHost(d.Spec, n)
+		return d.Seen.Gone[n.Name] || (n.IsControl() || dropped) && n.Stage != state.Planned && d.Seen.Silent[n.Name] != nil
 	})
-	volumes, err := volumesOf(d, from, r.Volumes, lost)
+	choice := cmp.Or(r.Volumes, cmp.Or(d.Before.Restore, &state.Restore{}).Choice, state.AllVolumes)
+	volumes, err := volumesOf(d, from, choice, lost)
 	if err != nil {
 		return provisioner.Refuse(err)
 	}
 	if under := d.Before.Restore; under != nil && under.Swapped && under.Backup == from.Name && len(lost) == 0 {
-		// Resuming may ask for less, and never for more.
 		resumed := *under
 		resumed.Volumes = slices.DeleteFunc(volumes, func(name string) bool { return !slices.Contains(under.Volumes, name) })
-		resumed.OnlyLost = under.OnlyLost || r.Volumes == LostVolumes
+		resumed.Choice = choice
 		d.Mark = func(s *state.State) { s.Restore = &resumed }
 		return nil
 	}
@@ -130,7 +131,7 @@ func restoreFrom(d *engine.Draft, from *steps.Source, r Restoration) error {
 		return provisioner.Refuse(err)
 	}
 
-	restore := &state.Restore{Backup: from.Name, Attempt: cluster.RandomID(10), Volumes: volumes, OnlyLost: r.Volumes == LostVolumes}
+	restore := &state.Restore{Backup: from.Name, Attempt: cluster.RandomID(10), Choice: choice, Volumes: volumes}
 	if d.Before.Restore != nil && !d.Before.Restore.Swapped {
 		restore.Attempt = d.Before.Restore.Attempt
 	}
@@ -148,11 +149,15 @@ func restoreFrom(d *engine.Draft, from *steps.Source, r Restoration) error {
 	return nil
 }
 
+func listsHost(c spec.Cluster, n state.Node) bool {
+	pool, _ := c.Pool(n.Pool)
+	return slices.ContainsFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name })
+}
+
 func checkLost(d *engine.Draft, lost []state.Node, quorumLost bool) error {
 	var silent []string
 	for _, n := range lost {
-		pool, _ := d.Spec.Pool(n.Pool)
-		if slices.ContainsFunc(pool.Hosts, func(h spec.Host) bool { return h.Name == n.Name }) {
+		if listsHost(d.Spec, n) {
 			return fmt.Errorf("%s does not answer, and hk cannot order another: bring it back, or pass -f with a file that has a new host, under a new name, in its place: %w", n.Name, d.Seen.Silent[n.Name])
 		}
 		if n.IsMaster() && n.Member() && !d.Seen.Gone[n.Name] {

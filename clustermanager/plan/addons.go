@@ -35,8 +35,10 @@ func (p *planner) installPodNetwork(after step) step {
 // enforcePolicy comes before any pod needs the network, which nodes hold shut until the enforcer runs.
 func (p *planner) enforcePolicy() step {
 	// A backup may be from before the enforcer.
-	if !p.State.FailsClosed() || !p.seesReleases() && !p.restoring() {
+	if !p.seesReleases() && (!p.restoring() || !p.State.FailsClosed()) {
 		return nil
+	} else if !p.State.FailsClosed() {
+		return p.stopEnforcing()
 	}
 	enforcer := p.State.Addons().Needed(catalogue.PolicyEnforcer)
 	installed := p.install(enforcer, p.all(p.helmReady(), p.etcd))
@@ -44,6 +46,19 @@ func (p *planner) enforcePolicy() step {
 		p.apply(t, component.PolicyGuardName, AddonsPhase, installed, t.packaged)
 	}
 	return installed
+}
+
+// stopEnforcing waits for no pod, since an enforcer that cannot start may be what keeps them all from working.
+func (p *planner) stopEnforcing() step {
+	var uninstalled step
+	for _, r := range desired.Unwanted(p.State) {
+		if r.Name == catalogue.PolicyEnforcer {
+			uninstalled = p.add(nil, steps.Uninstall{Release: r.Key()}.Plan(p.Seen.Releases).In(AddonsPhase), p.helmReady(), p.etcd)
+		}
+	}
+	return p.all(append(points(where(p.tracks, (*track).HasKubelet), func(t *track) step {
+		return p.apply(t, component.PolicyGuardName, AddonsPhase, uninstalled)
+	}), uninstalled)...)
 }
 
 func (p *planner) installCharts() {
@@ -56,16 +71,14 @@ func (p *planner) installCharts() {
 	ready := p.all(p.helmReady(), p.settled)
 	// These go first, since a successor may want the same objects.
 	for _, r := range desired.Unwanted(p.State) {
-		ready = p.add(nil, steps.Uninstall{Release: r.Key()}.Plan(p.Seen.Releases).In(AddonsPhase), ready)
+		if r.Name != catalogue.PolicyEnforcer || p.State.FailsClosed() {
+			ready = p.add(nil, steps.Uninstall{Release: r.Key()}.Plan(p.Seen.Releases).In(AddonsPhase), ready)
+		}
 	}
 	all := p.State.Addons()
 	earlier := all.Needed(p.State.Spec.Network.CNI).Names()
 	if p.State.FailsClosed() {
 		earlier = append(earlier, all.Needed(catalogue.PolicyEnforcer).Names()...)
-	} else {
-		for _, t := range where(p.tracks, (*track).HasKubelet) {
-			p.apply(t, component.PolicyGuardName, AddonsPhase, ready)
-		}
 	}
 	p.install(slices.DeleteFunc(all, func(a spec.Addon) bool { return slices.Contains(earlier, a.Name) }), ready)
 }

@@ -87,7 +87,7 @@ firewall:
     - {name: web, port: 443}
     - {name: game, protocol: udp, port: 10-20, from: [192.0.2.9/24, 192.0.2.0/24, "2001:db8::1"]}
 `)
-	equal(t, c.Ranges(), Ranges{prefix("10.240.0.0/16"), prefix("10.8.0.0/16"), prefix("10.96.0.0/12")})
+	equal(t, c.Ranges(), Ranges{Mesh: prefix("10.240.0.0/16"), Pods: prefix("10.8.0.0/16"), Services: prefix("10.96.0.0/12")})
 	equal(t, c.Rules(), []provisioner.Rule{
 		{Name: "web", Protocol: "tcp", FromPort: 443, ToPort: 443, Sources: []netip.Prefix{prefix("0.0.0.0/0"), prefix("::/0")}},
 		{Name: "game", Protocol: "udp", FromPort: 10, ToPort: 20, Sources: []netip.Prefix{prefix("192.0.2.0/24"), prefix("2001:db8::1/128")}},

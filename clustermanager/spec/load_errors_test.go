@@ -30,7 +30,7 @@ network:
 		"stdin:12: pools[1].hetzner.count: unknown key: it belongs under pools[]",
 		"stdin:13: name: duplicate key: it is also on line 3",
 		"stdin:15: network.mtu: 100 is not between",
-		"stdin:16: network.colour: unknown key: the keys here are mesh, pods, services, mtu",
+		"stdin:16: network.colour: unknown key: the keys here are mesh, pods, services, ipv6, mtu",
 	)
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/hk/hk/wireguard"
 )
@@ -131,6 +132,8 @@ func (ps *Problems) ipv6(c Cluster) {
 			ps.addf(at, "needs network.ipv6")
 		case p.Private() || p.Has(Bastion):
 			ps.addf(at, "is for public servers other than bastions")
+		case slices.ContainsFunc(c.Pools, func(other Pool) bool { return other.Provider() != "" && !c.Traits(other.Provider()).IPv6 }):
+			ps.addf(at, "cannot be mixed with a cloud whose servers have only IPv4, since neither could reach the other")
 		case c.IsExternal():
 			ps.addf(at, "is not for external infrastructure, whose module hk writes for IPv4")
 		}

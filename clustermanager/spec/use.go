@@ -41,9 +41,9 @@ func (c Cluster) uses() []use {
 			add(at.key("hooks").index(i).key("unit"), h.Unit, asText(checkUnit))
 		}
 	}
+	add("kubernetes.coreDNS.corefile", c.Kubernetes.CoreDNS.Corefile, asText(checkCorefile))
 	add("kubernetes.oidc.ca", c.Kubernetes.OIDC.CA, checked(checkCertificates))
 	add("kubernetes.audit.policy", c.Kubernetes.Audit.Policy, preparePolicy)
-	add("kubernetes.coreDNS.corefile", c.Kubernetes.CoreDNS.Corefile, asText(checkCorefile))
 	for i, p := range c.Pools {
 		settings(keyPath("pools").index(i), p.Settings)
 	}

@@ -28,7 +28,8 @@ func (s *State) PinAddons(anew ...string) {
 	pin = func(names []string) {
 		for _, name := range names {
 			entry, known := s.Catalogue[name]
-			if !known || slices.Contains(anew, name) {
+			failsOpen := name == catalogue.PolicyEnforcer && !entry.FailsClosed && s.Spec.Network.Policy == spec.On
+			if !known || failsOpen || slices.Contains(anew, name) {
 				entry, known = catalogue.All()[name]
 			}
 			if listed, _ := s.Spec.Addons.Find(name); known && listed.Catalogued() {

@@ -7,10 +7,21 @@ type Restore struct {
 	Attempt string `json:"attempt"`
 	// Swapped is set once every member holds its data.
 	Swapped bool `json:"swapped,omitempty"`
-	// Volumes names those that have yet to be brought back. With OnlyLost, those that still have data stay as they are.
-	Volumes  []string `json:"volumes,omitempty"`
-	OnlyLost bool     `json:"onlyLost,omitempty"`
+	// Choice says which of its volumes are wanted, and Volumes names those that have yet to be looked at.
+	Choice  VolumeChoice `json:"choice,omitempty"`
+	Volumes []string     `json:"volumes,omitempty"`
 }
+
+// VolumeChoice is the value of restore --volumes.
+type VolumeChoice string
+
+// The choices.
+const (
+	AllVolumes VolumeChoice = "all"
+	// LostVolumes leaves those that still have data as they are.
+	LostVolumes VolumeChoice = "lost"
+	NoVolumes   VolumeChoice = "none"
+)
 
 // HasVolumes reports whether a restore, which may be nil, has any left to bring back.
 func (r *Restore) HasVolumes() bool { return r != nil && len(r.Volumes) > 0 }

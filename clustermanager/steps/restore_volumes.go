@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hk/hk/clustermanager/backup"
@@ -26,7 +25,7 @@ type RestoreVolumes struct{}
 // Plan describes the step.
 func (a RestoreVolumes) Plan(r *state.Restore) graph.Step {
 	s := graph.Step{Name: "restore volumes", Action: a}
-	if s.Changes = graph.Destroy.Of(fmt.Sprintf("what was written to %d local volumes since the backup, which is set aside on their nodes", len(r.Volumes))); r.OnlyLost {
+	if s.Changes = graph.Destroy.Of(fmt.Sprintf("what was written to %d local volumes since the backup, which is set aside on their nodes", len(r.Volumes))); r.Choice == state.LostVolumes {
 		s.Changes = graph.Restart.Of(fmt.Sprintf("the pods of those of the backup's %d local volumes whose data is gone, once that is back", len(r.Volumes)))
 	}
 	return s
@@ -85,16 +84,30 @@ func (t task) restoreVolume(ctx context.Context, master state.Node, saved backup
 	if !found {
 		return errors.New("no node can take it")
 	}
+	var users []kube.User
+	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error {
+		other, err := api.VolumeAt(ctx, target.Name, volume.Path)
+		if err == nil && other != "" && other != saved.Name {
+			return final{fmt.Errorf("its node is lost, and %s already has the volume %s at %s: add a node to the pool in the file", target.Name, other, volume.Path)}
+		} else if err == nil {
+			users, err = api.Users(ctx, saved.Claim)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
 	t.output("restoring the volume of " + saved.Claim + " on " + target.Name)
-	restore := t.State().Restore
+	restore, old := t.State().Restore, t.Source.Saved.Node(saved.Node)
 	restored, err := t.on(master).Run(ctx, t.desired().Backups.RestoreVolume(component.VolumeRestore{
-		Repository: t.Source.Repository, Password: t.Source.Password, Snapshot: saved.Snapshot,
-		Volume: saved.Name, Node: target.Name, Path: volume.Path, Attempt: restore.Attempt,
-		// What another node has at that path is not this volume.
-		OnlyLost: restore.OnlyLost && target.Name == volume.Node,
+		Repository: t.Source.Repository, Password: t.Source.Password, Snapshot: saved.Snapshot, Size: saved.Size,
+		Volume: saved.Name, Node: target.Name, Path: volume.Path, Attempt: restore.Attempt, InUse: len(users) > 0,
+		// What another machine has at that path is not this volume, even if it has the old one's name.
+		OnlyLost: restore.Choice == state.LostVolumes && old != nil && old.MeshKey == target.MeshKey,
 	}))
 	if err != nil {
 		return err
+	} else if len(restored) == 0 {
+		t.tell(events.Info, "the volume of "+saved.Claim+" still has data, and stays as it is")
 	}
 	return t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error {
 		now, err := api.LocalVolume(ctx, saved.Name)
@@ -104,9 +117,13 @@ func (t task) restoreVolume(ctx context.Context, master state.Node, saved backup
 		if err != nil || len(restored) == 0 {
 			return err
 		}
-		left, err := api.RestartUsers(ctx, saved.Claim)
-		if err == nil && len(left) > 0 {
-			t.tell(events.Warning, "these pods have no controller, and keep the data that was set aside until you make them anew: "+strings.Join(left, ", "))
+		users, err := api.Users(ctx, saved.Claim)
+		for _, pod := range users {
+			if pod.Controlled {
+				err = errors.Join(err, api.DeletePod(ctx, pod))
+			} else {
+				t.tell(events.Warning, "the pod "+pod.Name+" has no controller, and keeps the data that was set aside until you make it anew")
+			}
 		}
 		return err
 	})

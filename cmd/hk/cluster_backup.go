@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,7 @@ func (a *app) backupCreateCommand() *cobra.Command {
 			return err
 		}
 		ui.Warnings(a.errOut, made.Warnings)
+		_, _ = fmt.Fprintf(a.errOut, "Its fingerprint is %s. Keep that, for a restore without hk's state.\n", ui.Clean(made.Backups[0].Fingerprint))
 		return a.reportLines(made.Backups[0], ui.Clean(made.Backups[0].Place))
 	})
 	command.Flags().BoolVar(&volumes, "volumes", false, "put the data of local volumes in it too")
@@ -82,7 +84,7 @@ deleted, and workers keep running.`,
 	flags := command.Flags()
 	flags.StringVar(&r.From, "from", "", "a file, s3://BUCKET/KEY, or a name from hk cluster backup list")
 	flags.StringArrayVarP(&r.Identities, "identity", "i", nil, "the SSH private key or age identity file that opens it (default: your SSH key files)")
-	flags.StringVar(&r.Volumes, "volumes", ops.AllVolumes, "which of its volumes to bring back: all, lost (those whose data is gone) or none")
+	flags.StringVar((*string)(&r.Volumes), "volumes", "", "which of its volumes to bring back: all, lost (those whose data is gone) or none (default all, or as before when it resumes)")
 	flags.StringVar(&r.Trust, "trust", "", "the fingerprint that status showed when it was made, where hk has no state that vouches for it")
 	flags.BoolVar(&r.QuorumLost, "quorum-lost", false, "go on though no majority of the masters answers; those can never come back")
 	flags.BoolVar(&f.Overwrite, "overwrite", false, "let the file undo what commands have changed since it was last applied")

@@ -15,9 +15,9 @@ func (n Node) policyGuard() node.Component {
 		{Path: "/etc/hk/policy-guard.sh", Content: []byte("#!/bin/bash\nset -euo pipefail\n" + scripts.PolicyGuard), Mode: 0o755},
 		{Path: "/etc/hk/policy-guard.nft", Content: render("policy-guard.nft", n)},
 		{Path: "/etc/systemd/system/kubelet.service.d/hk-policy.conf", Content: []byte("[Unit]\nWants=hk-policy-guard.service\nAfter=hk-policy-guard.service\n")},
-		unitFile("hk-policy-guard.service"), unitFile("hk-policy-guard.timer"),
+		unitFile("hk-policy-guard.service"), unitFile("hk-policy-guard.timer"), unitFile("hk-policy-guard.path"),
 	}
-	c.Units = []string{"hk-policy-guard.timer"}
+	c.Units = []string{"hk-policy-guard.timer", "hk-policy-guard.path"}
 	if n.GuardsLate() {
 		c.Vars = map[string]string{"running": "yes"}
 	}

@@ -2,6 +2,7 @@ package component
 
 import (
 	"maps"
+	"strconv"
 
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
@@ -38,6 +39,9 @@ type VolumeRestore struct {
 	Attempt string
 	// OnlyLost leaves a folder that holds anything as it is.
 	OnlyLost bool
+	// InUse says that pods have the volume, and Size is its bytes.
+	InUse bool
+	Size  int64
 }
 
 // RestoreVolume returns the script by which a master does that. It prints something only if it did.
@@ -45,9 +49,7 @@ func (b Backups) RestoreVolume(r VolumeRestore) node.Script {
 	vars := map[string]string{
 		"repository": r.Repository, "password": r.Password, "snapshot": r.Snapshot, "file": r.Volume + ".tar",
 		"node": r.Node, "path": r.Path, "attempt": r.Attempt, "helper_image": VolumeHelperImage,
-	}
-	if r.OnlyLost {
-		vars["only_lost"] = "yes"
+		"only_lost": strconv.FormatBool(r.OnlyLost), "in_use": strconv.FormatBool(r.InUse), "size": strconv.FormatInt(r.Size, 10),
 	}
 	if r.Repository != "" && b.S3 != nil {
 		maps.Copy(vars, b.S3.resticVars())

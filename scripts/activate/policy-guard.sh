@@ -5,10 +5,10 @@
 if [[ -z ${units[*]-} ]]; then
 	drop_policy_rules
 elif [[ $running ]] && ! await 300 "the NetworkPolicy enforcer" /etc/hk/policy-guard.sh check; then
-	systemctl disable -q hk-policy-guard.timer
+	systemctl disable -q "${units[@]}"
 	rm /etc/systemd/system/kubelet.service.d/hk-policy.conf
 	systemctl daemon-reload
 	die "NetworkPolicy is not enforced on this node: look at its kube-network-policies pod in kube-system"
 else
-	systemctl start hk-policy-guard.timer hk-policy-guard.service || explain hk-policy-guard.service
+	systemctl start "${units[@]}" hk-policy-guard.service || explain hk-policy-guard.service
 fi

@@ -37,9 +37,9 @@ manifest: |
         containers:
           - name: kube-network-policies
             image: registry.k8s.io/networking/kube-network-policies:v1.2.0
-            # On SIGTERM it would remove its rules, and so allow everything. The signal ends
-            # the node's own shell instead, after which the kernel kills it.
-            command: [/hk/bash, -c, 'trap exit TERM; /bin/netpol "$@" & wait $!', enforcer]
+            # On SIGTERM it would remove its rules, and so allow everything. So the node's own
+            # shell takes that signal and kills it, and tells the node's guard whenever it has ended.
+            command: [/hk/bash, -c, 'trap "kill -KILL \$!" TERM; /bin/netpol "$@" & wait $!; wait; echo >/hk/run/ended; exit 1', enforcer]
             args: [--fail-open=false, --nfqueue-id=98, --hostname-override=$(NODE), --metrics-bind-address=127.0.0.1:9080]
             env:
               - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
@@ -50,10 +50,12 @@ manifest: |
             securityContext: {privileged: true}
             volumeMounts:
               - {name: shell, mountPath: /hk/bash, readOnly: true}
+              - {name: guard, mountPath: /hk/run}
               # From containerd it learns a pod's address before the pod starts.
               - {name: nri, mountPath: /var/run/nri}
               - {name: netns, mountPath: /var/run/netns, mountPropagation: HostToContainer}
         volumes:
           - {name: shell, hostPath: {path: /bin/bash-static, type: File}}
+          - {name: guard, hostPath: {path: /run/hk-policy, type: DirectoryOrCreate}}
           - {name: nri, hostPath: {path: /var/run/nri}}
           - {name: netns, hostPath: {path: /var/run/netns}}

@@ -77,7 +77,7 @@ func (p *Pool) SetServers(s provisioner.Servers) {
 
 // Traits implements provisioner.Cloud.
 func (c Config) Traits() provisioner.Traits {
-	traits := provisioner.Traits{Home: "fsn1", Image: "debian-13", Priced: true, BilledByTheHour: true, VolumeLabel: "csi.hetzner.cloud/location"}
+	traits := provisioner.Traits{Home: "fsn1", Image: "debian-13", IPv6: true, Priced: true, BilledByTheHour: true, VolumeLabel: "csi.hetzner.cloud/location"}
 	if c.Network != nil {
 		traits.PrivateNetwork, traits.MTU, traits.UsersNetwork = true, 1450, c.Network.Name
 	}
