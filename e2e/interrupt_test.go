@@ -69,7 +69,7 @@ func TestOneNode(t *testing.T) {
 			httputil.NewSingleHostReverseProxy(upstream).ServeHTTP(w, r)
 		}
 	})).URL}
-	master := o.node("master", 1)
+	master := o.withDefaultAddons().node("master", 1)
 
 	o.step("a wrong checksum stops it, and a 403 does not", func(o *operator) {
 		o.contains(o.exits(2, "create", o.name, "--kubernetes-version", "1.34.99"), "1.34.99", "404")
@@ -81,6 +81,12 @@ func TestOneNode(t *testing.T) {
 		o.settled(1, 1, 0)
 		o.podsTalk(master)
 		o.equal("taints", o.kubectl("get", "node", master, "-o", "jsonpath={.spec.taints}"), "")
+	})
+
+	o.step("it serves a claim, and kubectl top", func(o *operator) {
+		o.statefulSet()
+		o.equal("the volume", o.inDB("echo kept >note; cat note"), "kept\n")
+		o.eventually("figures", func() error { return o.tryKubectl("", "top", "node", master).err() })
 	})
 
 	o.step("a killed add-worker is resumed, not repeated", func(o *operator) {

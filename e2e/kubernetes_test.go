@@ -31,7 +31,7 @@ func (o *operator) runKubernetesTests(flags ...string) (passed int, failed []str
 		flags = append(flags, "--focus", *focus)
 	}
 	ginkgo := o.command(o.Context(), "./ginkgo", append(flags, "--no-color", "--silence-skips", "--json-report=report.json",
-		"./e2e.test", "--", "--kubeconfig", o.kubeconfig(), "--disable-log-dump")...)
+		"./e2e.test", "--", "--kubeconfig", o.kubeconfig(), "--disable-log-dump", "--num-nodes=2")...)
 	ginkgo.Stdout, ginkgo.Stderr = os.Stdout, os.Stderr
 	if err := ginkgo.Run(); err != nil {
 		o.Logf("ginkgo: %v", err)

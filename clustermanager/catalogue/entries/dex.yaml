@@ -2,6 +2,7 @@
 about: An OpenID Connect provider for signing in to the cluster, on node port 32000.
 namespace: dex
 chart: {repository: https://charts.dexidp.io, name: dex, version: 0.24.0}
+tested: true
 requires: [dex-certificate]
 ports: [32000]
 values: |

@@ -1,6 +1,7 @@
 about: Hetzner load balancers for Services of type LoadBalancer.
 namespace: kube-system
 chart: {repository: https://charts.hetzner.cloud, name: hcloud-cloud-controller-manager, version: 1.35.0}
+tested: true
 requires: [hcloud-token]
 values: |
   args:

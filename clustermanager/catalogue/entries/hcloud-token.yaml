@@ -1,5 +1,6 @@
 about: The Hetzner token that hk is run with, as the Secret hcloud.
 namespace: kube-system
+tested: true
 manifest: |
   apiVersion: v1
   kind: Secret

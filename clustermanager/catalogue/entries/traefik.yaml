@@ -1,6 +1,7 @@
 about: The default ingress controller, on node ports 30080 and 30443.
 namespace: traefik
 chart: {repository: https://traefik.github.io/charts, name: traefik, version: 41.3.0}
+tested: true
 values: |
   deployment:
     replicas: 2
