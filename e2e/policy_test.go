@@ -13,22 +13,33 @@ import (
 
 var policyTime = flag.Duration("policy-time", time.Hour, "how long Kubernetes' own NetworkPolicy tests may run")
 
-// TestVMPolicy has NetworkPolicy enforced on two VMs, since the kernel of ordinary machines may not queue packets.
+// pretendToEnforce has an ordinary machine, whose kernel may not queue packets, pass for one that
+// enforces NetworkPolicy: the three commands that would tell say yes, and the enforcer's pod only waits.
+const pretendToEnforce = `cat >/usr/local/sbin/nft <<'END'
+#!/bin/sh
+case "$*" in *nft_queue | *nfnetlink_queue | "list chain inet kube-network-policies "*) exit 0 ;; esac
+PATH=/usr/sbin:/usr/bin exec "${0##*/}" "$@"
+END
+chmod +x /usr/local/sbin/nft
+ln /usr/local/sbin/nft /usr/local/sbin/grep
+ln /usr/local/sbin/nft /usr/local/sbin/modprobe
+mount --mkdir -t tmpfs none /run/hk-policy
+cp /bin/bash-static /run/hk-policy/bash
+printf '%s\n' '#!/hk/run/bash' 'trap exit TERM; exec 3<> <(:); while :; do read -t 1 -u 3; done' >/bin/bash-static`
+
+// TestVMPolicy has NetworkPolicy enforced on two workers that are VMs. An emulated master is too
+// slow, so without -vm-master it is an ordinary machine, and none of the pods under test runs there.
 func TestVMPolicy(t *testing.T) {
 	o := newOperator(t, "policy")
 	o.env = append(o.env, "HK_NETWORK_POLICY=")
 	o.fetchKubernetesTests(agnhost)
 	o.makeKey()
-	etcd, master, worker := o.host("etcd"), o.host("master", "--vm", "--cpus=2"), o.host("worker", "--vm")
-	entry := func(m machine) string { return fmt.Sprintf("{name: %s, address: %s}", m.Name, m.Address) }
-	// An emulated master is too slow to keep a lease.
-	o.clusterFile(`ssh: {privateKey: %s}
-kubernetes: {controllerManager: {flags: {leader-elect: "false"}}, scheduler: {flags: {leader-elect: "false"}}}
-pools:
-  - {name: store, roles: [etcd], hosts: [%s]}
-  - {name: control, roles: [master], hosts: [%s]}
-  - {name: rack, roles: [worker], hosts: [%s]}
-`, o.keyPath(), entry(etcd), entry(master), entry(worker))
+	master, worker, other := o.host("master", fmt.Sprint("--vm=", *vmMaster), "--cpus=2"), o.host("worker", "--vm"), o.host("other", "--vm")
+	if !*vmMaster {
+		o.install(master, "bash-static")
+		o.on(master.Name, pretendToEnforce)
+	}
+	o.hostsFile([]machine{master}, []machine{worker, other})
 	o.must("create", "-f", "cluster.yaml")
 	o.login()
 
@@ -38,9 +49,9 @@ pools:
 	o.create(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: friends},
   spec: {podSelector: {matchLabels: {app: server}}, ingress: [{from: [{podSelector: {matchLabels: {app: friend}}}]}]}}`)
 	service := o.kubectl("get", "service", "server", "-o", "jsonpath={.spec.clusterIP}")
-	strangers := map[string]string{"near": worker.Name, "far": master.Name}
+	strangers := map[string]string{"near": worker.Name, "far": other.Name}
 	client := func(name, node string) {
-		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {nodeName: %s, terminationGracePeriodSeconds: 1, tolerations: [{operator: Exists}],
+		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {nodeName: %s, terminationGracePeriodSeconds: 1,
   containers: [{name: client, image: %q, command: [sh, -c, "while :; do if nc -w 1 %s 80 </dev/null; then echo reached; sleep 2; else echo denied; sleep 1; fi; done"]}]}}`, name, node, image, service))
 	}
 	latest := func(o *operator, pod, want string) {
@@ -58,7 +69,7 @@ pools:
 			}
 		}
 	}
-	client("friend", master.Name)
+	client("friend", other.Name)
 	latest(o, "friend", "reached")
 	for name, node := range strangers {
 		client(name, node)
@@ -96,7 +107,7 @@ pools:
 		}
 	})
 	o.step("turned off, it leaves no rule, and it can be added to a cluster that runs", func(o *operator) {
-		client("far", master.Name)
+		client("far", other.Name)
 		o.must("addon", "uninstall", "kube-network-policies", "--yes")
 		latest(o, "far", "reached")
 		o.on(worker.Name, "! nft list tables | grep polic")

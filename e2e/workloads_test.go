@@ -122,7 +122,12 @@ pools:
 	// A backup counts for a tick for half a turn, so there would be no second one for minutes.
 	o.on(master, `sed -i 's/^turn=.*/turn=0/' /etc/hk/backup/backup.env`)
 	o.inDB("echo old >note")
+	// Only the state's own key stops the schedule, and not one of that name in an addon's values.
+	o.on(master, `sed -i.whole '2i\  "restore": {},' /var/lib/hk/state.json`)
+	o.contains(o.on(master, "systemctl start hk-backup || journalctl -o cat -u hk-backup"), "a restore is under way")
+	o.on(master, `sed -i '2s/^/    /' /var/lib/hk/state.json`)
 	first, _ := tick(o)
+	o.on(master, "mv /var/lib/hk/state.json{.whole,}")
 	o.inDB("echo new >note")
 	data := o.inDB(volumeListing)
 	latest, log := tick(o)
@@ -149,6 +154,7 @@ pools:
 		}
 		latest, log = tick(o)
 		o.contains(log, "since gone has left the cluster", "Finished hk-backup")
+		o.contains(o.must("backup", "create", "--volumes"), `lacks the data of "default/orphan"`)
 		o.kubectl("label", "pv/unwanted", "hk/backup-")
 		o.contains(o.exits(1, "backup", "create", "--volumes"), "unwanted does not name one node")
 	})

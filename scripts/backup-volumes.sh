@@ -45,7 +45,7 @@ has_left() {
 	! grep -qF "\"name\": \"$1\"" "$work/plain/state.json" && object=$(kubectl get nodes -l "kubernetes.io/hostname=$1" -o name) && [[ -z $object ]]
 }
 
-# save_volumes: fills $saved and $missing with elements of JSON lists.
+# save_volumes: fills $saved, $missing and $orphaned, whose nodes have left, with elements of JSON lists.
 save_volumes() {
 	local list volume claim wanted node path pod snapshot
 	local terms='.spec.nodeAffinity.required.nodeSelectorTerms[*]' row='{.metadata.name}|{.spec.claimRef.namespace}/{.spec.claimRef.name}|{.metadata.labels.hk/backup}|'
@@ -62,12 +62,14 @@ save_volumes() {
 			continue
 		elif has_left "$node"; then
 			say "the volume of $claim has no data, since $node has left the cluster: delete the claim"
+			orphaned+=("\"$claim\"")
 			continue
 		fi
 		say "saving the volume of $claim from $node"
 		if pod=$(start_helper "$node") && snapshot=$(save_volume "$pod" "$volume" "$path"); then
 			saved+=("{\"name\": \"$volume\", \"claim\": \"$claim\", \"node\": \"$node\", $snapshot}")
 		else
+			say "if the volume $volume has no data to save, delete its claim or give it the label hk/backup=false"
 			missing+=("\"$claim\"")
 		fi
 		stop_helper "$pod"

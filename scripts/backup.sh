@@ -9,7 +9,7 @@
 # With curl's settings in $trial, and any CA in $trial_ca, it only tries the bucket.
 : "${cluster:?}" "${id:?}" "${kubernetes:?}" "${endpoints:?}"
 : "${retention=}" "${bucket=}" "${prefix=}" "${rank=0}" "${turn=0}" "${trial=}" "${trial_ca=}" "${volumes=}"
-saved=() missing=() repository=
+saved=() missing=() orphaned=() repository=
 export LC_ALL=C PATH=${programs:?}:$PATH
 umask 077
 settings=/etc/hk/backup kept=/var/lib/hk/backups outgoing=/var/lib/hk/outgoing work=/var/lib/hk/backup.work
@@ -52,10 +52,10 @@ snapshot() {
 
 # manifest MEMBER...
 manifest() {
-	local member quoted comma='' format=1 IFS=,
+	local member quoted comma='' format=1 IFS=, lacking=("${missing[@]}" "${orphaned[@]}")
 	[[ -z $volumes ]] || format=2
 	printf '{\n  "format": %d,\n  "cluster": "%s",\n  "id": "%s",\n  "time": "%s",\n' "$format" "$cluster" "$id" "$(date -u -d "@$made" +%FT%TZ)"
-	[[ -z $volumes ]] || printf '  "volumes": [%s],\n  "missing": [%s],\n  "repository": "%s",\n' "${saved[*]}" "${missing[*]}" "$repository"
+	[[ -z $volumes ]] || printf '  "volumes": [%s],\n  "missing": [%s],\n  "repository": "%s",\n' "${saved[*]}" "${lacking[*]}" "$repository"
 	printf '  "kubernetes": "%s",\n  "etcd": "%s",\n  "revision": %d,\n  "sha256": {' "$kubernetes" "$etcd" "$revision"
 	for member; do
 		[[ $member != *[![:print:]]* ]] || die "/etc/hk/pki has a file whose name is not plain ASCII: ${member@Q}"
@@ -192,12 +192,12 @@ if [[ -z $retention ]]; then
 	find "$outgoing" -type f -mmin +60 -delete
 	chmod 644 "$work/$name"
 	mv "$work/$name" "$outgoing"
-	echo "$outgoing/$name"
+	printf '%s\n' "$outgoing/$name" "${orphaned[@]}"
 	exit
 fi
 
 # A restore may need the oldest backup, and half of one is nothing to keep.
-check_restore() { ! grep -q '^ *"restore": {' /var/lib/hk/state.json || die "a restore is under way"; }
+check_restore() { ! grep -q '^  "restore": {' /var/lib/hk/state.json || die "a restore is under way"; }
 check_restore
 # The proxy is for the bucket, and etcd is on the mesh, which is exempt from it.
 use_proxy

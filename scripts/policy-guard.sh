@@ -17,8 +17,9 @@ close)
 	;;
 open)
 	[[ -e /run/hk-policy-guard ]] || exit 0
+	tries=0
 	until enforced; do
-		nft list table inet hk-policy &>/dev/null || nft -f /etc/hk/policy-guard.nft
+		((++tries % 10)) || nft list table inet hk-policy &>/dev/null || nft -f /etc/hk/policy-guard.nft
 		sleep 1
 	done
 	nft delete table inet hk-policy || true

@@ -41,7 +41,7 @@ type Manifest struct {
 	SHA256 map[string]string `json:"sha256"`
 
 	// Volumes are in a restic repository, which is a member unless Repository says where it is.
-	// Missing has the claims whose volumes could not be read.
+	// Missing has the claims whose volumes could not be read, or whose nodes had left.
 	Volumes    []Volume `json:"volumes,omitempty"`
 	Missing    []string `json:"missing,omitempty"`
 	Repository string   `json:"repository,omitempty"`

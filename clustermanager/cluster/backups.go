@@ -25,6 +25,8 @@ type Backup struct {
 	Place string `json:"place"`
 	// Fingerprint is known only of one that has just been made. restore --trust takes it.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Orphaned, likewise, lists the claims that it lacks because their nodes have left.
+	Orphaned string `json:"-"`
 }
 
 // Backups is a list of them, and what kept it from being whole.
@@ -93,12 +95,12 @@ func (c *Cluster) BackUp(ctx context.Context, store backup.Store, name string, v
 			problems = append(problems, fmt.Errorf("  %s: %w", n.Name, err))
 			continue
 		}
-		made := strings.TrimSpace(string(out))
+		made, orphaned, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
 		content := c.Machine(n).Open(ctx, made)
 		name = cmp.Or(name, path.Base(made))
 		err = store.Put(ctx, name, content)
 		at, _ := backup.TimeOf(c.Name(), path.Base(made))
-		return Backup{backup.Entry{Name: name, Time: at, Size: content.Size}, store.Path(name), s.Fingerprint()}, errors.Join(err, c.Machine(n).Remove(ctx, made))
+		return Backup{backup.Entry{Name: name, Time: at, Size: content.Size}, store.Path(name), s.Fingerprint(), strings.ReplaceAll(orphaned, "\n", ", ")}, errors.Join(err, c.Machine(n).Remove(ctx, made))
 	}
 	return Backup{}, errors.Join(problems...)
 }

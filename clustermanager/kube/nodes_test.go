@@ -107,9 +107,9 @@ func TestOnlyATrueReadyConditionIsReady(t *testing.T) {
 
 func TestAFailedLookIsNotAbsence(t *testing.T) {
 	c, api := newClient()
-	equal(t, fmt.Sprint(c.HasAddons(t.Context())), "false <nil>")
+	equal(t, fmt.Sprint(c.HasAddons(t.Context(), true)), "false <nil>")
 	api.PrependReactor("get", "*", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("timeout") })
-	equal(t, fmt.Sprint(c.HasAddons(t.Context())), "false timeout")
+	equal(t, fmt.Sprint(c.HasAddons(t.Context(), true)), "false timeout")
 	equal(t, c.Mark(t.Context(), "w1", Marks{}), "timeout")
 	equal(t, c.Cordon(t.Context(), "w1"), "timeout")
 }

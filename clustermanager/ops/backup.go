@@ -31,5 +31,8 @@ func CreateBackup(ctx context.Context, env *cluster.Env, name, place string, vol
 	}
 	made, err := c.BackUp(ctx, store, file, volumes)
 	_, skipped, _ := desired.Recipients(c.State())
+	if made.Orphaned != "" {
+		skipped = append(skipped, "the backup lacks the data of "+made.Orphaned+", since their nodes have left the cluster")
+	}
 	return cluster.Backups{Backups: []cluster.Backup{made}, Warnings: append([]string{}, skipped...)}, err
 }

@@ -115,16 +115,22 @@ func restoreFrom(d *engine.Draft, from *steps.Source, r Restoration) error {
 		dropped := n.Provider == "" && !listsHost(d.Spec, n)
 		return d.Seen.Gone[n.Name] || (n.IsControl() || dropped) && n.Stage != state.Planned && d.Seen.Silent[n.Name] != nil
 	})
-	choice := cmp.Or(r.Volumes, cmp.Or(d.Before.Restore, &state.Restore{}).Choice, state.AllVolumes)
+	var under state.Restore
+	if d.Before.Restore != nil && d.Before.Restore.Backup == from.Name {
+		under = *d.Before.Restore
+	}
+	choice := cmp.Or(r.Volumes, under.Choice, state.AllVolumes)
 	volumes, err := volumesOf(d, from, choice, lost)
 	if err != nil {
 		return provisioner.Refuse(err)
 	}
-	if under := d.Before.Restore; under != nil && under.Swapped && under.Backup == from.Name && len(lost) == 0 {
-		resumed := *under
-		resumed.Volumes = slices.DeleteFunc(volumes, func(name string) bool { return !slices.Contains(under.Volumes, name) })
-		resumed.Choice = choice
-		d.Mark = func(s *state.State) { s.Restore = &resumed }
+	if under.Swapped && len(lost) == 0 {
+		// What has been looked at is done, unless more is asked for now.
+		if choice == under.Choice || under.Choice == state.AllVolumes {
+			volumes = slices.DeleteFunc(volumes, func(name string) bool { return !slices.Contains(under.Volumes, name) })
+		}
+		under.Choice, under.Volumes = choice, volumes
+		d.Mark = func(s *state.State) { s.Restore = &under }
 		return nil
 	}
 	if err := checkLost(d, lost, r.QuorumLost); err != nil {

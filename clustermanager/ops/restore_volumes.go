@@ -27,7 +27,7 @@ func volumesOf(d *engine.Draft, from *steps.Source, choice state.VolumeChoice, l
 		// A node that only does not answer may hold newer data, and its pods may be running.
 		if n := d.Before.Node(v.Node); n != nil && n.Member() && d.Seen.Silent[n.Name] != nil &&
 			!slices.ContainsFunc(lost, func(other state.Node) bool { return other.Name == n.Name }) {
-			return nil, fmt.Errorf("the volume of %s is on %s, which does not answer: bring it back, delete its server or take it out of the file, or pass --volumes none: %w", v.Claim, n.Name, d.Seen.Silent[n.Name])
+			return nil, fmt.Errorf("the volume of %s is on %s, which does not answer: bring it back, delete its server (or take a host of your own out of the file), or pass --volumes none: %w", v.Claim, n.Name, d.Seen.Silent[n.Name])
 		}
 		names = append(names, v.Name)
 	}

@@ -66,6 +66,11 @@ func (RestoreVolumes) run(ctx context.Context, t task) error {
 	return errors.Join(append(problems, t.on(master).Do(ctx, component.CloseRepository()))...)
 }
 
+// sameMachine also knows a user's own host that has left and joined again, with a new key.
+func sameMachine(a, b state.Node) bool {
+	return a.MeshKey == b.MeshKey || a.Provider == "" && b.Provider == "" && a.Address == b.Address
+}
+
 func (t task) restoreVolume(ctx context.Context, master state.Node, saved backup.Volume) error {
 	var volume kube.LocalVolume
 	err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) (err error) {
@@ -87,7 +92,8 @@ func (t task) restoreVolume(ctx context.Context, master state.Node, saved backup
 	var users []kube.User
 	if err := t.withAPI(ctx, apiTimeout, "the API", func(api *kube.Client) error {
 		other, err := api.VolumeAt(ctx, target.Name, volume.Path)
-		if err == nil && other != "" && other != saved.Name {
+		shared := slices.ContainsFunc(t.Source.Volumes, func(v backup.Volume) bool { return v.Name == other && v.Node == saved.Node })
+		if err == nil && target.Name != volume.Node && other != "" && !shared {
 			return final{fmt.Errorf("its node is lost, and %s already has the volume %s at %s: add a node to the pool in the file", target.Name, other, volume.Path)}
 		} else if err == nil {
 			users, err = api.Users(ctx, saved.Claim)
@@ -102,7 +108,7 @@ func (t task) restoreVolume(ctx context.Context, master state.Node, saved backup
 		Repository: t.Source.Repository, Password: t.Source.Password, Snapshot: saved.Snapshot, Size: saved.Size,
 		Volume: saved.Name, Node: target.Name, Path: volume.Path, Attempt: restore.Attempt, InUse: len(users) > 0,
 		// What another machine has at that path is not this volume, even if it has the old one's name.
-		OnlyLost: restore.Choice == state.LostVolumes && old != nil && old.MeshKey == target.MeshKey,
+		OnlyLost: restore.Choice == state.LostVolumes && old != nil && sameMachine(*old, target),
 	}))
 	if err != nil {
 		return err
