@@ -37,11 +37,11 @@ func TestClusterFromQuoteToDestroy(t *testing.T) {
 		quotes[i].Size = provisioner.Size{} // only a quote says that
 		c.equal("whether it has a time of creation", m.Created.IsZero(), false)
 		c.equal("machine", m, provisioner.Machine{
-			ID: m.ID, Node: orders[i].Node, Pool: orders[i].Pool, Quote: quotes[i], Address: m.Address, Created: m.Created,
+			ID: m.ID, Node: orders[i].Node, Pool: orders[i].Pool, Quote: quotes[i], Address: m.Address, IPv6: m.IPv6, Created: m.Created,
 			Running: true, HostKey: orders[i].HostKey, ProviderID: "hcloud://" + m.ID,
 		})
 		host, _ := c.hosts.Machine(m.Node)
-		if !m.Address.Is4() || !host.Running || !host.Filtered || len(host.Inbound) != 3 {
+		if !m.Address.Is4() || !m.IPv6.Is6() || !host.Running || !host.Filtered || len(host.Inbound) != 3 {
 			t.Errorf("%s at %s is %+v", m.Node, m.Address, host)
 		}
 		c.equal("keys", host.Host.AuthorizedKeys, []string{c.cluster.AuthorizedKey})

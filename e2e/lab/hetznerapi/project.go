@@ -141,7 +141,7 @@ func (c *call) pathID() int64 {
 
 // names reports whether ref, an id or a name, means this resource.
 func names(ref schema.IDOrName, id int64, name string) bool {
-	return ref.ID == id || ref.Name == name
+	return ref.ID == id || name != "" && ref.Name == name
 }
 
 // orEmpty keeps a list from being encoded as null.
