@@ -42,7 +42,11 @@ func TestVMPolicy(t *testing.T) {
 	o.hostsFile([]machine{master}, []machine{worker, other})
 	o.must("create", "-f", "cluster.yaml")
 	o.login()
+	o.checkPolicies(worker, other)
+}
 
+// checkPolicies runs a server on worker, and its clients there and on other.
+func (o *operator) checkPolicies(worker, other machine) {
 	// Each client tries the server without end, and logs how that went.
 	image := os.Getenv("HK_LAB_IMAGE")
 	o.servePod("server", worker.Name, image)
@@ -52,7 +56,7 @@ func TestVMPolicy(t *testing.T) {
 	strangers := map[string]string{"near": worker.Name, "far": other.Name}
 	client := func(name, node string) {
 		o.create(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {nodeName: %s, terminationGracePeriodSeconds: 1,
-  containers: [{name: client, image: %q, command: [sh, -c, "while :; do if nc -w 1 %s 80 </dev/null; then echo reached; sleep 2; else echo denied; sleep 1; fi; done"]}]}}`, name, node, image, service))
+  containers: [{name: client, image: %q, command: [sh, -c, "while :; do if nc -w 1 %s 80 </dev/null >/dev/null 2>&1; then echo reached; sleep 2; else echo denied; sleep 1; fi; done"]}]}}`, name, node, image, service))
 	}
 	latest := func(o *operator, pod, want string) {
 		o.Helper()
@@ -101,7 +105,7 @@ func TestVMPolicy(t *testing.T) {
 		o.kubectl("delete", "pod", "far", "friend")
 	})
 	o.step("Kubernetes' own NetworkPolicy tests pass", func(o *operator) {
-		passed, failed := o.runKubernetesTests("--label-filter=Feature: consistsOf NetworkPolicy", "--randomize-all", "--seed=1", fmt.Sprint("--timeout=", *policyTime))
+		passed, failed := o.runKubernetesTests("--label-filter=Feature: consistsOf NetworkPolicy", "--randomize-all", "--seed=1", fmt.Sprint("--timeout=", *policyTime)) //nolint:misspell // Ginkgo spells it so
 		if o.Logf("%d passed", passed); len(failed) > 0 || passed == 0 {
 			o.Fatalf("these failed:\n%s", strings.Join(failed, "\n"))
 		}
