@@ -214,12 +214,14 @@ type status struct {
 	Name    string
 	Healthy bool
 	Nodes   []nodeStatus
+	// printed is the whole answer, since a second one may differ.
+	printed string
 }
 
 func (o *operator) status() (status, int) {
 	o.Helper()
-	var s status
 	r := o.hk("cluster", "status", o.name, "-o", "json")
+	s := status{printed: r.stdout}
 	if err := json.Unmarshal([]byte(r.stdout), &s); err != nil || r.code != 0 && r.code != 3 {
 		o.Fatalf("status: %v\n%s", err, r.stderr)
 	}
@@ -248,7 +250,7 @@ func (o *operator) settled(masters, etcd, workers int) status {
 	o.Helper()
 	s, code := o.status()
 	if code != 0 || !s.Healthy || len(s.with("master")) != masters || len(s.with("etcd")) != etcd || len(s.with("worker")) != workers {
-		o.Fatalf("want a healthy cluster of %d masters, %d etcd members and %d workers:\n%s", masters, etcd, workers, o.hk("cluster", "status", o.name).stdout)
+		o.Fatalf("want a healthy cluster of %d masters, %d etcd members and %d workers:\n%s", masters, etcd, workers, s.printed)
 	}
 	o.must("plan", o.name, "--exit-code")
 	health := o.on(s.with("etcd")[0], etcdctl+" endpoint health --cluster 2>&1; "+etcdctl+" member list")
