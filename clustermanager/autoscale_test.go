@@ -13,6 +13,8 @@ import (
 	"github.com/hk/hk/clustermanager/ops"
 	"github.com/hk/hk/clustermanager/spec"
 	"github.com/hk/hk/clustermanager/state"
+	"github.com/hk/hk/provisioner/remote"
+	"github.com/hk/hk/scripts"
 )
 
 // elastic returns the file of one master, and a pool that begins with some workers and may have three machines.
@@ -123,6 +125,22 @@ func TestAFailedNodeGoesAndAnotherPoolIsTried(t *testing.T) {
 		s.brokenPool = ""
 		s.must(autoscaling(s))
 		s.checkShape("master-01:etcd other-01 other-02 other-03 worker-01")
+	})
+}
+
+func TestANewNodeIsNotBlamedForOneThatGoesDown(t *testing.T) {
+	withCluster(t, elastic(2, noSpares), func(s *sim) {
+		s.load = 3
+		s.intercept = func(_ *machine, c remote.Command) error {
+			if c.Script == scripts.Ping {
+				s.named(full("worker-01")).Running = false
+			}
+			return nil
+		}
+		s.must(autoscaling(s))
+		if m := s.named(full("worker-03")); m == nil || !m.joined() {
+			s.t.Errorf("the machines are %s", s.shape())
+		}
 	})
 }
 

@@ -5,7 +5,7 @@ size=$(($(</sys/class/net/wg0/mtu) - 28))
 
 checks=()
 for peer; do
-	ping -nq -c 1 -i 0.2 -w 40 -M "do" -s "$size" "${peer#* }" >/dev/null 2>&1 &
+	ping -nq -c 1 -i 0.2 -w 20 -M "do" -s "$size" "${peer#* }" >/dev/null 2>&1 &
 	checks+=("$!")
 done
 lost=()

@@ -2,8 +2,13 @@ package steps
 
 import (
 	"context"
+	"fmt"
+	"sync"
 
+	"github.com/hk/hk/clustermanager/cluster"
+	"github.com/hk/hk/clustermanager/events"
 	"github.com/hk/hk/clustermanager/graph"
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
 	"github.com/hk/hk/scripts"
 )
@@ -21,10 +26,23 @@ func (a MeshCheck) Plan() graph.Step {
 }
 
 func (MeshCheck) run(ctx context.Context, t task) error {
+	targets := t.seniors()
+	if err := t.ping(ctx, targets); err == nil || ctx.Err() != nil {
+		return err
+	}
+	// A node that has gone down meanwhile says nothing against a new worker. Masters and members need every path.
+	if !t.n.IsControl() {
+		targets = t.answering(ctx, targets)
+	}
+	return t.ping(ctx, targets)
+}
+
+// seniors returns the nodes to ping. It leaves out those that were not given this one as a peer.
+func (t task) seniors() (nodes []state.Node) {
 	s := t.State()
-	var targets []string
 	earlier := true
 	t.own.Lock()
+	defer t.own.Unlock()
 	for _, other := range s.Nodes {
 		earlier = earlier && other.Name != t.n.Name
 		if len(s.Nodes) > pingAll && !other.IsControl() {
@@ -33,9 +51,36 @@ func (MeshCheck) run(ctx context.Context, t task) error {
 		senior := other.Member() || other.IsControl() && !t.n.IsControl() || earlier && other.IsControl() == t.n.IsControl()
 		theirs := t.peerLists[other.Name]
 		if senior && other.Name != t.n.Name && !other.Leaving && !other.Spare && theirs.Has(t.n.MeshKey) && t.peerLists[t.n.Name].Has(other.MeshKey) {
-			targets = append(targets, other.Name+" "+other.Allocation.Address.String())
+			nodes = append(nodes, other)
 		}
 	}
-	t.own.Unlock()
+	return nodes
+}
+
+func (t task) ping(ctx context.Context, nodes []state.Node) error {
+	var targets []string
+	for _, n := range nodes {
+		targets = append(targets, n.Name+" "+n.Allocation.Address.String())
+	}
 	return t.here().Do(ctx, node.Script{Text: scripts.Ping, Args: targets, Vars: map[string]string{"self": t.n.Name}})
+}
+
+// answering returns those of the nodes that answer hk, and warns of the others.
+func (t task) answering(ctx context.Context, nodes []state.Node) (left []state.Node) {
+	ctx, cancel := context.WithTimeout(ctx, cluster.ProbeTimeout)
+	defer cancel()
+	failures := make([]error, len(nodes))
+	var probes sync.WaitGroup
+	for i, n := range nodes {
+		probes.Go(func() { _, failures[i] = t.Machine(n).Observe(ctx) })
+	}
+	probes.Wait()
+	for i, n := range nodes {
+		if failures[i] == nil {
+			left = append(left, n)
+		} else {
+			t.tell(events.Warning, fmt.Sprintf("the path to %s is not checked, since that node does not answer hk either: %v", n.Name, failures[i]))
+		}
+	}
+	return left
 }
