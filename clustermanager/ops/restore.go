@@ -52,7 +52,9 @@ func Restore(ctx context.Context, env *cluster.Env, name string, r Restoration, 
 		c.Close()
 		return nil, err
 	}
+	// Only the first observation gives nodes up.
 	c.ProbeTwice = true
+	defer func() { c.ProbeTwice = false }()
 	return engine.Prepare(ctx, c, engine.Request{Command: restoreCommand, Words: from.Name, Repeats: true, File: r.File, Source: from, Edit: func(d *engine.Draft) error {
 		if r.File != nil {
 			if err := d.TakeFile(*r.File); err != nil {
