@@ -70,7 +70,7 @@ func (n Node) containerd() node.Component {
 		Restarts: "containerd",
 	}
 	if n.Facts.Is[node.CRIFailed] {
-		c.Faults, c.Hung, c.Activate = []string{"containerd has started without its CRI plugin"}, true, scripts.RepairContainerd+c.Activate
+		c.Faults, c.Activate = []string{"containerd has started without its CRI plugin"}, scripts.RepairContainerd+c.Activate
 		c.Restarts = "" // it serves nothing, and the kubelet cannot wait for the node's turn
 	}
 	return c

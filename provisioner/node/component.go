@@ -37,8 +37,6 @@ type Component struct {
 	Restarts string
 	// Faults are what the facts show to be wrong, beyond files and units.
 	Faults []string
-	// Hung says that only a restart ends those.
-	Hung bool
 }
 
 // File is a file that hk owns.
@@ -123,7 +121,7 @@ func (c Component) Compare(f *Facts) Difference {
 	if record == nil {
 		return Difference{Write: files, Changed: !c.empty(), First: true}
 	}
-	d := Difference{Faults: slices.Clone(c.Faults), Changed: c.empty() || c.Hung || record.Fingerprint != c.Fingerprint()}
+	d := Difference{Faults: slices.Clone(c.Faults), Changed: c.empty() || record.Fingerprint != c.Fingerprint()}
 	for _, file := range files {
 		if f.Files[file.Path] != file.fact() {
 			d.Write = append(d.Write, file)
