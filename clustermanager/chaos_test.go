@@ -121,7 +121,7 @@ func (c chaos) round(number int) {
 		if names, _ := c.hk.Store.Names(); len(names) > 0 {
 			c.must(deleting(c.sim))
 		}
-		c.checkShape("")
+		c.checkDeleted()
 		return
 	}
 	if needsBackup(c.state()) {

@@ -104,15 +104,21 @@ func upgraded(s *sim, m *machine) bool {
 	return saved && m.kubelet == "1.34.3" && (m.api == nil || m.api.version == "1.34.3" && strings.HasPrefix(m.etcd, "3.6."))
 }
 
+func (s *sim) checkDeleted() {
+	s.t.Helper()
+	s.checkShape("")
+	if _, err := s.hk.Store.Load(shop); !errors.Is(err, state.ErrNoCluster) || s.prepared+s.preparedElsewhere != "" || len(s.balancers) > 0 {
+		s.t.Errorf("the cluster's state (%v), firewalls (%q, %q) or load balancers (%v) are left", err, s.prepared, s.preparedElsewhere, s.balancers)
+	}
+}
+
 func (op operation) check(s *sim) {
 	s.t.Helper()
-	s.checkShape(op.want)
 	if op.want == "" {
-		if _, err := s.hk.Store.Load(shop); !errors.Is(err, state.ErrNoCluster) || s.prepared != "" || len(s.balancers) > 0 {
-			s.t.Errorf("the cluster's state (%v), firewall (%q) or load balancers (%v) are left", err, s.prepared, s.balancers)
-		}
+		s.checkDeleted()
 		return
 	}
+	s.checkShape(op.want)
 	s.checkSettled()
 	for _, m := range s.machines {
 		if op.each != nil && !op.each(s, m) {
