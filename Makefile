@@ -62,11 +62,11 @@ bin/live:
 e2e-live: bin/live $(if $(IN_LAB),lab)
 	$(if $(IN_LAB),$(LAB) exec -- )bin/live -hk bin/hk -provider '$(PROVIDER)' -pool '$(POOL)' -from '$(or $(FROM),$(if $(IN_LAB),1.33.4))' $(if $(filter 1,$(YES))$(IN_LAB),-yes)
 
-# The parsers that hk has written itself, one after the other.
+# The parsers that hk has written itself, one after the other. By default Go would spend most of the time on shrinking inputs that work.
 FUZZTIME = 10m
 FUZZED = clustermanager/spec:Load provisioner/remote:SSHConfig provisioner/node:Facts clustermanager/backup:Archive provisioner/terraform:Hosts
 fuzz:
-	for target in $(FUZZED); do go test ./$${target%:*} -run '^$$' -fuzz "^Fuzz$${target#*:}$$" -fuzztime $(FUZZTIME) || exit; done
+	for target in $(FUZZED); do go test ./$${target%:*} -run '^$$' -fuzz "^Fuzz$${target#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; done
 
 # The catalogue's addons that the lab cannot build, from the charts and images in the folder UPSTREAM.
 e2e-upstream: lab bin/e2e.test
