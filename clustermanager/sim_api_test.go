@@ -59,6 +59,10 @@ func (s *sim) answer(master *machine, r *http.Request, body []byte) runtime.Obje
 		return nil
 	}
 	request := r.Method + " " + r.URL.Path
+	if r.Method == http.MethodGet && s.staleReads > 0 {
+		s.staleReads--
+		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
+	}
 	if request == s.failing {
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	}

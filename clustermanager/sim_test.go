@@ -45,6 +45,8 @@ type sim struct {
 	intercept func(*machine, remote.Command) error
 	// failing is a request that the API answers with an error.
 	failing string
+	// staleReads is how many more reads the API answers with an error.
+	staleReads int
 	// lostReply, if set, is what the cloud answers once, after it has done the work.
 	lostReply error
 	// review, if set, is shown each plan, and may turn it down.

@@ -193,6 +193,19 @@ func TestNoAddonIsRemovedWhileItsClaimsCannotBeSeen(t *testing.T) {
 	})
 }
 
+func TestAReadThatTheAPIServerFailsIsRepeated(t *testing.T) {
+	withCluster(t, sized(1, 0, 0), func(s *sim) {
+		for reads, passes := range map[int]bool{3: true, 100: false} {
+			s.staleReads = reads
+			status, err := s.hk.Status(s.t.Context(), shop)
+			explained := strings.Contains(strings.Join(status.Warnings, "\n"), "the Kubernetes API was not looked at")
+			if s.must(err); status.Healthy != passes || explained == passes {
+				s.t.Errorf("with %d reads that fail, got %+v", reads, status)
+			}
+		}
+	})
+}
+
 func TestADeadNodeThatComesBackIsDrained(t *testing.T) {
 	withCluster(t, sized(1, 0, 2), func(s *sim) {
 		s.guarded = full("worker-01")

@@ -124,6 +124,9 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 	if cloudErr != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
 	}
+	if err := c.Seen.APIError; err != nil && s.Phase == state.Established {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("the Kubernetes API was not looked at: %v", err))
+	}
 	if err := c.Seen.DNS.Err; err != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the DNS records were not looked at: %v", err))
 	}

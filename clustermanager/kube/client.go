@@ -36,7 +36,7 @@ func New(ca pki.Pair, dial func(ctx context.Context) (net.Conn, error)) (*Client
 		Proxy:          func(*http.Request) (*url.URL, error) { return nil, nil },
 		Timeout:        15 * time.Second,
 		QPS:            -1,
-		WrapTransport:  pace,
+		WrapTransport:  func(next http.RoundTripper) http.RoundTripper { return retried{pace(next)} },
 		WarningHandler: rest.NoWarnings{},
 	})
 	return &Client{api}, err
