@@ -97,7 +97,7 @@ func outage(begin, end string) func(chaos, string, *os.Process) func() {
 	return func(c chaos, victim string, _ *os.Process) func() {
 		c.run("", "hk-lab", "machine", begin, victim)
 		return c.after(func() { c.run("", "hk-lab", "machine", end, victim) }, func() {
-			c.try(victim, "timeout 60 systemctl is-system-running --wait")
+			c.try(victim, "timeout 300 systemctl is-system-running --wait")
 		})
 	}
 }
