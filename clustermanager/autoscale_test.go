@@ -131,17 +131,32 @@ func TestAFailedNodeGoesAndAnotherPoolIsTried(t *testing.T) {
 func TestANewNodeIsNotBlamedForOneThatGoesDown(t *testing.T) {
 	withCluster(t, elastic(2, noSpares), func(s *sim) {
 		s.load = 3
-		s.intercept = func(_ *machine, c remote.Command) error {
-			if c.Script == scripts.Ping {
-				s.named(full("worker-01")).Running = false
-			}
-			return nil
-		}
+		s.offAtFirstPing("worker-01")
 		s.must(autoscaling(s))
 		if m := s.named(full("worker-03")); m == nil || !m.joined() {
 			s.t.Errorf("the machines are %s", s.shape())
 		}
 	})
+}
+
+func TestANewNodeStillNeedsItsPaths(t *testing.T) {
+	for role, down := range map[spec.Role]string{spec.Worker: "master-01", spec.Master: "worker-01"} {
+		t.Run(string(role), func(t *testing.T) {
+			withCluster(t, sized(1, 0, 1), func(s *sim) {
+				s.offAtFirstPing(down)
+				s.checkFails(adding(role), "check mesh")
+			})
+		})
+	}
+}
+
+func (s *sim) offAtFirstPing(name string) {
+	s.intercept = func(_ *machine, c remote.Command) error {
+		if c.Script == scripts.Ping {
+			poweredOff(name)(s)
+		}
+		return nil
+	}
 }
 
 func (s *sim) checkSaid(words string) {

@@ -2,7 +2,9 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hk/hk/clustermanager/cluster"
@@ -10,6 +12,7 @@ import (
 	"github.com/hk/hk/clustermanager/graph"
 	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/provisioner/node"
+	"github.com/hk/hk/provisioner/remote"
 	"github.com/hk/hk/scripts"
 )
 
@@ -27,12 +30,15 @@ func (a MeshCheck) Plan() graph.Step {
 
 func (MeshCheck) run(ctx context.Context, t task) error {
 	targets := t.seniors()
-	if err := t.ping(ctx, targets); err == nil || ctx.Err() != nil {
+	err := t.ping(ctx, targets)
+	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	// A node that has gone down meanwhile says nothing against a new worker. Masters and members need every path.
 	if !t.n.IsControl() {
-		targets = t.answering(ctx, targets)
+		if targets = t.answering(ctx, targets); !slices.ContainsFunc(targets, state.Node.IsMaster) {
+			return err
+		}
 	}
 	return t.ping(ctx, targets)
 }
@@ -65,21 +71,21 @@ func (t task) ping(ctx context.Context, nodes []state.Node) error {
 	return t.here().Do(ctx, node.Script{Text: scripts.Ping, Args: targets, Vars: map[string]string{"self": t.n.Name}})
 }
 
-// answering returns those of the nodes that answer hk, and warns of the others.
+// answering returns those of the nodes whose sshd answers hk, and warns of the others.
 func (t task) answering(ctx context.Context, nodes []state.Node) (left []state.Node) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.ProbeTimeout)
 	defer cancel()
 	failures := make([]error, len(nodes))
 	var probes sync.WaitGroup
 	for i, n := range nodes {
-		probes.Go(func() { _, failures[i] = t.Machine(n).Observe(ctx) })
+		probes.Go(func() { failures[i] = t.Host(n).Connect(ctx) })
 	}
 	probes.Wait()
 	for i, n := range nodes {
-		if failures[i] == nil {
+		if err := failures[i]; err == nil || errors.Is(err, remote.ErrLogin) || errors.Is(err, remote.ErrHostKey) {
 			left = append(left, n)
 		} else {
-			t.tell(events.Warning, fmt.Sprintf("the path to %s is not checked, since that node does not answer hk either: %v", n.Name, failures[i]))
+			t.tell(events.Warning, fmt.Sprintf("the path to %s is not checked, since that node does not answer hk either: %v", n.Name, err))
 		}
 	}
 	return left
