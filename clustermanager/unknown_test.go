@@ -198,7 +198,7 @@ func TestAReadThatTheAPIServerFailsIsRepeated(t *testing.T) {
 		for reads, passes := range map[int]bool{3: true, 100: false} {
 			s.staleReads = reads
 			status, err := s.hk.Status(s.t.Context(), shop)
-			explained := strings.Contains(strings.Join(status.Warnings, "\n"), "the Kubernetes API was not looked at")
+			explained := strings.Contains(strings.Join(status.Warnings, "\n"), "the Kubernetes API could not be read")
 			if s.must(err); status.Healthy != passes || explained == passes {
 				s.t.Errorf("with %d reads that fail, got %+v", reads, status)
 			}

@@ -138,7 +138,7 @@ func (c *Cluster) Has(name string, trait node.Trait) bool {
 
 // ObserveAPI reads what Kubernetes knows. Seen.APIError says why that failed.
 func (c *Cluster) ObserveAPI(ctx context.Context) {
-	c.Seen.Nodes, c.Seen.Releases, c.Seen.APIError = nil, nil, errors.New("no API server is ready")
+	c.Seen.Nodes, c.Seen.Releases, c.Seen.APIError = nil, nil, errors.New("no API server is known to be ready")
 	if len(c.readyMasters()) == 0 {
 		return
 	}

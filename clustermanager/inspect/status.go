@@ -125,7 +125,7 @@ func summariseStatus(c *cluster.Cluster, cloudErr error) Status {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the cloud was not looked at: %v", cloudErr))
 	}
 	if err := c.Seen.APIError; err != nil && s.Phase == state.Established {
-		status.Warnings = append(status.Warnings, fmt.Sprintf("the Kubernetes API was not looked at: %v", err))
+		status.Warnings = append(status.Warnings, fmt.Sprintf("the Kubernetes API could not be read: %v", err))
 	}
 	if err := c.Seen.DNS.Err; err != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the DNS records were not looked at: %v", err))
