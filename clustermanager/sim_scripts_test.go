@@ -224,7 +224,7 @@ func (s *script) setPeers() error {
 func (s *script) ping() error {
 	for _, peer := range s.Args {
 		address := netip.MustParseAddr(strings.Fields(peer)[1])
-		if err := s.await(20, peer, func() bool { return s.m.reaches(s.onMesh(address)) }); err != nil {
+		if err := s.await(25, peer, func() bool { return s.m.reaches(s.onMesh(address)) }); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Checks that full-size packets cross the mesh to each "NAME ADDRESS" given.
+# It waits for longer than hk takes to notice that its own connection to a node is dead.
 : "${self:?}"
 size=$(($(</sys/class/net/wg0/mtu) - 28))
 
 checks=()
 for peer; do
-	ping -nq -c 1 -i 0.2 -w 20 -M "do" -s "$size" "${peer#* }" >/dev/null 2>&1 &
+	ping -nq -c 1 -i 0.2 -w 25 -M "do" -s "$size" "${peer#* }" >/dev/null 2>&1 &
 	checks+=("$!")
 done
 lost=()
