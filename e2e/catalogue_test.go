@@ -33,7 +33,7 @@ func TestCatalogue(t *testing.T) {
 	o.step("what an entry requires comes and goes with it", func(o *operator) {
 		o.contains(o.must("addon", "list"), "cert-manager", "available")
 		o.contains(o.exits(2, "addon", "install", "dashboard", "-n", o.name), "headlamp")
-		o.contains(o.must("addon", "install", "hetzner-csi", "-n", o.name), "a Secret with the Hetzner token")
+		o.contains(o.must("addon", "install", "hetzner-csi", "-n", o.name), "a Secret with hk's hetzner token")
 		o.equal("the token", string(secret(o, "kube-system", "hcloud", "token")), os.Getenv("HCLOUD_TOKEN"))
 		o.equal("files that hold it", o.run("", "grep", "-rlF", os.Getenv("HCLOUD_TOKEN"), o.hkHome()).stdout, "")
 		o.contains(o.kubectl("-n", "kube-system", "get", "configmap", "hetzner-csi", "-o", "yaml"), `"hk/provider":"hetzner"`)

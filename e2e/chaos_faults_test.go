@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -72,7 +73,7 @@ func chaosFaults() map[string]chaosFault {
 		// etcd sets aside room for its log, so a disk that fills would take minutes to stop it. A limit on its files' size does at once.
 		"full disk under etcd": {silences: true, needsEtcd: true, strike: func(c chaos, victim string, _ *os.Process) func() {
 			const limit = "/run/systemd/system/etcd.service.d/full.conf"
-			c.on(victim, `printf '[Service]\nLimitFSIZE=4096\n' | install -D /dev/stdin `+limit+`; systemctl daemon-reload; for pid in $(pgrep -x etcd); do prlimit --pid "$pid" --fsize=4096; done`)
+			c.unlessDeleted(victim, `printf '[Service]\nLimitFSIZE=4096\n' | install -D /dev/stdin `+limit+`; systemctl daemon-reload; for pid in $(pgrep -x etcd); do prlimit --pid "$pid" --fsize=4096; done`)
 			return c.after(func() {
 				c.try(victim, `rm `+limit+`; systemctl daemon-reload; prlimit --pid "$(pgrep -x etcd)" --fsize=unlimited`)
 			}, func() {})
@@ -112,6 +113,20 @@ func (c chaos) after(repair, tidy func()) func() {
 // try runs a script on a machine that may be off or gone.
 func (o *operator) try(machine, script string) result {
 	return o.run("", "hk-lab", "machine", "exec", machine, "--", "bash", "-ec", script)
+}
+
+// unlessDeleted runs a script that may fail only because hk is deleting the machine.
+func (c chaos) unlessDeleted(name, script string) {
+	c.Helper()
+	if err := c.try(name, script).err(); err != nil {
+		c.eventually("the deletion of "+name+", on which the fault failed", func() error {
+			if slices.ContainsFunc(c.machines(), func(m machine) bool { return m.Name == name }) {
+				return err
+			}
+			return nil
+		})
+		c.Logf("hk deleted %s before the fault", name)
+	}
 }
 
 // smallHome puts hk's folder on a disk that can be filled.

@@ -90,7 +90,7 @@ func (o *operator) startReading(ns *nameServer) (finish func()) {
 	labCheck(o.T, err)
 	api, err := kubernetes.NewForConfigAndClient(config, client)
 	labCheck(o.T, err)
-	w := &writer{put: func(ctx context.Context, _ string) error {
+	w := &writer{patience: usualPatience, put: func(ctx context.Context, _ string) error {
 		utilnet.CloseIdleConnectionsFor(client.Transport)
 		_, err := api.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})
 		return err

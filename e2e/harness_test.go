@@ -63,7 +63,10 @@ func newOperator(t T, name string) *operator {
 		}
 		labCheck(t, faults().Reset(context.Background()))
 		for _, m := range o.machines() {
-			labMust(t, "machine", "destroy", m.Name)
+			// What a scenario leaves in a cloud would fail later ones, so an error must not end this.
+			if out, code := labRun(t, "", "machine", "destroy", m.Name); code != 0 {
+				t.Errorf("clean up: %s", out)
+			}
 		}
 		if _, err := os.Stat(o.hkHome() + "/clusters/" + name); err == nil {
 			if r := o.hk("cluster", "delete", name, "--yes", "--force"); r.code != 0 {
