@@ -34,9 +34,7 @@ pools:
 				other.home, other.env = o.home, append(other.env, "HK_COMPONENTS_ETCD=3.6.17")
 				other.contains(other.must("image", "list", "-f", "cluster.yaml"), "none (stale)")
 				o.equal("the servers that are left", fmt.Sprint(o.machines()), "[]")
-				kept := o.run("", "sh", "-c", `cd /var/lib/hk-lab/.snapshots && find . -path '*/upper/*' -type f \( -name 'ssh_host_*' -o -name authorized_keys -o -name hosts.toml -o -name 'user-data*' -o -name machine-id -size +0 \)`)
-				labCheck(o.T, kept.err())
-				o.equal("keys and identities in the image", kept.stdout, "")
+				o.imagesHoldNoIdentity()
 			})
 			o.step("nodes start from it, and fetch nothing", func(o *operator) {
 				out := o.must("create", "-f", "cluster.yaml", "-v")
@@ -59,6 +57,22 @@ pools:
 					o.contains(o.applyFile("-v"), "from a prepared image", "cannot pull registry.k8s.io/coredns")
 				})
 			}
+			if c.name == "scaleway" {
+				o.step("the project's keys, which a server fetches at boot, stay out", func(o *operator) {
+					o.must("image", "delete", "-f", "cluster.yaml", "--yes")
+					code := o.strikeAt(event{Step: "install", Status: "started"}, func(*os.Process) {
+						for _, m := range o.machines() {
+							if strings.Contains(m.Name, "-image-") {
+								o.on(m.Name, "echo 'ssh-ed25519 AAAA colleague' >>/root/.ssh/authorized_keys")
+								return
+							}
+						}
+						o.Error("the build has no server")
+					}, "image", "build", "-f", "cluster.yaml", "--yes")
+					o.equal("the build's exit code", fmt.Sprint(code), "0")
+					o.imagesHoldNoIdentity()
+				})
+			}
 			if c.name == "digitalocean" {
 				o.step("a file leads to a cloud that the cluster is not in", func(o *operator) {
 					o.write("other.yaml", strings.ReplaceAll(o.run("", "cat", "cluster.yaml").stdout, keys, "hetzner: {}"))
@@ -76,4 +90,11 @@ pools:
 			})
 		})
 	}
+}
+
+func (o *operator) imagesHoldNoIdentity() {
+	o.Helper()
+	kept := o.run("", "sh", "-c", `cd /var/lib/hk-lab/.snapshots && find . -path '*/upper/*' -type f \( -name 'ssh_host_*' -o -name authorized_keys -o -name hosts.toml -o -name 'user-data*' -o -name machine-id -size +0 \)`)
+	labCheck(o.T, kept.err())
+	o.equal("keys and identities in the image", kept.stdout, "")
 }
