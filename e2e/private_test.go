@@ -63,6 +63,7 @@ pools:
 		o.closed(o.node("gate", 2))
 		o.machine("destroy", o.node("gate", 2))
 		o.contains(o.must("replace-node", o.name, o.node("gate", 2), "--yes"), "without a bastion")
+		o.awaitHealthy() // the host from outside learns the new address from each private node's next keepalive
 		o.settled(1, 1, 2)
 		o.closed(o.node("gate", 3))
 		getsOutAs(o, o.node("gate", 3))

@@ -58,7 +58,14 @@ func TestUsedHosts(t *testing.T) {
 		o.must("doctor")
 		o.on(worker.Name, "nft flush chain inet own forward")
 		o.contains(o.exits(3, "doctor"), "dns, "+worker.Name, "a packet filter of the host's own")
-		o.on(worker.Name, "nft delete table inet own")
+	})
+
+	o.step("a path that comes back during the test is not blamed on the host", func(o *operator) {
+		const wrapper = "/usr/local/sbin/unshare"
+		o.put(worker.Name, wrapper, "#!/bin/sh\n/usr/bin/unshare \"$@\"; code=$?; nft delete table inet own 2>/dev/null; exit $code\n")
+		o.on(worker.Name, "chmod +x "+wrapper)
+		o.must("status")
+		o.on(worker.Name, "rm "+wrapper+"; ! nft list table inet own")
 	})
 
 	o.step("status and doctor see what plan sees", func(o *operator) {

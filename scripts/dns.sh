@@ -48,17 +48,24 @@ in_pod() {
 	await "$seconds" "cluster DNS" reaches_cluster || exit 3
 }
 
+exit_if_pod_reaches() {
+	# The link ends with its namespace, but the kernel takes its time over that.
+	ip link delete veth-hk-test 2>/dev/null || true
+	unshare -n bash -euo pipefail -s <<<"$(declare -p server seconds api pod gateway masters && declare -f); in_pod $$" && exit
+	(($? == 3)) || die "a network namespace could not be set up to test the pods' traffic"
+}
+
 if [[ -z $pod ]]; then
 	await "$seconds" "cluster DNS" resolves
 	exit
 fi
 exec 9>/run/hk-probe.lock
 flock -w 30 9 || die "another hk is testing this node"
-# The link ends with its namespace, but the kernel takes its time over that.
-ip link delete veth-hk-test 2>/dev/null || true
-unshare -n bash -euo pipefail -s <<<"$(declare -p server seconds api pod gateway masters && declare -f); in_pod $$" && exit
-(($? == 3)) || die "a network namespace could not be set up to test the pods' traffic"
+exit_if_pod_reaches
 why=$(reaches_cluster) || die "$why, to the node or to its pods"
+# The path may have come back between the two tests, and then the host is not to blame.
+seconds=2
+exit_if_pod_reaches
 [[ ! -e /run/hk-policy-guard ]] || die "its pods' connections are held until NetworkPolicy is enforced: look at its kube-network-policies pod in kube-system"
 (($(</proc/sys/net/ipv4/ip_forward))) || die "its pods are cut off, since net.ipv4.ip_forward is 0"
 die "the node reaches the cluster and its pods do not: a packet filter of the host's own, such as ufw or firewalld, must let it forward their packets"
