@@ -96,7 +96,10 @@ func TestWorkloads(t *testing.T) {
 	})
 	o.step("its data goes with its claim, on the new node too", func(o *operator) {
 		o.kubectl("delete", "statefulset/db", "pvc/data-db-0")
-		o.eventually("the folder to go", func() error { return same(o.on(o.node("worker", 2), "ls /var/lib/hk-volumes"), "") })
+		// If the killed restore had begun its job on the master, the second has set that copy aside.
+		o.eventually("the folder to go", func() error {
+			return same(o.on(o.node("worker", 2), "ls -I '*.hk-replaced-*' /var/lib/hk-volumes"), "")
+		})
 	})
 }
 
