@@ -115,12 +115,16 @@ func (o *operator) try(machine, script string) result {
 	return o.run("", "hk-lab", "machine", "exec", machine, "--", "bash", "-ec", script)
 }
 
+func (c chaos) exists(name string) bool {
+	return slices.ContainsFunc(c.machines(), func(m machine) bool { return m.Name == name })
+}
+
 // unlessDeleted runs a script that may fail only because hk is deleting the machine.
 func (c chaos) unlessDeleted(name, script string) {
 	c.Helper()
 	if err := c.try(name, script).err(); err != nil {
 		c.eventually("the deletion of "+name+", on which the fault failed", func() error {
-			if slices.ContainsFunc(c.machines(), func(m machine) bool { return m.Name == name }) {
+			if c.exists(name) {
 				return err
 			}
 			return nil

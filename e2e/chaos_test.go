@@ -253,7 +253,7 @@ func (c chaos) disturb(s status, args []string, fault chaosFault) (overlapped bo
 				continue
 			}
 			victim := bystander
-			if aimed && slices.ContainsFunc(c.machines(), func(m machine) bool { return m.Name == e.Node }) {
+			if aimed && c.exists(e.Node) {
 				victim = e.Node
 			}
 			if started < planned {
