@@ -2,6 +2,7 @@ package clustermanager
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hk/hk/clustermanager/engine"
@@ -170,4 +171,35 @@ func TestMembersResetTheirConnectionsWithADeadOneBeforeItIsRemoved(t *testing.T)
 		}
 		s.must(replacing("master-01")(s))
 	})
+}
+
+func TestClientsArePausedWhileTheLeadIsHandedOn(t *testing.T) {
+	for name, want := range map[string]int{"on every member": 3, "or on those that can": 2} {
+		t.Run(name, func(t *testing.T) {
+			withCluster(t, sized(3, 0, 0), func(s *sim) {
+				s.named(full("master-02")).cannotPause = want < 3
+				paused := func() (count int) {
+					for _, m := range s.voters() {
+						if s.onMesh(m.address).paused {
+							count++
+						}
+					}
+					return count
+				}
+				var counts []int
+				seen := len(s.journal)
+				s.watch = func() {
+					for ; seen < len(s.journal); seen++ {
+						if strings.HasSuffix(s.journal[seen], "hands on the lead") {
+							counts = append(counts, paused())
+						}
+					}
+				}
+				s.must(rolling(ops.Restart)(s))
+				if !slices.Equal(slices.Compact(counts), []int{want}) || paused() > 0 {
+					s.t.Errorf("members paused at each transfer: %v, want %d; at the end: %d", counts, want, paused())
+				}
+			})
+		})
+	}
 }

@@ -28,6 +28,13 @@ func (s *script) etcdctl() error {
 		s.m.disconnected = netip.MustParseAddr(s.Args[1])
 		return nil
 	}
+	if verb == "pause" || verb == "resume" {
+		if s.m.cannotPause {
+			return errors.New("nft: Operation not supported")
+		}
+		s.m.paused = verb == "pause"
+		return nil
+	}
 	if !s.etcdServes(s.m) {
 		return errors.New("context deadline exceeded")
 	}

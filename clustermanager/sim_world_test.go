@@ -123,6 +123,8 @@ type machine struct {
 	healthBlocked bool
 	// disconnected is the member with which it last reset its connections.
 	disconnected netip.Addr
+	// paused says that hk has paused its member's clients, and not resumed them.
+	paused, cannotPause bool
 
 	files     map[string]file
 	records   map[string]node.Record

@@ -95,10 +95,7 @@ func (o *operator) startReading(ns *nameServer) (finish func()) {
 		_, err := api.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})
 		return err
 	}}
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() { w.run(done, "read") })
-	stop := sync.OnceFunc(func() { close(done); running.Wait() })
+	stop := w.start("read", writeInterval)
 	o.Cleanup(stop)
 	return func() {
 		stop()

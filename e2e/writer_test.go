@@ -22,7 +22,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// A writer makes a ConfigMap every 200 ms through one node's balancer.
+const writeInterval = 200 * time.Millisecond
+
+// A writer makes one ConfigMap after another through one node's balancer.
 type writer struct {
 	put func(ctx context.Context, name string) error
 	// overlaps says that it does not wait for one answer before the next write.
@@ -90,12 +92,14 @@ func (o *operator) startWritingWithin(node string, patience time.Duration) *writ
 		return post(ctx, client, config.Host, name)
 	}
 
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() { w.usual.run(done, "usual") })
-	running.Go(func() { w.bare.run(done, "bare") })
-	running.Go(func() { w.eager.run(done, "eager") })
-	w.stop = sync.OnceFunc(func() { close(done); running.Wait() })
+	stops := []func(){w.usual.start("usual", writeInterval), w.bare.start("bare", writeInterval), w.eager.start("eager", writeInterval)}
+	w.stop = func() {
+		var stopping sync.WaitGroup
+		for _, stop := range stops {
+			stopping.Go(stop)
+		}
+		stopping.Wait()
+	}
 	o.Cleanup(func() { w.stop(); _ = tunnel.Close() })
 	o.writesGoOn(w)
 	return w
@@ -120,14 +124,22 @@ func post(ctx context.Context, client *http.Client, host, name string) error {
 	return err
 }
 
-func (w *writer) run(done <-chan struct{}, prefix string) {
+// start writes until stop is called, which waits for the writes that are under way.
+func (w *writer) start(prefix string, interval time.Duration) (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() { w.run(done, prefix, interval) })
+	return sync.OnceFunc(func() { close(done); running.Wait() })
+}
+
+func (w *writer) run(done <-chan struct{}, prefix string, interval time.Duration) {
 	var writes sync.WaitGroup
 	defer writes.Wait()
 	for w.last = time.Now(); ; {
 		select {
 		case <-done:
 			return
-		case <-time.After(200 * time.Millisecond):
+		case <-time.After(interval):
 		}
 		if writes.Go(func() { w.write(fmt.Sprint(prefix, "-", time.Now().UnixNano())) }); !w.overlaps {
 			writes.Wait()

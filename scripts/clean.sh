@@ -46,6 +46,7 @@ fi
 recorded file | while IFS= read -r path; do give_back "$path"; done
 rm -rf /var/lib/hk/applied
 rm -f /etc/wireguard/wg0.key /etc/wireguard/wg0.peers /run/hk-firewall.rules
+nft delete table inet hk-etcd-pause 2>/dev/null || true # left by an hk that was killed
 restore_sysctls
 
 if [[ -s /var/lib/hk/packages ]]; then

@@ -69,18 +69,3 @@ func (m membership) voters() map[string]bool {
 	}
 	return healthy
 }
-
-// stepDown hands the lead on if the step's node has it, so that no write waits for an election.
-func (t task) stepDown(ctx context.Context, m membership) error {
-	if own, _ := m.of(t.n); !own.Leader || t.Facts(t.n.Name) == nil {
-		return nil
-	}
-	others := m.state.Where(func(n state.Node) bool { return n.Name != t.n.Name })
-	slices.SortStableFunc(others, func(a, b state.Node) int { return cluster.Rank(a) - cluster.Rank(b) })
-	for _, n := range others {
-		if member, _ := m.of(n); member.Healthy && !member.Learner {
-			return etcd.Cluster{Node: t.Machine(t.n)}.MoveLeader(ctx, member.ID)
-		}
-	}
-	return nil
-}

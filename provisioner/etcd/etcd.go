@@ -99,9 +99,16 @@ func (c Cluster) Disconnect(ctx context.Context, dead netip.Addr) error {
 	return c.do(ctx, "disconnect", dead.String())
 }
 
-// MoveLeader hands the lead to another member. Node must be the leader's.
-func (c Cluster) MoveLeader(ctx context.Context, to uint64) error {
-	return c.do(ctx, "move-leader", strconv.FormatUint(to, 16))
+// Pause holds back the requests to Node's member, which is at that address, until Resume or for a second.
+// Their packets are dropped, so TCP sends them again.
+func (c Cluster) Pause(ctx context.Context, own netip.Addr) error { return c.doAt(ctx, own, "pause") }
+
+// Resume ends a pause.
+func (c Cluster) Resume(ctx context.Context) error { return c.do(ctx, "resume") }
+
+// MoveLeader hands the lead to another member, even in a pause. Node must be the leader's, which is at that address.
+func (c Cluster) MoveLeader(ctx context.Context, own netip.Addr, to uint64) error {
+	return c.doAt(ctx, own, "move-leader", strconv.FormatUint(to, 16))
 }
 
 // Snapshot saves a verified snapshot at SnapshotPath.
@@ -114,6 +121,10 @@ func (c Cluster) Wipe(ctx context.Context) error { return c.do(ctx, "wipe") }
 
 func (c Cluster) do(ctx context.Context, args ...string) error {
 	return c.Node.Do(ctx, node.Script{Text: scripts.Etcd, Args: args})
+}
+
+func (c Cluster) doAt(ctx context.Context, own netip.Addr, args ...string) error {
+	return c.Node.Do(ctx, node.Script{Text: scripts.Etcd, Args: args, Vars: map[string]string{"address": own.String()}})
 }
 
 func (c Cluster) ask(ctx context.Context, answer any, args ...string) error {

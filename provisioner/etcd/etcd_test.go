@@ -84,7 +84,7 @@ func TestMembershipCommands(t *testing.T) {
 		"member promote ff": {}, "member remove ffffffffffffffff": {}, "move-leader 10": {},
 	})
 	ctx := t.Context()
-	if err := errors.Join(c.AddLearner(ctx, "d", netip.MustParseAddr("10.240.0.4")), c.Promote(ctx, 255), c.Remove(ctx, 1<<64-1), c.MoveLeader(ctx, 16)); err != nil {
+	if err := errors.Join(c.AddLearner(ctx, "d", netip.MustParseAddr("10.240.0.4")), c.Promote(ctx, 255), c.Remove(ctx, 1<<64-1), c.MoveLeader(ctx, netip.MustParseAddr("10.240.0.1"), 16)); err != nil {
 		t.Error(err)
 	}
 }

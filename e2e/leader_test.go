@@ -1,0 +1,44 @@
+//go:build lab
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hk/hk/scripts"
+)
+
+// TestLeaderTransfer restarts etcd's leader under so many writes that some arrive while it hands on the lead.
+func TestLeaderTransfer(t *testing.T) {
+	o := newOperator(t, "transfer")
+	o.clusterFile("pools: [{name: master, roles: [master], count: 3, hetzner: {}}, {name: worker, roles: [worker], count: 1, hetzner: {}}]")
+	o.must("create", "-f", "cluster.yaml")
+	s := o.settled(3, 3, 1)
+	w := o.startWriting(o.node("worker", 1))
+
+	o.step("no write fails", func(o *operator) {
+		busy := writer{put: w.usual.put, overlaps: true, patience: usualPatience}
+		stop := busy.start("busy", 10*time.Millisecond)
+		defer stop()
+		for range 5 {
+			o.must("restart", "-l", "name="+o.etcdLeader(s), "--yes")
+		}
+		stop()
+		o.Logf("%d of %d writes failed, longest gap %.1f s", busy.failed(), busy.failed()+busy.count(), busy.gap.Seconds())
+		if busy.failed() > 0 || busy.count() == 0 {
+			o.Errorf("want every write to succeed: %v", busy.failures[:min(busy.failed(), 5)])
+		}
+		for _, member := range s.with("etcd") {
+			o.on(member, "tables=$(nft list tables); [[ $tables != *hk-etcd-pause* ]]")
+		}
+	})
+	o.step("a pause that hk does not end ends by itself", func(o *operator) {
+		for _, member := range s.with("etcd") {
+			o.on(member, "address="+s.node(member).MeshAddress+"; set -- pause\n"+scripts.Etcd)
+		}
+		o.writesGoOn(w)
+		o.must("restart", "-l", "name="+o.etcdLeader(s), "--yes")
+	})
+	o.finishClean(w)
+}
