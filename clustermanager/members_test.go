@@ -174,30 +174,33 @@ func TestMembersResetTheirConnectionsWithADeadOneBeforeItIsRemoved(t *testing.T)
 }
 
 func TestClientsArePausedWhileTheLeadIsHandedOn(t *testing.T) {
-	for name, want := range map[string]int{"on every member": 3, "or on those that can": 2} {
+	for name, c := range map[string]struct {
+		fault func(*sim)
+		// want is how many members are paused at each attempt. With the replacement, there are four.
+		want []int
+	}{
+		"on every member":      {func(*sim) {}, []int{4}},
+		"or on those that can": {func(s *sim) { s.named(full("master-02")).cannotPause = true }, []int{3}},
+		"and only once":        {func(s *sim) { s.failingTransfers = 2 }, []int{4, 0, 0}},
+	} {
 		t.Run(name, func(t *testing.T) {
 			withCluster(t, sized(3, 0, 0), func(s *sim) {
-				s.named(full("master-02")).cannotPause = want < 3
-				paused := func() (count int) {
-					for _, m := range s.voters() {
-						if s.onMesh(m.address).paused {
-							count++
-						}
-					}
-					return count
+				c.fault(s)
+				paused := func() int {
+					return len(slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool { return !m.paused }))
 				}
-				var counts []int
+				var got []int
 				seen := len(s.journal)
 				s.watch = func() {
 					for ; seen < len(s.journal); seen++ {
-						if strings.HasSuffix(s.journal[seen], "hands on the lead") {
-							counts = append(counts, paused())
+						if strings.HasSuffix(s.journal[seen], " on the lead") {
+							got = append(got, paused())
 						}
 					}
 				}
-				s.must(rolling(ops.Restart)(s))
-				if !slices.Equal(slices.Compact(counts), []int{want}) || paused() > 0 {
-					s.t.Errorf("members paused at each transfer: %v, want %d; at the end: %d", counts, want, paused())
+				s.must(replacing("master-01")(s))
+				if !slices.Equal(got, c.want) || paused() > 0 {
+					s.t.Errorf("members paused at each attempt: %v, want %v; at the end: %d", got, c.want, paused())
 				}
 			})
 		})

@@ -28,6 +28,9 @@ func (s *script) etcdctl() error {
 		s.m.disconnected = netip.MustParseAddr(s.Args[1])
 		return nil
 	}
+	if (verb == "pause" || s.Args[0] == "move-leader") && s.Vars["address"] != s.m.mesh.String() {
+		s.t.Errorf("%s on %s names %q, and only the member's own mesh address is spared by a pause", verb, s.m.Node, s.Vars["address"])
+	}
 	if verb == "pause" || verb == "resume" {
 		if s.m.cannotPause {
 			return errors.New("nft: Operation not supported")
@@ -55,6 +58,10 @@ func (s *script) etcdctl() error {
 		return s.removeMember(s.memberByID(id))
 	case s.Args[0] == "move-leader" && s.elect() != s.m.etcdID:
 		return errors.New("no leader endpoint given")
+	case s.Args[0] == "move-leader" && s.failingTransfers > 0:
+		s.failingTransfers--
+		s.did(s.m.Node, "fails to hand on the lead")
+		return errors.New("etcdserver: request timed out, leader transfer took too long")
 	case s.Args[0] == "move-leader":
 		s.leader = id
 		return s.done("hands on the lead")

@@ -55,7 +55,9 @@ type world struct {
 
 	members []member
 	leader  uint64
-	lastID  uint64
+	// failingTransfers is how many transfers of the lead are still to fail.
+	failingTransfers int
+	lastID           uint64
 	// quorate says that etcd has had a quorum.
 	quorate bool
 	// restored is what its members began anew from, if they have.

@@ -35,7 +35,10 @@ func TestLeaderTransfer(t *testing.T) {
 	})
 	o.step("a pause that hk does not end ends by itself", func(o *operator) {
 		for _, member := range s.with("etcd") {
-			o.on(member, "address="+s.node(member).MeshAddress+"; set -- pause\n"+scripts.Etcd)
+			o.on(member, "address="+s.node(member).MeshAddress+"; set -- pause\n"+scripts.Etcd+`
+				! timeout 0.2 bash -c ': </dev/tcp/127.0.0.1/2379' || exit 1
+				sleep 1
+				timeout 0.9 bash -c ': </dev/tcp/127.0.0.1/2379'`)
 		}
 		o.writesGoOn(w)
 		o.must("restart", "-l", "name="+o.etcdLeader(s), "--yes")

@@ -11,8 +11,12 @@ import (
 	"github.com/hk/hk/provisioner/etcd"
 )
 
-// pauseTimeout limits the wait for a member that does not answer over SSH.
-const pauseTimeout = 3 * time.Second
+const (
+	// pauseWait is half of a pause, so that a slow member does not let the others' run out before the transfer.
+	pauseWait = 500 * time.Millisecond
+	// pauseTimeout limits the wait for a member that does not answer at all.
+	pauseTimeout = 5 * time.Second
+)
 
 // stepDown hands the lead on if the step's node has it, so that no write waits for an election.
 // etcd drops the writes that reach it during the transfer, so its clients are paused meanwhile.
@@ -31,22 +35,35 @@ func (t task) stepDown(ctx context.Context, m membership) error {
 	}
 	successor, _ := m.of(voters[i])
 
-	t.tryOnEach(ctx, voters, func(ctx context.Context, c etcd.Cluster, n state.Node) error {
-		return c.Pause(ctx, n.Allocation.Address)
-	})
-	defer t.tryOnEach(ctx, voters, func(ctx context.Context, c etcd.Cluster, _ state.Node) error { return c.Resume(ctx) })
+	resume := func() {}
+	t.pause.Do(func() { resume = t.pauseClients(ctx, voters) })
+	defer resume()
 	return etcd.Cluster{Node: t.Machine(t.n)}.MoveLeader(ctx, t.n.Allocation.Address, successor.ID)
 }
 
-// tryOnEach ignores failures: without a pause a write may fail, and a pause ends by itself.
-func (t task) tryOnEach(ctx context.Context, members []state.Node, do func(context.Context, etcd.Cluster, state.Node) error) {
-	ctx, cancel := context.WithTimeout(ctx, pauseTimeout)
-	defer cancel()
-	var calls sync.WaitGroup
+// pauseClients ignores failures: without a pause a write may fail, and a pause ends by itself.
+func (t task) pauseClients(ctx context.Context, members []state.Node) (resume func()) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pauseTimeout)
+	transferred := make(chan struct{})
+	var pausing, resuming sync.WaitGroup
 	for _, n := range members {
-		if t.Facts(n.Name) != nil {
-			calls.Go(func() { _ = do(ctx, etcd.Cluster{Node: t.Machine(n)}, n) })
+		if t.Facts(n.Name) == nil {
+			continue
 		}
+		member := etcd.Cluster{Node: t.Machine(n)}
+		pausing.Add(1)
+		resuming.Go(func() {
+			_ = member.Pause(ctx, n.Allocation.Address)
+			pausing.Done()
+			<-transferred
+			_ = member.Resume(ctx)
+		})
 	}
-	calls.Wait()
+	paused := make(chan struct{})
+	go func() { pausing.Wait(); close(paused) }()
+	select {
+	case <-paused:
+	case <-time.After(pauseWait):
+	}
+	return func() { close(transferred); resuming.Wait(); cancel() }
 }

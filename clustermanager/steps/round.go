@@ -95,7 +95,7 @@ func (r *Round) Do(ctx context.Context, step *graph.Step) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	t := task{Round: r, step: step}
+	t := task{Round: r, step: step, pause: new(sync.Once)}
 	if n := r.State().Node(step.Node); n != nil {
 		t.n = *n
 	}

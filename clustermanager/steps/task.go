@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hk/hk/clustermanager/desired"
@@ -50,6 +51,8 @@ type task struct {
 	step *graph.Step
 	// n is the step's node as the state had it when the step began.
 	n state.Node
+	// pause lets it pause etcd's clients only once, however often it tries to hand on the lead.
+	pause *sync.Once
 }
 
 func (t task) tell(status events.Status, message string) {
