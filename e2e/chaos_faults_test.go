@@ -3,14 +3,15 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/hk/hk/clustermanager/state"
 	"github.com/hk/hk/e2e/lab/hetznerapi"
 )
 
@@ -21,6 +22,8 @@ type chaosFault struct {
 	silences bool
 	// needsEtcd says that the victim must run a member.
 	needsEtcd bool
+	// atOnce has it begin with the step, since a short command may have ended a moment later.
+	atOnce bool
 	// victim is set where it is always the same.
 	victim string
 }
@@ -55,13 +58,13 @@ func chaosFaults() map[string]chaosFault {
 			c.run("", "dd", "if=/dev/zero", "of="+filler, "bs=4k")
 			return func() { labCheck(c.T, os.Remove(filler)) }
 		}},
-		"a second operator": {strike: func(c chaos, victim string, hk *os.Process) func() {
-			// The first is paused, so that it cannot end meanwhile. Nobody has waited for it, so it is a zombie if it had ended before.
+		"a second operator": {atOnce: true, strike: func(c chaos, victim string, hk *os.Process) func() {
+			// The first is paused, so that it cannot end meanwhile.
 			_ = hk.Signal(syscall.SIGSTOP)
 			defer func() { _ = hk.Signal(syscall.SIGCONT) }()
 			r := c.colleague().hk("cluster", "restart", c.name, "-l", "name="+victim, "--yes")
-			first := c.run("", "ps", "-o", "state=", "-p", fmt.Sprint(hk.Pid)).stdout
-			if c.Logf("the second operator's restart exited %d: %s", r.code, tail(r.stderr, 2)); r.code != 2 && !strings.HasPrefix(first, "Z") {
+			unfinished := c.unfinished()
+			if c.Logf("the second operator's restart exited %d, with the first unfinished: %t\n%s", r.code, unfinished, tail(r.stderr, 2)); r.code != 2 && unfinished {
 				c.Errorf("it was not refused, though the first command is still at work:\n%s", tail(r.stdout, 20))
 			}
 			return func() {}
@@ -140,4 +143,14 @@ func (o *operator) smallHome() {
 	o.Cleanup(func() {
 		labCheck(o.T, o.run("", "sh", "-ec", fmt.Sprintf("cp -a %[1]s %[1]s.kept; umount %[1]s; rmdir %[1]s; mv %[1]s.kept %[1]s", ".config/hk")).err())
 	})
+}
+
+// unfinished reports whether the saved state has an operation. hk clears that before it gives up its lease, and exits later still.
+func (c chaos) unfinished() bool {
+	saved, err := state.Store{Home: c.hkHome()}.Load(c.name)
+	if errors.Is(err, state.ErrNoCluster) {
+		return false
+	}
+	labCheck(c.T, err)
+	return saved.Operation != nil
 }

@@ -256,7 +256,7 @@ func (c chaos) disturb(s status, args []string, fault chaosFault) (overlapped bo
 			if aimed && c.exists(e.Node) {
 				victim = e.Node
 			}
-			if started < planned {
+			if started < planned && !fault.atOnce {
 				time.Sleep(time.Duration(delay) * time.Millisecond)
 			}
 			if victim = cmp.Or(fault.victim, victim); fault.needsEtcd {
