@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hk/hk/clustermanager/engine"
 	"github.com/hk/hk/clustermanager/ops"
@@ -181,7 +182,15 @@ func TestClientsArePausedWhileTheLeadIsHandedOn(t *testing.T) {
 	}{
 		"on every member":      {func(*sim) {}, []int{4}},
 		"or on those that can": {func(s *sim) { s.named(full("master-02")).cannotPause = true }, []int{3}},
-		"and only once":        {func(s *sim) { s.failingTransfers = 2 }, []int{4, 0, 0}},
+		"or on those in time": {func(s *sim) {
+			s.intercept = func(m *machine, c remote.Command) error {
+				if m.Node == full("master-02") && c.Script == scripts.Etcd && c.Args[0] == "pause" {
+					s.pass(2 * time.Second)
+				}
+				return nil
+			}
+		}, []int{3}},
+		"and only once": {func(s *sim) { s.failingTransfers = 2 }, []int{4, 0, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withCluster(t, sized(3, 0, 0), func(s *sim) {

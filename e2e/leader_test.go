@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -34,12 +35,19 @@ func TestLeaderTransfer(t *testing.T) {
 		}
 	})
 	o.step("a pause that hk does not end ends by itself", func(o *operator) {
+		var pausing sync.WaitGroup
 		for _, member := range s.with("etcd") {
-			o.on(member, "address="+s.node(member).MeshAddress+"; set -- pause\n"+scripts.Etcd+`
-				! timeout 0.2 bash -c ': </dev/tcp/127.0.0.1/2379' || exit 1
-				sleep 1
-				timeout 0.9 bash -c ': </dev/tcp/127.0.0.1/2379'`)
+			pausing.Go(func() {
+				r := o.try(member, "address="+s.node(member).MeshAddress+"; set -- pause\n"+scripts.Etcd+`
+					! timeout 0.2 bash -c ': </dev/tcp/127.0.0.1/2379' || exit 1
+					sleep 1
+					timeout 0.9 bash -c ': </dev/tcp/127.0.0.1/2379'`)
+				if err := r.err(); err != nil {
+					o.Errorf("the pause on %s did not begin, or did not end: %v", member, err)
+				}
+			})
 		}
+		pausing.Wait()
 		o.writesGoOn(w)
 		o.must("restart", "-l", "name="+o.etcdLeader(s), "--yes")
 	})
