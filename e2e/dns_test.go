@@ -99,10 +99,7 @@ func (o *operator) startReading(ns *nameServer) (finish func()) {
 	o.Cleanup(stop)
 	return func() {
 		stop()
-		o.Logf("%d of %d requests failed, longest gap %.1f s", w.failed(), w.failed()+w.count(), w.gap.Seconds())
-		if w.failed() > 0 || w.count() == 0 {
-			o.Errorf("the kubeconfig stopped working: %v", w.failures[:min(w.failed(), 5)])
-		}
+		o.noneFailed("requests with the kubeconfig", w)
 	}
 }
 

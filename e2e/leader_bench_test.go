@@ -13,9 +13,7 @@ import (
 // under each setting that could shorten its wait.
 func BenchmarkLeader(b *testing.B) {
 	o := newOperator(b, "leader")
-	o.clusterFile("pools: [{name: master, roles: [master], count: 3, hetzner: {}}, {name: worker, roles: [worker], count: 1, hetzner: {}}]")
-	o.must("create", "-f", "cluster.yaml")
-	s := o.settled(3, 3, 1)
+	s := o.createThreeMasters()
 	worker := s.with("worker")[0]
 	b.ReportMetric(0, "ns/op")
 

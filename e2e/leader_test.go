@@ -13,9 +13,7 @@ import (
 // TestLeaderTransfer restarts etcd's leader under so many writes that some arrive while it hands on the lead.
 func TestLeaderTransfer(t *testing.T) {
 	o := newOperator(t, "transfer")
-	o.clusterFile("pools: [{name: master, roles: [master], count: 3, hetzner: {}}, {name: worker, roles: [worker], count: 1, hetzner: {}}]")
-	o.must("create", "-f", "cluster.yaml")
-	s := o.settled(3, 3, 1)
+	s := o.createThreeMasters()
 	w := o.startWriting(o.node("worker", 1))
 
 	o.step("no write fails", func(o *operator) {
@@ -26,10 +24,7 @@ func TestLeaderTransfer(t *testing.T) {
 			o.must("restart", "-l", "name="+o.etcdLeader(s), "--yes")
 		}
 		stop()
-		o.Logf("%d of %d writes failed, longest gap %.1f s", busy.failed(), busy.failed()+busy.count(), busy.gap.Seconds())
-		if busy.failed() > 0 || busy.count() == 0 {
-			o.Errorf("want every write to succeed: %v", busy.failures[:min(busy.failed(), 5)])
-		}
+		o.noneFailed("writes", &busy)
 		for _, member := range s.with("etcd") {
 			o.on(member, "tables=$(nft list tables); [[ $tables != *hk-etcd-pause* ]]")
 		}
@@ -52,4 +47,12 @@ func TestLeaderTransfer(t *testing.T) {
 		o.must("restart", "-l", "name="+o.etcdLeader(s), "--yes")
 	})
 	o.finishClean(w)
+}
+
+// createThreeMasters makes a cluster of those, and of one worker to write through.
+func (o *operator) createThreeMasters() status {
+	o.Helper()
+	o.clusterFile("pools: [{name: master, roles: [master], count: 3, hetzner: {}}, {name: worker, roles: [worker], count: 1, hetzner: {}}]")
+	o.must("create", "-f", "cluster.yaml")
+	return o.settled(3, 3, 1)
 }

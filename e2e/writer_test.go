@@ -172,6 +172,15 @@ func (w *writer) failed() int {
 	return len(w.failures)
 }
 
+// noneFailed reports the figures of a writer that has stopped, and checks that it had answers and no failure.
+func (o *operator) noneFailed(what string, w *writer) {
+	o.Helper()
+	o.Logf("%d of %d %s failed, longest gap %.1f s", w.failed(), w.failed()+w.count(), what, w.gap.Seconds())
+	if w.failed() > 0 || w.count() == 0 {
+		o.Errorf("want all %s to succeed: %v", what, w.failures[:min(w.failed(), 5)])
+	}
+}
+
 // writesGoOn waits for ten more writes to be acknowledged.
 func (o *operator) writesGoOn(w *writers) {
 	o.Helper()
