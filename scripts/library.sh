@@ -8,6 +8,15 @@ die() {
 	exit 1
 }
 
+# say_lines: copies standard input, and says each line as it comes. tee would empty a log that it opens again.
+say_lines() {
+	local line
+	while IFS= read -r line || [[ $line ]]; do
+		say "$line"
+		printf '%s\n' "$line"
+	done
+}
+
 # await SECONDS WHAT COMMAND...: repeats COMMAND until it succeeds. hk shows
 # lines that start with "waiting for" beside the step.
 await() {
@@ -128,10 +137,22 @@ begin_joining() {
 	begin joining
 }
 
-# run_kubeadm init|join CONFIG FLAG...: with $cgroup_v1 set, the user has opted for
+# run_kubeadm init|join CONFIG FLAG...: kubeadm's preflight checks give containerd 2 s, which
+# a small node misses while it unpacks images. They change nothing, so it gets more tries.
+run_kubeadm() {
+	local pause said
+	for pause in 5 10 20 40 60 ''; do
+		! said=$(try_kubeadm "$@" 2>&1 | say_lines) || return 0
+		[[ $pause ]] && grep -q '\[ERROR .*code = DeadlineExceeded' <<<"$said" || return 1
+		say "waiting for containerd, which is too busy to answer kubeadm"
+		sleep "$pause"
+	done
+}
+
+# try_kubeadm init|join CONFIG FLAG...: with $cgroup_v1 set, the user has opted for
 # cgroup v1. kubeadm can only be told to ignore all that it finds of the system,
 # so a first run shows that it finds nothing else.
-run_kubeadm() {
+try_kubeadm() {
 	local found errors
 	if [[ ${cgroup_v1-} ]] && ! found=$(kubeadm "$1" phase preflight --config "$2" 2>&1); then
 		errors=$(grep -F '[ERROR ' <<<"$found") || die "$found"

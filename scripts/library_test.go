@@ -48,9 +48,38 @@ func TestTheCgroupOptOutHidesNoOtherFinding(t *testing.T) {
 		script := Library + `
 kubeadm() { if [[ $2 == phase ]]; then printf %s "$0"; [[ -z $0 ]]; else echo "ran: $*"; fi; }
 cgroup_v1=yes run_kubeadm join file`
-		out, err := exec.CommandContext(t.Context(), "bash", "-euc", script, findings).CombinedOutput()
+		out, err := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script, findings).CombinedOutput()
 		if runs := strings.HasPrefix(want, "ran:"); !strings.Contains(string(out), want) || (err == nil) != runs || strings.Contains(string(out), "ran:") != runs {
 			t.Errorf("with the findings %q: got %q (%v), want %q", findings, out, err, want)
 		}
+	}
+}
+
+func TestKubeadmIsTriedAgainOnlyIfContainerdWasLate(t *testing.T) {
+	const late = "\t[ERROR CRI]: could not connect to the container runtime: rpc error: code = DeadlineExceeded desc = context deadline exceeded"
+	for _, c := range []struct {
+		name, cgroupV1, failure string
+		failures, pauses        int
+		joins                   bool
+	}{
+		{name: "in time", joins: true},
+		{name: "late twice", failure: late, failures: 2, pauses: 2, joins: true},
+		{name: "late on cgroup v1", cgroupV1: "yes", failure: late, failures: 2, pauses: 2, joins: true},
+		{name: "always late", failure: late, failures: 99, pauses: 5},
+		{name: "another finding", failure: "\t[ERROR Port-10250]: Port 10250 is in use", failures: 1},
+		{name: "late after the checks", failure: "error execution phase kubelet-start: code = DeadlineExceeded", failures: 1},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			script := Library + `
+pauses=0 failure=$0 failures=$1 cgroup_v1=$2
+sleep() { pauses=$((pauses + 1)) && echo paused; }
+kubeadm() { if ((pauses < failures)); then printf %s "$failure" >&2 && false; elif [[ $2 != phase ]]; then echo joined; fi; }
+run_kubeadm join file`
+			raw, err := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script, c.failure, strconv.Itoa(c.failures), c.cgroupV1).CombinedOutput()
+			out := string(raw)
+			if (err == nil) != c.joins || strings.Contains(out, "joined") != c.joins || strings.Count(out, "paused") != c.pauses || !strings.Contains(out, c.failure) {
+				t.Errorf("got %q (%v), want the failure shown, %d pauses, and joined=%t", out, err, c.pauses, c.joins)
+			}
+		})
 	}
 }
