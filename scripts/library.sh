@@ -132,22 +132,31 @@ joined() { [[ -f /etc/kubernetes/kubelet.conf && ! -e /var/lib/hk/joining ]]; }
 begin_joining() {
 	if [[ -e /var/lib/hk/joining ]]; then
 		say "cleaning up after an attempt that did not finish"
-		kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
+		reset_node
 	fi
 	begin joining
 }
 
-# run_kubeadm init|join CONFIG FLAG...: kubeadm's preflight checks give containerd 2 s, which
-# a small node misses while it unpacks images. They change nothing, so it gets more tries.
-run_kubeadm() {
-	local pause said
+# retry_cri_timeouts TEXT COMMAND...: kubeadm gives containerd 2 s to answer, which a small node
+# misses while it unpacks images. COMMAND gets more tries while it reports that together with TEXT.
+retry_cri_timeouts() {
+	local pause said status
 	for pause in 5 10 20 40 60 ''; do
-		! said=$(try_kubeadm "$@" 2>&1 | say_lines) || return 0
-		[[ $pause ]] && grep -q '\[ERROR .*code = DeadlineExceeded' <<<"$said" || return 1
+		status=0
+		said=$(set -o pipefail && "${@:2}" 2>&1 | say_lines) || status=$?
+		[[ $pause && $said == *"$1"* && $(grep -v 'failed to pull image' <<<"$said") == *'code = DeadlineExceeded'* ]] || return "$status"
 		say "waiting for containerd, which is too busy to answer kubeadm"
 		sleep "$pause"
 	done
 }
+
+# reset_node: removes the pods and kubeadm's files. If the pods stay, kubeadm only warns.
+reset_node() {
+	retry_cri_timeouts 'Failed to remove containers' kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock
+}
+
+# run_kubeadm init|join CONFIG FLAG...: is repeated only if it failed in its preflight checks, and so has written nothing.
+run_kubeadm() { retry_cri_timeouts '[ERROR ' try_kubeadm "$@"; }
 
 # try_kubeadm init|join CONFIG FLAG...: with $cgroup_v1 set, the user has opted for
 # cgroup v1. kubeadm can only be told to ignore all that it finds of the system,

@@ -48,7 +48,7 @@ func TestTheCgroupOptOutHidesNoOtherFinding(t *testing.T) {
 		script := Library + `
 kubeadm() { if [[ $2 == phase ]]; then printf %s "$0"; [[ -z $0 ]]; else echo "ran: $*"; fi; }
 cgroup_v1=yes run_kubeadm join file`
-		out, err := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script, findings).CombinedOutput()
+		out, err := exec.CommandContext(t.Context(), "bash", "-euc", script, findings).CombinedOutput()
 		if runs := strings.HasPrefix(want, "ran:"); !strings.Contains(string(out), want) || (err == nil) != runs || strings.Contains(string(out), "ran:") != runs {
 			t.Errorf("with the findings %q: got %q (%v), want %q", findings, out, err, want)
 		}
@@ -66,6 +66,8 @@ func TestKubeadmIsTriedAgainOnlyIfContainerdWasLate(t *testing.T) {
 		{name: "late twice", failure: late, failures: 2, pauses: 2, joins: true},
 		{name: "late on cgroup v1", cgroupV1: "yes", failure: late, failures: 2, pauses: 2, joins: true},
 		{name: "always late", failure: late, failures: 99, pauses: 5},
+		{name: "an image that it did not see", failure: "Failed to get image status: code = DeadlineExceeded\n\t[ERROR ImagePull]: failed to pull image etcd: 403", failures: 1, pauses: 1, joins: true},
+		{name: "a slow registry", failure: "\t[ERROR ImagePull]: failed to pull image etcd: code = DeadlineExceeded", failures: 1},
 		{name: "another finding", failure: "\t[ERROR Port-10250]: Port 10250 is in use", failures: 1},
 		{name: "late after the checks", failure: "error execution phase kubelet-start: code = DeadlineExceeded", failures: 1},
 	} {
@@ -75,11 +77,24 @@ pauses=0 failure=$0 failures=$1 cgroup_v1=$2
 sleep() { pauses=$((pauses + 1)) && echo paused; }
 kubeadm() { if ((pauses < failures)); then printf %s "$failure" >&2 && false; elif [[ $2 != phase ]]; then echo joined; fi; }
 run_kubeadm join file`
-			raw, err := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script, c.failure, strconv.Itoa(c.failures), c.cgroupV1).CombinedOutput()
+			raw, err := exec.CommandContext(t.Context(), "bash", "-euc", script, c.failure, strconv.Itoa(c.failures), c.cgroupV1).CombinedOutput()
 			out := string(raw)
 			if (err == nil) != c.joins || strings.Contains(out, "joined") != c.joins || strings.Count(out, "paused") != c.pauses || !strings.Contains(out, c.failure) {
 				t.Errorf("got %q (%v), want the failure shown, %d pauses, and joined=%t", out, err, c.pauses, c.joins)
 			}
 		})
+	}
+}
+
+func TestAResetWaitsForABusyContainerdButNotForADeadOne(t *testing.T) {
+	for code, want := range map[string]int{"DeadlineExceeded": 2, "Unavailable": 1} {
+		script := Library + `
+sleep() { idle=yes; }
+kubeadm() { echo ran; [[ ${idle-} ]] || echo "[reset] Failed to remove containers: rpc error: code = $0" >&2; }
+reset_node`
+		out, err := exec.CommandContext(t.Context(), "bash", "-euc", script, code).CombinedOutput()
+		if err != nil || strings.Count(string(out), "ran\n") != want {
+			t.Errorf("%s: got %q (%v), want %d runs", code, out, err, want)
+		}
 	}
 }

@@ -25,7 +25,7 @@ restart)
 leave)
 	[[ -f /etc/kubernetes/kubelet.conf ]] || exit 0
 	stop_kubelet
-	kubeadm reset phase cleanup-node --cri-socket unix:///run/containerd/containerd.sock >&2
+	reset_node
 	rm -f /etc/hk/tls/kubelet.pem
 	;;
 spare)
