@@ -45,6 +45,9 @@ while (($#)); do
 	mv -f "$program" "$folder/$2"
 	shift 2
 done
+# No run comes back to a download that is checked, so a power cut must not bring its work folder back.
+rm -rf "$work"
+flush /opt/hk/
 { printf '%s\n' "$sum" && stat -c '%s:%Y %n' "$folder"/*; } | replace "$folder/.checked" 644
 
 for other in /opt/hk/"$name"-[0-9]*; do

@@ -26,6 +26,7 @@ fi
 
 # An image is listed before it is unpacked, and so even after a pull that was cut short.
 have=$(images check -q) || true # it fails for any one image of another platform
+rm -f /opt/hk/.image.*          # what a run that was cut short had copied
 copy() {
 	local image sum archive=/opt/hk/.image.$BASHPID status=1
 	while read -r image sum; do
