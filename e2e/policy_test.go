@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,7 @@ import (
 var policyTime = flag.Duration("policy-time", time.Hour, "how long Kubernetes' own NetworkPolicy tests may run")
 
 // pretendToEnforce has an ordinary machine, whose kernel may not queue packets, pass for one that
-// enforces NetworkPolicy: the three commands that would tell say yes, and the enforcer's pod only waits.
+// enforces NetworkPolicy: the three commands that would tell say yes, and the enforcer's pod only greets and waits.
 const pretendToEnforce = `cat >/usr/local/sbin/nft <<'END'
 #!/bin/sh
 case "$*" in *nft_queue | *nfnetlink_queue | "list chain inet kube-network-policies "*) exit 0 ;; esac
@@ -25,7 +26,13 @@ ln /usr/local/sbin/nft /usr/local/sbin/grep
 ln /usr/local/sbin/nft /usr/local/sbin/modprobe
 mount --mkdir -t tmpfs none /run/hk-policy
 cp /bin/bash-static /run/hk-policy/bash
-printf '%s\n' '#!/hk/run/bash' 'trap exit TERM; exec 3<> <(:); while :; do read -t 1 -u 3; done' >/bin/bash-static`
+printf '%s\n' '#!/hk/run/bash' 'echo Synchronized state; exec -a /bin/netpol /hk/run/bash -c "trap exit TERM; exec 3<> <(:); while :; do read -t 1 -u 3; done"' >/bin/bash-static`
+
+const (
+	awaitEnforcer = "until /etc/hk/policy-guard.sh check; do ((SECONDS < 240)); sleep 2; done; "
+	noteEnforcer  = "process=/proc/$(pgrep -x netpol); "
+	awaitItsEnd   = `while test -e "$process"; do ((SECONDS < 240)); sleep 2; done`
+)
 
 // TestVMPolicy has NetworkPolicy enforced on two workers that are VMs. An emulated master is too
 // slow, so without -vm-master it is an ordinary machine, and none of the pods under test runs there.
@@ -49,7 +56,8 @@ func TestVMPolicy(t *testing.T) {
 func (o *operator) checkPolicies(worker, other machine) {
 	// Each client tries the server without end, and logs how that went.
 	image := os.Getenv("HK_LAB_IMAGE")
-	o.servePod("server", worker.Name, image)
+	// CoreDNS listens on 8080 too, and after a boot it may have the address that a client's node still has for the server.
+	o.create(strings.ReplaceAll(podAndService("server", worker.Name, image), " 8080", " 8088"))
 	o.create(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: friends},
   spec: {podSelector: {matchLabels: {app: server}}, ingress: [{from: [{podSelector: {matchLabels: {app: friend}}}]}]}}`)
 	service := o.kubectl("get", "service", "server", "-o", "jsonpath={.spec.clusterIP}")
@@ -67,9 +75,10 @@ func (o *operator) checkPolicies(worker, other machine) {
 		latest(o, "friend", "reached")
 		for name := range strangers {
 			latest(o, name, "denied")
-			log := o.kubectl("logs", name)
+			log := o.kubectl("logs", "--timestamps", name)
 			if o.Logf("%s has been denied %d times", name, strings.Count(log, "denied")); strings.Contains(log, "reached") {
-				o.Fatalf("%s got through %d times", name, strings.Count(log, "reached"))
+				o.Fatalf("%s got through:\n%s\n%s", name, strings.Join(regexp.MustCompile(".* reached").FindAllString(log, -1), "\n"),
+					o.on(worker.Name, "uptime -s; grep -shv 'Packet verdict\\|\"flag\"' /var/log/containers/kube-network-policies-* || true"))
 			}
 		}
 	}
@@ -95,6 +104,24 @@ func (o *operator) checkPolicies(worker, other machine) {
 		latest(o, "friend", "denied")
 		o.machine("start", worker.Name)
 		o.contains(o.on(worker.Name, "until systemctl -q is-active kubelet; do sleep 1; done; nft list tables"), "hk-policy")
+		o.awaitHealthy()
+		neverReached(o)
+	})
+	o.step("and while the enforcer cannot get the pods' addresses from containerd", func(o *operator) {
+		const dropIn = "/etc/systemd/system/containerd.service.d/late.conf"
+		o.put(worker.Name, dropIn, "[Service]\nExecStartPost=/bin/sh -c 'cd /run/nri && mv nri.sock hidden'\n")
+		o.on(worker.Name, "sync")
+		o.machine("stop", worker.Name)
+		latest(o, "friend", "denied")
+		o.machine("start", worker.Name)
+		o.contains(o.on(worker.Name, awaitEnforcer+"sleep 15; nft list tables"), "hk-policy")
+		o.on(worker.Name, noteEnforcer+awaitItsEnd)
+		o.on(worker.Name, "rm "+dropIn+"; systemctl daemon-reload; "+awaitEnforcer+"mv /run/nri/hidden /run/nri/nri.sock")
+		o.awaitHealthy()
+		neverReached(o)
+	})
+	o.step("an enforcer that has stopped calling containerd is restarted", func(o *operator) {
+		o.on(worker.Name, noteEnforcer+`systemctl stop containerd; sleep 75; test -e "$process"; test ! -e /run/hk-policy-guard; systemctl start containerd; `+awaitItsEnd)
 		o.awaitHealthy()
 		neverReached(o)
 	})

@@ -53,11 +53,15 @@ func podSpec(image string) string {
 // servePod starts a pod on a node, behind a Service of the same name.
 func (o *operator) servePod(name, node, image string) {
 	o.Helper()
-	o.create(fmt.Sprintf(`
+	o.create(podAndService(name, node, image))
+}
+
+func podAndService(name, node, image string) string {
+	return fmt.Sprintf(`
 {apiVersion: v1, kind: Pod, metadata: {name: %[1]s, labels: {app: %[1]s}}, spec: {nodeName: %[2]s, tolerations: [{operator: Exists, effect: NoSchedule}], %[3]s}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: %[1]s}, spec: {type: NodePort, selector: {app: %[1]s}, ports: [{port: 80, targetPort: 8080}]}}
-`, name, node, podSpec(image)))
+`, name, node, podSpec(image))
 }
 
 // podsTalk starts a pod on each node. Each fetches from the next by its Service's name.

@@ -1,24 +1,58 @@
 # shellcheck shell=bash
 # Keeps NetworkPolicy from failing open while its enforcer does not run: after a boot it has
 # no rules, and after its end they know of no newer pod.
-# "close" loads a table that drops pods' new connections, unless the enforcer is at work.
-# "open" waits until it is, and removes that table. "check" only says whether it is.
+# "close" loads a table that drops pods' new connections, unless the enforcer is at work and still calls containerd.
+# "open" waits until it is and knows the pods, and removes that table. "check" only says whether it is at work.
 listens() { grep -qs '^ *98 ' /proc/net/netfilter/nfnetlink_queue; }
 enforced() { listens && nft list chain inet kube-network-policies postrouting &>/dev/null; }
+enforcer='^/bin/netpol '
+
+# restart_enforcer WHY: the kubelet starts it again.
+restart_enforcer() {
+	echo "<4>restarting the NetworkPolicy enforcer, which $1"
+	pkill -KILL -f "$enforcer" || true
+}
+
+# containerd gives the enforcer a pod's address over NRI, before the pod starts. The API has it only
+# when the pod runs, and after a boot every address is new. The socket's file outlives its listener.
+nri_listens() { grep -q 'run/nri/nri\.sock$' /proc/net/unix; }
+
+# nri_state: the enforcer's last word on that connection, which only its log has.
+nri_state() {
+	local container
+	container=$(grep -soE '[0-9a-f]{64}' "/proc/$(pgrep -of "$enforcer")/cgroup" | tail -n 1)
+	grep -shoE 'Synchronized state|Connection to the runtime lost|exited, restart to' /var/log/containers/*-"$container".log | tail -n 1
+}
+
+knows_pods() {
+	if nri_listens; then
+		# It logs this before it has written the addresses into its rules.
+		[[ $(nri_state) == Synchronized* ]] && sleep 1 && [[ $(nri_state) == Synchronized* ]]
+	else
+		systemctl -q is-active containerd.service # whose NRI the user has turned off
+	fi
+}
 
 case $1 in
 check) enforced ;;
 close)
-	! enforced || exit 0
+	if enforced; then
+		nri_listens && [[ $(nri_state) == exited* ]] || exit 0
+	fi
 	: >/run/hk-policy-guard
 	nft -f /etc/hk/policy-guard.nft
-	# After the ruleset was flushed, it would not write its rules again until something changes.
-	! listens || enforced || pkill -KILL -f '^/bin/netpol ' || true
+	! listens || enforced || restart_enforcer "would not write its flushed rules again"
+	! nri_listens || [[ $(nri_state) != exited* ]] || restart_enforcer "has stopped calling containerd"
 	;;
 open)
 	[[ -e /run/hk-policy-guard ]] || exit 0
-	tries=0
-	until enforced; do
+	tries=0 uninformed=0
+	until enforced && knows_pods && enforced; do
+		if enforced; then
+			((++uninformed % 60)) || restart_enforcer "has not logged that containerd gave it the pods' addresses"
+		else
+			uninformed=0
+		fi
 		((++tries % 10)) || nft list table inet hk-policy &>/dev/null || nft -f /etc/hk/policy-guard.nft
 		sleep 1
 	done
