@@ -16,6 +16,8 @@ var policyTime = flag.Duration("policy-time", time.Hour, "how long Kubernetes' o
 
 // pretendToEnforce has an ordinary machine, whose kernel may not queue packets, pass for one that
 // enforces NetworkPolicy: the three commands that would tell say yes, and the enforcer's pod only greets and waits.
+//
+//nolint:misspell // the enforcer spells it so
 const pretendToEnforce = `cat >/usr/local/sbin/nft <<'END'
 #!/bin/sh
 case "$*" in *nft_queue | *nfnetlink_queue | "list chain inet kube-network-policies "*) exit 0 ;; esac
