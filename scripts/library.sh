@@ -8,15 +8,6 @@ die() {
 	exit 1
 }
 
-# say_lines: copies standard input, and says each line as it comes. tee would empty a log that it opens again.
-say_lines() {
-	local line
-	while IFS= read -r line || [[ $line ]]; do
-		say "$line"
-		printf '%s\n' "$line"
-	done
-}
-
 # await SECONDS WHAT COMMAND...: repeats COMMAND until it succeeds. hk shows
 # lines that start with "waiting for" beside the step.
 await() {
@@ -143,7 +134,8 @@ retry_cri_timeouts() {
 	local pause said status
 	for pause in 5 10 20 40 60 ''; do
 		status=0
-		said=$(set -o pipefail && "${@:2}" 2>&1 | say_lines) || status=$?
+		# sed writes to the standard error that it has. tee would open the job's log again, and empty it.
+		said=$(set -o pipefail && "${@:2}" 2>&1 | sed -u 'w /dev/stderr') || status=$?
 		[[ $pause && $said == *"$1"* && $(grep -v 'failed to pull image' <<<"$said") == *'code = DeadlineExceeded'* ]] || return "$status"
 		say "waiting for containerd, which is too busy to answer kubeadm"
 		sleep "$pause"
