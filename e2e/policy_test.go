@@ -95,8 +95,11 @@ func (o *operator) checkPolicies(worker, other machine) {
 		o.kubectl("-n", "kube-system", "delete", "pods", "-l", "app=kube-network-policies")
 		o.kubectl("-n", "kube-system", "rollout", "status", "daemonset", "kube-network-policies", "--timeout=5m")
 		o.awaitHealthy()
+		// The guard must not take a pod's older process of the same name for the enforcer.
+		o.on(worker.Name, "systemd-run -u namesake -p Type=exec -p PrivateNetwork=yes bash -c 'exec -a /bin/netpol sleep infinity'")
 		o.on(worker.Name, "pkill -KILL -x netpol; until test -e /run/hk-policy-guard; do ((SECONDS < 30)); sleep 0.2; done")
 		o.awaitHealthy()
+		o.on(worker.Name, "systemctl is-active namesake; test ! -e /run/hk-policy-guard; systemctl stop namesake")
 		neverReached(o)
 	})
 	o.step("and while its node boots", func(o *operator) {

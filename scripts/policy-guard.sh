@@ -5,12 +5,13 @@
 # "open" waits until it is and knows the pods, and removes that table. "check" only says whether it is at work.
 listens() { grep -qs '^ *98 ' /proc/net/netfilter/nfnetlink_queue; }
 enforced() { listens && nft list chain inet kube-network-policies postrouting &>/dev/null; }
-enforcer='^/bin/netpol '
+# Any pod can give a process that name, but only the trusted ones are on the host's network.
+enforcer=(--ns 1 --nslist net -f '^/bin/netpol ')
 
 # restart_enforcer WHY: the kubelet starts it again.
 restart_enforcer() {
 	echo "<4>restarting the NetworkPolicy enforcer, which $1"
-	pkill -KILL -f "$enforcer" || true
+	pkill -KILL "${enforcer[@]}" || true
 }
 
 # containerd gives the enforcer a pod's address over NRI, before the pod starts. The API has it only
@@ -20,7 +21,7 @@ nri_listens() { grep -q 'run/nri/nri\.sock$' /proc/net/unix; }
 # nri_state: the enforcer's last word on that connection, which only its log has.
 nri_state() {
 	local container
-	container=$(grep -soE '[0-9a-f]{64}' "/proc/$(pgrep -of "$enforcer")/cgroup" | tail -n 1)
+	container=$(grep -soE '[0-9a-f]{64}' "/proc/$(pgrep -o "${enforcer[@]}")/cgroup" | tail -n 1)
 	grep -shoE 'Synchronized state|Connection to the runtime lost|exited, restart to' /var/log/containers/*-"$container".log | tail -n 1
 }
 
@@ -48,7 +49,7 @@ open)
 	[[ -e /run/hk-policy-guard ]] || exit 0
 	tries=0 uninformed=0
 	until enforced && knows_pods && enforced; do
-		if enforced; then
+		if enforced && nri_listens; then
 			((++uninformed % 60)) || restart_enforcer "has not logged that containerd gave it the pods' addresses"
 		else
 			uninformed=0
