@@ -135,7 +135,7 @@ pools:
 	o.step("they arrive, also with a master off, and old ones go", func(o *operator) {
 		next(o)
 		o.machine("stop", o.node("master", 1))
-		for len(seen) < 4 {
+		for before := len(seen); len(seen) < before+2; {
 			latest = next(o)
 		}
 		o.contains(latest, "s3://backups/hk/prod/sched-")
