@@ -20,7 +20,7 @@ var policyTime = flag.Duration("policy-time", time.Hour, "how long Kubernetes' o
 //nolint:misspell // the enforcer spells it so
 const pretendToEnforce = `cat >/usr/local/sbin/nft <<'END'
 #!/bin/sh
-case "$*" in *nft_queue | *nfnetlink_queue | "list chain inet kube-network-policies "*) exit 0 ;; esac
+case "$*" in *nft_queue | *nfnetlink_queue) exit 0 ;; "list chain inet kube-network-policies "*) exec echo queue ;; esac
 PATH=/usr/sbin:/usr/bin exec "${0##*/}" "$@"
 END
 chmod +x /usr/local/sbin/nft
@@ -131,7 +131,14 @@ func (o *operator) checkPolicies(worker, other machine) {
 		neverReached(o)
 	})
 	o.step("its rules come back after the ruleset is flushed", func(o *operator) {
-		o.on(worker.Name, "nft delete table inet kube-network-policies; until nft list chain inet kube-network-policies postrouting; do ((SECONDS < 240)); sleep 3; done")
+		const (
+			awaitRules = "until [[ $(nft list chain inet kube-network-policies postrouting) == *queue* ]]; do ((SECONDS < 360)); sleep 3; done"
+			awaitHold  = "until [[ $(nft list table inet hk-policy) == *drop* ]]; do ((SECONDS < 90)); sleep 1; done; "
+		)
+		o.on(worker.Name, "nft delete table inet kube-network-policies; "+awaitRules)
+		latest(o, "friend", "reached")
+		// The kubelet now takes long to restart the enforcer, so the guard's own table can be flushed too.
+		o.on(worker.Name, "nft flush table inet kube-network-policies; "+awaitHold+"nft flush table inet hk-policy; "+awaitHold+awaitRules)
 		latest(o, "friend", "reached")
 		latest(o, "far", "denied")
 		o.kubectl("delete", "pod", "far", "friend")

@@ -4,7 +4,8 @@
 # "close" loads a table that drops pods' new connections, unless the enforcer is at work and still calls containerd.
 # "open" waits until it is and knows the pods, and removes that table. "check" only says whether it is at work.
 listens() { grep -qs '^ *98 ' /proc/net/netfilter/nfnetlink_queue; }
-enforced() { listens && nft list chain inet kube-network-policies postrouting &>/dev/null; }
+# A flush of its table leaves the chain, without the rules.
+enforced() { listens && [[ $(nft list chain inet kube-network-policies postrouting 2>/dev/null) == *queue* ]]; }
 # Any pod can give a process that name, but only the trusted ones are on the host's network.
 enforcer=(--ns 1 --nslist net -f '^/bin/netpol ')
 
@@ -12,6 +13,11 @@ enforcer=(--ns 1 --nslist net -f '^/bin/netpol ')
 restart_enforcer() {
 	echo "<4>restarting the NetworkPolicy enforcer, which $1"
 	pkill -KILL "${enforcer[@]}" || true
+}
+
+hold() {
+	nft -f /etc/hk/policy-guard.nft
+	! listens || enforced || restart_enforcer "would not write its flushed rules again"
 }
 
 # containerd gives the enforcer a pod's address over NRI, before the pod starts. The API has it only
@@ -30,7 +36,7 @@ knows_pods() {
 		# It logs this before it has written the addresses into its rules.
 		[[ $(nri_state) == Synchronized* ]] && sleep 1 && [[ $(nri_state) == Synchronized* ]]
 	else
-		systemctl -q is-active containerd.service # whose NRI the user has turned off
+		systemctl -q is-active containerd.service && ! nri_listens # the user has turned it off
 	fi
 }
 
@@ -41,8 +47,7 @@ close)
 		nri_listens && [[ $(nri_state) == exited* ]] || exit 0
 	fi
 	: >/run/hk-policy-guard
-	nft -f /etc/hk/policy-guard.nft
-	! listens || enforced || restart_enforcer "would not write its flushed rules again"
+	hold
 	! nri_listens || [[ $(nri_state) != exited* ]] || restart_enforcer "has stopped calling containerd"
 	;;
 open)
@@ -54,10 +59,13 @@ open)
 		else
 			uninformed=0
 		fi
-		((++tries % 10)) || nft list table inet hk-policy &>/dev/null || nft -f /etc/hk/policy-guard.nft
+		((++tries % 10)) || hold
 		sleep 1
 	done
 	nft delete table inet hk-policy || true
 	rm /run/hk-policy-guard
+	# While this unit runs, systemd does not tell it of the enforcer's end.
+	"$0" close
+	exec "$0" open
 	;;
 esac
