@@ -56,6 +56,12 @@ func TestVMPolicy(t *testing.T) {
 
 // checkPolicies runs a server on worker, and its clients there and on other.
 func (o *operator) checkPolicies(worker, other machine) {
+	o.Cleanup(func() {
+		if o.Failed() {
+			o.Log(o.on(worker.Name, `uptime -s; journalctl -b -u hk-policy-guard -u kubelet -u containerd -g 'nforcer|tarted|kube-network-policies' | tail -n 60
+grep -shv 'Packet verdict\|"flag"' /var/log/containers/kube-network-policies-* || true`))
+		}
+	})
 	// Each client tries the server without end, and logs how that went.
 	image := os.Getenv("HK_LAB_IMAGE")
 	// CoreDNS listens on 8080 too, and after a boot it may have the address that a client's node still has for the server.
@@ -79,8 +85,7 @@ func (o *operator) checkPolicies(worker, other machine) {
 			latest(o, name, "denied")
 			log := o.kubectl("logs", "--timestamps", name)
 			if o.Logf("%s has been denied %d times", name, strings.Count(log, "denied")); strings.Contains(log, "reached") {
-				o.Fatalf("%s got through:\n%s\n%s", name, strings.Join(regexp.MustCompile(".* reached").FindAllString(log, -1), "\n"),
-					o.on(worker.Name, "uptime -s; grep -shv 'Packet verdict\\|\"flag\"' /var/log/containers/kube-network-policies-* || true"))
+				o.Fatalf("%s got through:\n%s", name, strings.Join(regexp.MustCompile(".* reached").FindAllString(log, -1), "\n"))
 			}
 		}
 	}
@@ -156,7 +161,10 @@ func (o *operator) checkPolicies(worker, other machine) {
 		o.awaitHealthy()
 		o.must("addon", "uninstall", "kube-network-policies", "--yes")
 		latest(o, "far", "reached")
-		o.on(worker.Name, "! nft list tables | grep polic")
+		o.equal("what is left", o.on(worker.Name, "nft list tables | grep polic || true; systemctl list-units -q --all 'hk-policy*'"), "")
+		// Without a reload, systemd does not load the new file of a unit that it remembers as failed.
+		o.on(worker.Name, `cd /etc/systemd/system; printf '[Service]\nType=oneshot\nExecStart=false\n' >hk-policy-guard.service
+systemctl start hk-policy-guard || true; rm hk-policy-guard.service; systemctl daemon-reload; systemctl is-failed hk-policy-guard`)
 		o.must("addon", "install", "kube-network-policies")
 		latest(o, "far", "denied")
 		o.awaitHealthy()

@@ -49,7 +49,7 @@ revert_files() {
 # A record without a fingerprint says that the files may not be in effect yet.
 [[ -z $changed ]] || printf '%s\n' "${old[@]}" "${new[@]}" | sort -u | replace "$record" 644
 
-reload='' linked=()
+reload='' linked=() written=()
 for entry in "${old[@]}"; do
 	if [[ $entry == unit* ]] && ! among "$entry" "${new[@]}"; then
 		systemctl disable --now -- "${entry#*$'\t'}" >&2 || true
@@ -78,10 +78,11 @@ for ((i = 0; i < ${#files[@]}; i += 3)); do
 		rm -f "${files[i + 2]}"
 	fi
 	[[ ${files[i]} != */systemd/system* ]] || reload=1
+	[[ ! ${files[i]} =~ /systemd/system/([^/]+) ]] || written+=("${BASH_REMATCH[1]%.d}")
 done
 ((${#linked[@]} == 0)) || flush "${linked[@]}"
 
-if ((${#units[@]} && ${#old[@]} == 0)) && [[ -z $(systemctl list-units -q --all -- "${units[@]}") ]]; then
+if ((${#units[@]} && ${#old[@]} == 0)) && [[ -z $(systemctl list-units -q --all -- "${units[@]}" "${written[@]}") ]]; then
 	# systemd reads units that it has not met when they start. With --root it is spared a reload.
 	systemctl enable -q --root / -- "${units[@]}"
 elif ((${#units[@]})); then

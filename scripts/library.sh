@@ -258,6 +258,7 @@ drop_service_rules() {
 drop_policy_rules() {
 	local table
 	systemctl stop hk-policy-guard.service 2>/dev/null || true
+	systemctl reset-failed hk-policy-guard.service 2>/dev/null || true
 	for table in hk-policy kube-network-policies; do nft delete table inet "$table" 2>/dev/null || true; done
 	rm -f /run/hk-policy-guard
 }
