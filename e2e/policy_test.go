@@ -31,9 +31,11 @@ cp /bin/bash-static /run/hk-policy/bash
 printf '%s\n' '#!/hk/run/bash' 'echo Synchronized state; exec -a /bin/netpol /hk/run/bash -c "trap exit TERM; exec 3<> <(:); while :; do read -t 1 -u 3; done"' >/bin/bash-static`
 
 const (
-	awaitEnforcer = "until /etc/hk/policy-guard.sh check; do ((SECONDS < 240)); sleep 2; done; "
+	awaitEnforcer = "until /etc/hk/policy-guard.sh check; do ((SECONDS < 480)); sleep 2; done; "
 	noteEnforcer  = "process=/proc/$(pgrep -x netpol); "
-	awaitItsEnd   = `while test -e "$process"; do ((SECONDS < 240)); sleep 2; done`
+	// On busy cores an emulated VM needs about three minutes from its kubelet's start to this.
+	awaitRelease = "while test -e /run/hk-policy-guard; do ((SECONDS < 480)); sleep 2; done"
+	awaitItsEnd  = `while test -e "$process"; do ((SECONDS < 240)); sleep 2; done`
 )
 
 // TestVMPolicy has NetworkPolicy enforced on two workers that are VMs. An emulated master is too
@@ -114,6 +116,7 @@ grep -shv 'Packet verdict\|"flag"' /var/log/containers/kube-network-policies-* |
 		latest(o, "friend", "denied")
 		o.machine("start", worker.Name)
 		o.contains(o.on(worker.Name, "until systemctl -q is-active kubelet; do sleep 1; done; nft list tables"), "hk-policy")
+		o.on(worker.Name, awaitRelease)
 		o.awaitHealthy()
 		neverReached(o)
 	})
