@@ -60,7 +60,7 @@ func TestVMPolicy(t *testing.T) {
 func (o *operator) checkPolicies(worker, other machine) {
 	o.Cleanup(func() {
 		if o.Failed() {
-			o.Log(o.on(worker.Name, `uptime -s; journalctl -b -u hk-policy-guard -u kubelet -u containerd -g 'nforcer|tarted|kube-network-policies' | tail -n 60
+			o.Log(o.on(worker.Name, `uptime -s; journalctl -b -n 60 -u hk-policy-guard
 grep -shv 'Packet verdict\|"flag"' /var/log/containers/kube-network-policies-* || true`))
 		}
 	})
@@ -130,6 +130,7 @@ grep -shv 'Packet verdict\|"flag"' /var/log/containers/kube-network-policies-* |
 		o.contains(o.on(worker.Name, awaitEnforcer+"sleep 15; nft list tables"), "hk-policy")
 		o.on(worker.Name, noteEnforcer+awaitItsEnd)
 		o.on(worker.Name, "rm "+dropIn+"; systemctl daemon-reload; "+awaitEnforcer+"mv /run/nri/hidden /run/nri/nri.sock")
+		o.on(worker.Name, awaitRelease)
 		o.awaitHealthy()
 		neverReached(o)
 	})

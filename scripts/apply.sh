@@ -82,7 +82,7 @@ for ((i = 0; i < ${#files[@]}; i += 3)); do
 done
 ((${#linked[@]} == 0)) || flush "${linked[@]}"
 
-if ((${#units[@]} && ${#old[@]} == 0)) && [[ -z $(systemctl list-units -q --all -- "${units[@]}" "${written[@]}") ]]; then
+if ((${#units[@]} && ${#old[@]} == 0)) && [[ -z $(systemctl list-units -q --all -- "${units[@]}" "${written[@]}" || echo unknown) ]]; then
 	# systemd reads units that it has not met when they start. With --root it is spared a reload.
 	systemctl enable -q --root / -- "${units[@]}"
 elif ((${#units[@]})); then
