@@ -1,7 +1,9 @@
 package cloud
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -69,6 +71,65 @@ func TestBalancersFollowTheFileAndTheServers(t *testing.T) {
 		c.demolish(append(machines[:2], out.machines...))
 		c.equal("what is left", c.census(), "[]")
 	})
+}
+
+func TestAServerMayGoWhileItsBalancerIsChanged(t *testing.T) {
+	for name, update := range map[string]func(context.Context, provisioner.Provider, string) error{
+		"Reinstate": func(ctx context.Context, p provisioner.Provider, id string) error {
+			return p.Reinstate(ctx, id, "master")
+		},
+		"Balance": func(ctx context.Context, p provisioner.Provider, _ string) error {
+			_, err := p.Balance(ctx)
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEachRegion(t, func(c contract, r *region) {
+				ctx, unbalanced := c.t.Context(), c.cluster
+				unbalanced.Balancers = nil
+				for before, reached := 1, true; reached; before++ {
+					// The second master is to serve, and no balancer has it yet.
+					machines, other := c.build(2), c.open(unbalanced, &http.Client{Transport: c.wire})
+					c.must(errors.Join(c.run().Withdraw(ctx, machines[1].ID), other.Reinstate(ctx, machines[1].ID, "master")))
+					var requests int
+					var deleted error
+					p := c.open(c.cluster, &http.Client{Transport: &wire{sent: map[string]int{}, meddle: func(string, int) int {
+						if requests++; requests == before {
+							deleted = other.Delete(ctx, machines[1].ID)
+						}
+						return 0
+					}}})
+					if err := update(ctx, p, machines[0].ID); err != nil || deleted != nil {
+						c.t.Fatalf("deleted before request %d: %v", before, errors.Join(err, deleted))
+					}
+					reached = requests >= before
+					c.equal("a master is still served", slices.Contains([]string{"[6443>6443:1]", "[6443>6443:2]"}, fmt.Sprint(r.backend.Forwarded())), true)
+					// A deletion in the same run would now have its own turn at the balancers.
+					c.must(update(ctx, c.run(), machines[0].ID))
+					c.equal("forwarded", r.backend.Forwarded(), map[bool]string{true: "[6443>6443:1]", false: "[6443>6443:2]"}[reached])
+				}
+			})
+		})
+	}
+}
+
+func TestATargetThatAWSStillListsIsTriedAgain(t *testing.T) {
+	c, r := oneRegion(t, "aws")
+	master := c.build(1)[0].ID
+	c.must(c.run().Withdraw(t.Context(), master))
+	refused := false
+	c.wire = &wire{sent: map[string]int{}, body: "<ErrorResponse><Error><Code>InvalidTarget</Code><Message>not running</Message></Error></ErrorResponse>"}
+	c.wire.meddle = func(string, int) int {
+		for request := range c.wire.sent {
+			if !refused && strings.Contains(request, "Action=RegisterTargets") {
+				refused = true
+				return http.StatusBadRequest
+			}
+		}
+		return 0
+	}
+	c.must(c.run().Reinstate(t.Context(), master, "master"))
+	c.equal("refused, and forwarded", []any{refused, r.backend.Forwarded()}, "[true [6443>6443:1]]")
 }
 
 func TestTheFirewallClosesAndTheTemporaryRuleOpens(t *testing.T) {

@@ -109,12 +109,34 @@ func (s survey[S]) changes(stage Stage) (changes []provisioner.Change) {
 // apply brings one kind after the other to what a stage wants, so each finds what it builds on.
 func (s survey[S]) apply(ctx context.Context, stage Stage) (sent int, err error) {
 	for _, k := range s.kinds(stage) {
-		n, err := Converge(ctx, func() []Change { return k.changes(stage) }, func(ctx context.Context) error { return s.list(ctx, k) })
+		n, err := s.converge(ctx, k, stage)
 		if sent += n; err != nil {
 			return sent, err
 		}
 	}
 	return sent, nil
+}
+
+// converge applies a stage to one kind. A cloud turns down a change to a load balancer that names
+// a server which has gone since it was listed, so after such a failure the servers are listed again too.
+func (s survey[S]) converge(ctx context.Context, k Kind, stage Stage) (sent int, err error) {
+	var failure error
+	watch := func(c Change) Change {
+		do := c.Do
+		c.Do = func(ctx context.Context) error {
+			failure = do(ctx)
+			return failure
+		}
+		return c
+	}
+	return Converge(ctx, func() []Change { return Each(k.changes(stage), watch) }, func(ctx context.Context) error {
+		if failure != nil && stage&(Balancers|Members) != 0 {
+			if err := s.list(ctx, s.Servers()); err != nil {
+				return err
+			}
+		}
+		return s.list(ctx, k)
+	})
 }
 
 // remove deletes all that was read of some stages, in reverse order. It stops at the first that stays, since that needs the rest.

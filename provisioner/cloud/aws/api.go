@@ -131,6 +131,8 @@ func classifier(region string) func(cloud.Failure, []byte) cloud.Failure {
 			f.Class = cloud.ErrNotFound
 		case busy.MatchString(f.Code):
 			f.Class = cloud.ErrBusy
+		case f.Code == "InvalidTarget": // EC2's list may still show an instance as running that has gone
+			f.Class = cloud.ErrTransient
 		}
 		return f
 	}

@@ -97,7 +97,7 @@ func (d *driver) members(order provisioner.BalancerOrder) (changes []cloud.Chang
 		serves := tagsOf(s).Serves(order)
 		changes = append(changes, cloud.If(s.Status != "new" && serves != slices.Contains(s.Tags, tag), cloud.Repair(func(ctx context.Context) error {
 			err := cloud.UnlessGone(d.setTag(ctx, tag, serves, s))
-			if err == nil { // the reconciler lists only the balancers again
+			if err == nil { // after a success, the reconciler lists only the balancers again
 				d.servers[i].Tags = cloud.Where(append(slices.Clone(s.Tags), tag), func(other string) bool { return serves || other != tag })
 			}
 			return err
