@@ -35,7 +35,11 @@ func sleeper(requests, container string) string {
 func (o *operator) awaitRunning(app string, pods int) {
 	o.Helper()
 	o.eventually(fmt.Sprintf("%d running pods of %s", pods, app), func() error {
-		return same(o.kubectl("get", "deployment", app, "-o", "jsonpath={.status.readyReplicas}"), fmt.Sprint(pods))
+		if err := same(o.kubectl("get", "deployment", app, "-o", "jsonpath={.status.readyReplicas}"), fmt.Sprint(pods)); err != nil {
+			return fmt.Errorf("%w\n%s", err, o.kubectl("get", "pods", "-l", "app="+app, "-o",
+				"custom-columns=POD:.metadata.name,NODE:.spec.nodeName,WHY:.status.conditions[*].message,WAITING:.status.containerStatuses[*].state.waiting"))
+		}
+		return nil
 	})
 }
 
