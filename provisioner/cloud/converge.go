@@ -11,8 +11,9 @@ import (
 )
 
 // Converge makes the changes that one kind needs, and lists it again after each round. So a
-// request whose reply was lost is never sent a second time if it worked. It returns how many it sent.
-func Converge(ctx context.Context, needed func() []Change, relist func(context.Context) error) (sent int, err error) {
+// request whose reply was lost is never sent a second time if it worked. It tells relist whether
+// the round ended in a failure, and returns how many it sent.
+func Converge(ctx context.Context, needed func() []Change, relist func(ctx context.Context, failed bool) error) (sent int, err error) {
 	var failed Change
 	var failure error
 	tries, made, overQuota := map[string]int{}, map[string]bool{}, false
@@ -53,7 +54,7 @@ func Converge(ctx context.Context, needed func() []Change, relist func(context.C
 				return sent, err
 			}
 		}
-		if err := relist(ctx); err != nil {
+		if err := relist(ctx, failure != nil); err != nil {
 			return sent, cmp.Or(failure, err)
 		}
 	}

@@ -48,7 +48,7 @@ func TestOneResourceIsMadeOnce(t *testing.T) {
 					w.Optional = c.optional
 					return []Wanted[string]{w}
 				}}
-				_, err := Converge(t.Context(), func() []Change { return h.changes(Shared) }, func(context.Context) error {
+				_, err := Converge(t.Context(), func() []Change { return h.changes(Shared) }, func(context.Context, bool) error {
 					if c.lag--; c.lag < 0 && time.Since(began) >= c.slow {
 						found = exist
 					}

@@ -120,17 +120,8 @@ func (s survey[S]) apply(ctx context.Context, stage Stage) (sent int, err error)
 // converge applies a stage to one kind. A cloud turns down a change to a load balancer that names
 // a server which has gone since it was listed, so after such a failure the servers are listed again too.
 func (s survey[S]) converge(ctx context.Context, k Kind, stage Stage) (sent int, err error) {
-	var failure error
-	watch := func(c Change) Change {
-		do := c.Do
-		c.Do = func(ctx context.Context) error {
-			failure = do(ctx)
-			return failure
-		}
-		return c
-	}
-	return Converge(ctx, func() []Change { return Each(k.changes(stage), watch) }, func(ctx context.Context) error {
-		if failure != nil && stage&(Balancers|Members) != 0 {
+	return Converge(ctx, func() []Change { return k.changes(stage) }, func(ctx context.Context, failed bool) error {
+		if failed && stage&(Balancers|Members) != 0 {
 			if err := s.list(ctx, s.Servers()); err != nil {
 				return err
 			}
@@ -142,7 +133,7 @@ func (s survey[S]) converge(ctx context.Context, k Kind, stage Stage) (sent int,
 // remove deletes all that was read of some stages, in reverse order. It stops at the first that stays, since that needs the rest.
 func (s survey[S]) remove(ctx context.Context, stages Stage) error {
 	for _, k := range slices.Backward(s.kinds(stages)) {
-		if _, err := Converge(ctx, k.removals, func(ctx context.Context) error { return s.list(ctx, k) }); err != nil {
+		if _, err := Converge(ctx, k.removals, func(ctx context.Context, _ bool) error { return s.list(ctx, k) }); err != nil {
 			return err
 		}
 	}

@@ -148,7 +148,7 @@ func (z Zone) Set(ctx context.Context, wanted map[string][]netip.Addr) error {
 	if err := look(ctx); err != nil {
 		return err
 	}
-	if _, err := cloud.Converge(ctx, func() []cloud.Change { return z.Changes(records, wanted) }, look); err != nil {
+	if _, err := cloud.Converge(ctx, func() []cloud.Change { return z.Changes(records, wanted) }, func(ctx context.Context, _ bool) error { return look(ctx) }); err != nil {
 		return err
 	}
 	for name, r := range records {

@@ -153,7 +153,7 @@ func (d *driver) finish(ctx context.Context, s server) error {
 		return cloud.If(len(s.PrivateNics) == 0, cloud.Repair(func(ctx context.Context) error {
 			return failure(d.instance.CreatePrivateNIC(&instance.CreatePrivateNICRequest{Zone: s.Zone, ServerID: s.ID, PrivateNetworkID: d.network().ID}, scw.WithContext(ctx)))
 		}, "attach it to the Private Network"))
-	}, func(ctx context.Context) (err error) {
+	}, func(ctx context.Context, _ bool) (err error) {
 		s, err = d.until(ctx, s, "to be attached", func(s server) bool {
 			return len(s.PrivateNics) == 0 || s.PrivateNics[0].State != instance.PrivateNICStateSyncing
 		})
